@@ -1,0 +1,190 @@
+"""Machine code over virtual registers, and what the shared passes must know of a target."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from ..ir.nodes import Kernel, Note, Region, Table
+
+
+@dataclass(frozen=True)
+class Form:
+    """One row of an emitter's instruction table."""
+
+    syntax: str
+    """A format string of the result `d` and the operands 0, 1, ..."""
+    unit: str
+    """The execution unit that it occupies."""
+    latency: int
+    feature: str = ""
+    memory: int | None = None
+    """The operand that may be read straight from memory."""
+    commutative: bool = False
+    """Whether operands 0 and 1 may change places."""
+    tied: bool = False
+    """Whether the result overwrites operand 0."""
+    copies: bool = False
+    """Whether it only brings all of operand 0 into a register."""
+
+
+@dataclass(frozen=True)
+class Core:
+    """The scheduler's model of a CPU."""
+
+    issue_width: int
+    units: Mapping[str, int]
+    """Instructions that each unit starts in a cycle."""
+    load_latency: int
+    window: int
+    """How far ahead of the source order an instruction may move."""
+
+
+@dataclass(frozen=True)
+class Convention:
+    """Registers, and the calling convention that divides them."""
+
+    banks: Mapping[str, tuple[int, ...]]
+    """The allocatable registers of each bank, the cheapest to use first."""
+    arguments: tuple[Register, ...]
+    preserved: frozenset[Register]
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: int
+    bits: int
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Virtual:
+    bank: str
+    bits: int
+    home: Constant | Table | None = None
+    """A constant or a table's address is never defined or spilled: it is made where needed."""
+
+
+@dataclass(frozen=True)
+class Register:
+    bank: str
+    number: int
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A place in the stack frame."""
+
+    offset: int
+    bits: int
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A value of `bits` bits in a register."""
+
+    register: Register
+    bits: int
+
+
+@dataclass(frozen=True)
+class Memory:
+    region: Region
+    base: Virtual | Placed
+    offset: int
+    size: int
+    index: Virtual | Placed | None = None
+
+    def may_overlap(self, other: Memory) -> bool:
+        if self.region is not other.region:
+            return False
+        if self.base is not other.base or self.index is not other.index:
+            return True
+        return self.offset < other.offset + other.size and other.offset < self.offset + self.size
+
+
+Operand = Virtual | Memory | int | Placed | Slot | Constant
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Instruction:
+    """One with no result is a store to its memory operand."""
+
+    form: Form
+    result: Virtual | Placed | None
+    operands: tuple[Operand, ...]
+
+    @property
+    def memory(self) -> Memory | None:
+        return next((operand for operand in self.operands if isinstance(operand, Memory)), None)
+
+    @property
+    def uses(self) -> list[Virtual]:
+        parts = (
+            part
+            for operand in self.operands
+            for part in ((operand.base, operand.index) if isinstance(operand, Memory) else (operand,))
+        )
+        return [part for part in parts if isinstance(part, Virtual)]
+
+
+@dataclass(frozen=True, eq=False)
+class Phi:
+    """A value that a loop carries: see `ir.nodes.Carried`."""
+
+    initial: Virtual
+    inside: Virtual
+    updated: Virtual
+    final: Virtual
+
+
+@dataclass(frozen=True, eq=False)
+class Repeat:
+    countdown: Phi
+    """Starts at the number of trips. The loop's branch decrements it in place."""
+    carried: tuple[Phi, ...]
+    body: Code
+
+    @property
+    def phis(self) -> tuple[Phi, ...]:
+        return (self.countdown, *self.carried)
+
+
+@dataclass(frozen=True, eq=False)
+class Invoke:
+    kernel: Kernel
+    arguments: tuple[Virtual, ...] = ()
+
+
+Item = Instruction | Repeat | Invoke | Note
+Code = tuple[Item, ...]
+
+
+@dataclass(frozen=True)
+class Function:
+    parameters: tuple[Virtual, ...]
+    body: Code
+
+
+def walk(code: Code) -> Iterator[Item]:
+    for item in code:
+        yield item
+        if isinstance(item, Repeat):
+            yield from walk(item.body)
+
+
+def rewrite_blocks(
+    code: Code, rewrite: Callable[[list[Instruction]], list[Instruction]]
+) -> Code:
+    """Apply `rewrite` to each longest run of straight-line instructions."""
+    result: list[Item] = []
+    block: list[Instruction] = []
+    for item in code:
+        if isinstance(item, Instruction):
+            block.append(item)
+            continue
+        result += rewrite(block)
+        block = []
+        if isinstance(item, Repeat):
+            item = replace(item, body=rewrite_blocks(item.body, rewrite))
+        result.append(item)
+    return (*result, *rewrite(block))

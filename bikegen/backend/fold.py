@@ -1,0 +1,42 @@
+"""Fold each load that has one reader into that reader, where the instruction set allows."""
+
+from dataclasses import replace
+
+from .code import Function, Instruction, Memory, Operand, Virtual, rewrite_blocks
+from .liveness import NEVER, Liveness
+
+
+def fold_loads(function: Function) -> Function:
+    liveness = Liveness(function)
+
+    def dies(operand: Operand, user: Instruction) -> bool:
+        position = liveness.position[user]
+        return isinstance(operand, Virtual) and liveness.next_use(operand, position) == NEVER
+
+    def fold(block: list[Instruction]) -> list[Instruction]:
+        waiting: dict[Operand, Memory] = {}  # loads that no store has overtaken
+        folded: set[Operand | None] = set()
+        result = []
+        for instruction in block:
+            form, operands = instruction.form, instruction.operands
+            memory, destination = instruction.memory, instruction.result
+            if isinstance(destination, Virtual) and not liveness.uses[destination]:
+                continue
+            if memory and destination is None:
+                waiting = {v: m for v, m in waiting.items() if not m.may_overlap(memory)}
+            elif memory and form.copies and isinstance(destination, Virtual):
+                if len(liveness.uses[destination]) == 1:
+                    waiting[destination] = memory
+            elif memory is None and (place := form.memory) is not None:
+                if form.commutative and operands[place] not in waiting:
+                    operands = (operands[1], operands[0], *operands[2:])
+                # An operand that is overwritten but still needed would cost a move instead.
+                if operands[place] in waiting and (not form.tied or dies(operands[0], instruction)):
+                    folded.add(operands[place])
+                    source = waiting.pop(operands[place])
+                    operands = (*operands[:place], source, *operands[place + 1 :])
+                    instruction = replace(instruction, operands=operands)
+            result.append(instruction)
+        return [instruction for instruction in result if instruction.result not in folded]
+
+    return replace(function, body=rewrite_blocks(function.body, fold))

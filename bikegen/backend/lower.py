@@ -1,0 +1,154 @@
+"""From the IR to machine code: the part that is the same for every instruction set.
+
+Affine addresses become pointers that loops carry and advance. An emitter's subclass selects
+the instructions.
+"""
+
+from abc import ABC, abstractmethod
+
+from ..ir import nodes
+from ..ir.nodes import Address, Block, Call, Counter, Kernel, Loop, Op, Region, Value
+from .code import (
+    Constant,
+    Form,
+    Function,
+    Instruction,
+    Invoke,
+    Item,
+    Memory,
+    Operand,
+    Phi,
+    Repeat,
+    Virtual,
+)
+
+Terms = tuple[tuple[Counter, int], ...]
+
+
+class Lowering(ABC):
+    pointer_bits: int
+
+    def __init__(self) -> None:
+        self._code: list[Item] = []
+        self._virtuals: dict[Value, Virtual] = {}
+        self._constants: dict[Constant, Virtual] = {}
+        self._pointers: dict[tuple[Region, Terms], Virtual] = {}
+        self._counters: list[Counter] = []
+
+    @abstractmethod
+    def bank(self, bits: int) -> str:
+        """The register bank for a value of this width."""
+
+    @abstractmethod
+    def select(self, op: Op) -> Virtual | None:
+        """Emit the instructions for one operation, and return its result."""
+
+    @abstractmethod
+    def pointer_to(self, memory: Memory) -> Virtual:
+        """Emit the computation of an address."""
+
+    @abstractmethod
+    def copy(self, source: Virtual) -> Virtual:
+        """Emit a move."""
+
+    @abstractmethod
+    def forget(self) -> None:
+        """A straight-line block ends: drop whatever `select` remembers of it."""
+
+    def lower(self, kernel: Kernel) -> Function:
+        parameters = tuple(self.fresh(self.pointer_bits) for _ in kernel.parameters)
+        for buffer, pointer in zip(kernel.parameters, parameters, strict=True):
+            self._pointers[buffer, ()] = pointer
+        for table in kernel.tables:
+            bits = self.pointer_bits
+            self._pointers[table, ()] = Virtual(self.bank(bits), bits, table)
+        self._block(kernel.body)
+        return Function(parameters, tuple(self._code))
+
+    # --- For `select`
+
+    def fresh(self, bits: int) -> Virtual:
+        return Virtual(self.bank(bits), bits)
+
+    def constant(self, value: int, bits: int) -> Virtual:
+        home = Constant(value, bits)
+        return self._constants.setdefault(home, Virtual(self.bank(bits), bits, home))
+
+    def virtual(self, value: Value) -> Virtual:
+        if value.constant is None:
+            return self._virtuals[value]
+        return self.constant(value.constant, value.bits)
+
+    def memory(self, address: Address, size: int = 0) -> Memory:
+        base = self._pointers[address.region, self._terms(address)]
+        index = None if address.index is None else self.virtual(address.index)
+        return Memory(address.region, base, address.offset.constant, size, index)
+
+    def emit(self, form: Form, bits: int, *operands: Operand) -> Virtual:
+        result = self.fresh(bits)
+        self._code.append(Instruction(form, result, operands))
+        return result
+
+    def emit_store(self, form: Form, *operands: Operand) -> None:
+        self._code.append(Instruction(form, None, operands))
+
+    # --- Control flow
+
+    def _block(self, block: Block) -> None:
+        for statement in block:
+            if isinstance(statement, Op):
+                result = self.select(statement)
+                if statement.result is not None and result is not None:
+                    self._virtuals[statement.result] = result
+                continue
+            self.forget()
+            if isinstance(statement, Loop):
+                self._loop(statement)
+            elif isinstance(statement, Call):
+                arguments = tuple(self.pointer_to(self.memory(a)) for a in statement.arguments)
+                self._code.append(Invoke(statement.kernel, arguments))
+            else:
+                self._code.append(statement)
+        self.forget()
+
+    def _terms(self, address: Address) -> Terms:
+        """The address's multiples of the enclosing loops' counters, the outermost first."""
+        factors = dict(address.offset.terms)
+        return tuple((c, factors[c]) for c in self._counters if factors.get(c))
+
+    def _loop(self, loop: Loop) -> None:
+        outer, self._code = self._code, []
+        self._counters.append(loop.counter)
+        addresses = (a for s in nodes.walk(loop.body) for a in nodes.addresses(s))
+        keys = dict.fromkeys((a.region, self._terms(a)) for a in addresses)
+        moving = [(region, terms) for region, terms in keys if loop.counter in dict(terms)]
+        for key in moving:
+            self._pointers[key] = self.fresh(self.pointer_bits)
+        for carried in loop.carried:
+            self._virtuals[carried.inside] = self.fresh(carried.inside.bits)
+            self._virtuals[carried.final] = self.fresh(carried.final.bits)
+
+        self._block(loop.body)
+
+        # The allocator wants each updated value to be one of its own, made in the body.
+        unclaimed = {item.result for item in self._code if isinstance(item, Instruction)}
+        phis = []
+        for c in loop.carried:
+            initial, inside, updated, final = map(
+                self.virtual, (c.initial, c.inside, c.updated, c.final)
+            )
+            phis.append(
+                Phi(initial, inside, updated if updated in unclaimed else self.copy(updated), final)
+            )
+            unclaimed.discard(updated)
+        for region, terms in moving:
+            inside = self._pointers[region, terms]
+            advanced = self.pointer_to(Memory(region, inside, terms[-1][1], 0))
+            start = self._pointers[region, terms[:-1]]
+            phis.append(Phi(start, inside, advanced, self.fresh(self.pointer_bits)))
+        left = self.fresh(self.pointer_bits)
+        trips = self.constant(loop.counter.trips, self.pointer_bits)
+        countdown = Phi(trips, left, left, self.fresh(self.pointer_bits))
+        outer.append(Repeat(countdown, tuple(phis), tuple(self._code)))
+        self._counters.pop()
+        self._code = outer

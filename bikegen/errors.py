@@ -1,0 +1,33 @@
+"""The errors that bikegen raises on purpose. Each names the cause and the remedy."""
+
+
+class BikegenError(Exception):
+    """Base of every error that is meant for the user."""
+
+
+class InputError(BikegenError, ValueError):
+    """A parameter set, an option or a file is not acceptable."""
+
+
+class ToolError(BikegenError):
+    """A program or a CPU feature that the job needs is missing or failed."""
+
+
+class CheckError(BikegenError):
+    """A plan or an emitted library disagrees with its specification."""
+
+
+def require_integer(name: str, value: object, low: int, high: int, why: str = "") -> None:
+    """Refuse anything but an integer from `low` to `high`."""
+    if not isinstance(value, int) or isinstance(value, bool):
+        raise InputError(f"{name} must be an integer, not {value!r}")
+    if not low <= value <= high:
+        shown = value if value.bit_length() < 128 else f"a number of {value.bit_length()} bits"
+        reason = f" ({why})" if why else ""
+        raise InputError(f"{name} = {shown} is out of range: choose from {low} to {high}{reason}")
+
+
+def ensure(holds: bool, claim: str) -> None:
+    """Check a claim about bikegen's own work. Unlike `assert`, it survives `python -O`."""
+    if not holds:
+        raise CheckError(f"internal check failed: {claim}")

@@ -1,0 +1,27 @@
+"""All that a kernel knows about a target."""
+
+from dataclasses import dataclass
+
+from ..passes.costs import Costs, ceil_div
+
+
+@dataclass(frozen=True)
+class Machine(Costs):
+    """A word is `lanes` lanes side by side. A scalar is one lane, so it may be the word."""
+
+    has_carryless: bool
+    has_popcount: bool
+    unroll: int
+    """Words in one trip of a streaming loop."""
+
+    @property
+    def lane_bytes(self) -> int:
+        return self.lane_bits // 8
+
+    @property
+    def word_bytes(self) -> int:
+        return self.word_bits // 8
+
+    def words(self, bits: int) -> int:
+        """How many words hold `bits` bits."""
+        return ceil_div(bits, self.word_bits)

@@ -1,0 +1,298 @@
+"""The data of the IR. Memory is little-endian bytes on every target."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import Protocol
+
+
+class Opcode(Enum):
+    """Operations act on each lane unless they say otherwise."""
+
+    LOAD = auto()  # immediate: bytes to read; the rest of the value is zero
+    STORE = auto()  # immediate: bytes to write
+    XOR = auto()
+    AND = auto()
+    OR = auto()
+    ANDN = auto()  # ~a & b
+    ADD = auto()
+    SUB = auto()
+    MUL = auto()  # low half; scalars only
+    SHL = auto()  # by the immediate
+    SHR = auto()
+    ROTL = auto()
+    SHL_BY = auto()  # by the second argument; a count of a whole lane or more gives zero
+    SHR_BY = auto()
+    SHR_MOD = auto()  # by a public count, modulo the lane's width; scalars only
+    SIGN = auto()  # a mask: all ones where the top bit is set
+    EQUAL = auto()  # a mask
+    SELECT = auto()  # (mask, a, b): a where the mask is all ones, b where it is zero
+    POPCOUNT = auto()  # scalars only
+    BROADCAST = auto()  # a scalar to every lane
+    SHUFFLE = auto()  # immediates: which lanes of the joined arguments make up the result
+    ROUTE = auto()  # lane numbers to the target's own control word for PERMUTE
+    PERMUTE = auto()  # (a, route): lane i of the result is lane route[i] of a
+    CLMUL = auto()  # immediates: which half of each argument to multiply without carries
+
+
+class Tracer(Protocol):
+    def apply(self, opcode: Opcode, *args: Value | int, immediates: tuple[int, ...] = ()) -> Value:
+        """Record an operation."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Value:
+    """A scalar or a vector, assigned once. An integer operand stands for itself in each lane."""
+
+    bits: int
+    secret: bool
+    tracer: Tracer = field(repr=False)
+    constant: int | None = None
+
+    def __bool__(self) -> bool:
+        raise TypeError("a kernel cannot branch on a value: use select")
+
+    def __xor__(self, other: Value | int) -> Value:
+        return self.tracer.apply(Opcode.XOR, self, other)
+
+    def __and__(self, other: Value | int) -> Value:
+        return self.tracer.apply(Opcode.AND, self, other)
+
+    def __or__(self, other: Value | int) -> Value:
+        return self.tracer.apply(Opcode.OR, self, other)
+
+    def __add__(self, other: Value | int) -> Value:
+        return self.tracer.apply(Opcode.ADD, self, other)
+
+    def __sub__(self, other: Value | int) -> Value:
+        return self.tracer.apply(Opcode.SUB, self, other)
+
+    def __rsub__(self, other: int) -> Value:
+        return self.tracer.apply(Opcode.SUB, other, self)
+
+    def __mul__(self, other: Value | int) -> Value:
+        return self.tracer.apply(Opcode.MUL, self, other)
+
+    def __lshift__(self, count: Value | int) -> Value:
+        if isinstance(count, int):
+            return self.tracer.apply(Opcode.SHL, self, immediates=(count,))
+        return self.tracer.apply(Opcode.SHL_BY, self, count)
+
+    def __rlshift__(self, other: int) -> Value:
+        return self.tracer.apply(Opcode.SHL_BY, other, self)
+
+    def __rshift__(self, count: Value | int) -> Value:
+        if isinstance(count, int):
+            return self.tracer.apply(Opcode.SHR, self, immediates=(count,))
+        return self.tracer.apply(Opcode.SHR_BY, self, count)
+
+    def rotl(self, count: int) -> Value:
+        return self.tracer.apply(Opcode.ROTL, self, immediates=(count,))
+
+    def without(self, other: Value) -> Value:
+        """self & ~other"""
+        return self.tracer.apply(Opcode.ANDN, other, self)
+
+    def sign(self) -> Value:
+        return self.tracer.apply(Opcode.SIGN, self)
+
+    def equals(self, other: Value | int) -> Value:
+        return self.tracer.apply(Opcode.EQUAL, self, other)
+
+    def select(self, where_set: Value | int, where_clear: Value | int) -> Value:
+        return self.tracer.apply(Opcode.SELECT, self, where_set, where_clear)
+
+
+@dataclass(frozen=True, eq=False)
+class Counter:
+    """The public index of a loop, which runs from 0 to trips - 1."""
+
+    trips: int
+
+
+@dataclass(frozen=True)
+class Affine:
+    """A constant plus multiples of loop counters, the outermost first."""
+
+    constant: int = 0
+    terms: tuple[tuple[Counter, int], ...] = ()
+
+    def __add__(self, other: Affine | int) -> Affine:
+        if isinstance(other, int):
+            return Affine(self.constant + other, self.terms)
+        terms = dict(self.terms)
+        for counter, factor in other.terms:
+            terms[counter] = terms.get(counter, 0) + factor
+        return Affine(self.constant + other.constant, tuple(terms.items()))
+
+    __radd__ = __add__
+
+    def __sub__(self, other: int) -> Affine:
+        return self + -other
+
+    def __mul__(self, factor: int) -> Affine:
+        return Affine(self.constant * factor, tuple((c, f * factor) for c, f in self.terms))
+
+    __rmul__ = __mul__
+
+    @property
+    def least(self) -> int:
+        return self.constant + sum(min(0, f * (c.trips - 1)) for c, f in self.terms)
+
+    @property
+    def greatest(self) -> int:
+        return self.constant + sum(max(0, f * (c.trips - 1)) for c, f in self.terms)
+
+
+class Access(Enum):
+    IN = "in"
+    OUT = "out"
+    INOUT = "in, out"
+    SCRATCH = "scratch"
+
+
+@dataclass(eq=False)
+class Buffer:
+    """A pointer parameter. Its contents are secret. Only buffers that are read may overlap."""
+
+    name: str
+    size: int
+    access: Access
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Public read-only integers of `item_bytes` bytes each."""
+
+    name: str
+    items: tuple[int, ...]
+    item_bytes: int
+
+    @property
+    def size(self) -> int:
+        return len(self.items) * self.item_bytes
+
+    @property
+    def data(self) -> bytes:
+        return b"".join(item.to_bytes(self.item_bytes, "little") for item in self.items)
+
+
+Region = Buffer | Table
+
+
+@dataclass(frozen=True)
+class Address:
+    region: Region
+    offset: Affine = Affine()
+    index: Value | None = None
+    """A public number of further bytes, read from a table."""
+
+    def __add__(self, offset: Affine | int) -> Address:
+        return replace(self, offset=self.offset + offset)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Op:
+    opcode: Opcode
+    result: Value | None
+    args: tuple[Value, ...] = ()
+    immediates: tuple[int, ...] = ()
+    address: Address | None = None
+
+    @property
+    def inputs(self) -> tuple[Value, ...]:
+        if self.address is None or self.address.index is None:
+            return self.args
+        return (*self.args, self.address.index)
+
+
+@dataclass(frozen=True, eq=False)
+class Carried:
+    """`inside` is `initial` on the first trip and `updated` of the trip before on the others.
+
+    After the loop, `final` is the last `updated`.
+    """
+
+    initial: Value
+    inside: Value
+    updated: Value
+    final: Value
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    counter: Counter
+    carried: tuple[Carried, ...]
+    body: Block
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    kernel: Kernel
+    arguments: tuple[Address, ...]
+
+
+@dataclass(frozen=True)
+class Note:
+    """Names the section that follows, for readers of the emitted code."""
+
+    text: str
+
+
+Statement = Op | Loop | Call | Note
+Block = tuple[Statement, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A function of pointers. Scratch memory, if it needs any, is its last parameter."""
+
+    name: str
+    summary: str
+    plan: str
+    parameters: tuple[Buffer, ...]
+    body: Block
+
+    @property
+    def scratch_bytes(self) -> int:
+        return sum(p.size for p in self.parameters if p.access is Access.SCRATCH)
+
+    @property
+    def callees(self) -> list[Kernel]:
+        return list(dict.fromkeys(s.kernel for s in walk(self.body) if isinstance(s, Call)))
+
+    @property
+    def tables(self) -> list[Table]:
+        regions = (address.region for s in walk(self.body) for address in addresses(s))
+        return list(dict.fromkeys(region for region in regions if isinstance(region, Table)))
+
+
+def walk(block: Block) -> Iterator[Statement]:
+    """Every statement, those inside loops included."""
+    for statement in block:
+        yield statement
+        if isinstance(statement, Loop):
+            yield from walk(statement.body)
+
+
+def addresses(statement: Statement) -> tuple[Address, ...]:
+    if isinstance(statement, Op) and statement.address:
+        return (statement.address,)
+    return statement.arguments if isinstance(statement, Call) else ()
+
+
+def callees_first(roots: Iterable[Kernel], skip: Collection[Kernel] = ()) -> list[Kernel]:
+    """The roots and all that they call, each after its callees."""
+    ordered: dict[Kernel, None] = {}
+
+    def visit(kernel: Kernel) -> None:
+        if kernel not in ordered and kernel not in skip:
+            for callee in kernel.callees:
+                visit(callee)
+            ordered[kernel] = None
+
+    for root in roots:
+        visit(root)
+    return list(ordered)

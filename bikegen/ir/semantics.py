@@ -1,0 +1,70 @@
+"""What each operation computes. The interpreter and constant folding both rest on this."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from ..errors import ensure
+from ..passes import gf2x
+from .nodes import Opcode
+
+
+def _select(width: int, mask: int, a: int, b: int) -> int:
+    ensure(mask in (0, (1 << width) - 1), "the mask of a select is all ones or zero in each lane")
+    return a if mask else b
+
+
+# Each takes the lane's width, the arguments' lanes, then the immediates.
+_ON_EACH_LANE: dict[Opcode, Callable[..., int]] = {
+    Opcode.XOR: lambda _, a, b: a ^ b,
+    Opcode.AND: lambda _, a, b: a & b,
+    Opcode.OR: lambda _, a, b: a | b,
+    Opcode.ANDN: lambda _, a, b: ~a & b,
+    Opcode.ADD: lambda _, a, b: a + b,
+    Opcode.SUB: lambda _, a, b: a - b,
+    Opcode.MUL: lambda _, a, b: a * b,
+    Opcode.SHL: lambda _, a, count: a << count,
+    Opcode.SHR: lambda _, a, count: a >> count,
+    Opcode.ROTL: lambda width, a, count: a << count | a >> (width - count),
+    Opcode.SHL_BY: lambda width, a, count: a << min(count, width),
+    Opcode.SHR_BY: lambda width, a, count: a >> min(count, width),
+    Opcode.SHR_MOD: lambda width, a, count: a >> count % width,
+    Opcode.SIGN: lambda width, a: -(a >> (width - 1)),
+    Opcode.EQUAL: lambda _, a, b: -(a == b),
+    Opcode.SELECT: _select,
+    Opcode.POPCOUNT: lambda _, a: a.bit_count(),
+    Opcode.ROUTE: lambda _, a: a,
+}
+
+
+def split(value: int, bits: int, lane_bits: int) -> list[int]:
+    return [value >> start & (1 << lane_bits) - 1 for start in range(0, bits, lane_bits)]
+
+
+def join(lanes: Iterable[int], lane_bits: int) -> int:
+    return sum(lane % (1 << lane_bits) << i * lane_bits for i, lane in enumerate(lanes))
+
+
+def evaluate(
+    opcode: Opcode,
+    args: Sequence[int],
+    immediates: Sequence[int],
+    *,
+    argument_bits: int,
+    result_bits: int,
+    lane_bits: int,
+) -> int:
+    if opcode is Opcode.CLMUL:
+        halves = [split(arg, argument_bits, argument_bits // 2) for arg in args]
+        return gf2x.multiply(halves[0][immediates[0]], halves[1][immediates[1]])
+    lanes = [split(arg, argument_bits, lane_bits) for arg in args]
+    match opcode:
+        case Opcode.BROADCAST:
+            result = lanes[0] * (result_bits // lane_bits)
+        case Opcode.SHUFFLE:
+            joined = [lane for arg in lanes for lane in arg]
+            result = [joined[i] for i in immediates]
+        case Opcode.PERMUTE:
+            result = [lanes[0][i] for i in lanes[1]]
+        case _:
+            function = _ON_EACH_LANE[opcode]
+            result = [function(lane_bits, *lane, *immediates) for lane in zip(*lanes, strict=True)]
+    return join(result, lane_bits)

@@ -1,0 +1,47 @@
+"""The kernels, each described once for all targets.
+
+A ring element is a whole number of words, and every bit from r on is zero.
+"""
+
+from ..emitted import Unit
+from ..ir import Machine
+from ..ir.nodes import Kernel
+from ..plans import Plans
+from ..scheme import Scheme
+from . import counters, keccak, sampling
+from .invert import inversion
+from .ksquare import KSquarer
+from .multiply import ring_product, ring_square
+
+
+def units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
+    """Every kernel that the runtime calls, by source file."""
+    r, d, t = scheme.r, scheme.d, scheme.t
+    multiply, square = ring_product(machine, r, plans.product), ring_square(machine, r)
+    decoder = (
+        counters.weight(machine, r),
+        counters.schedule(machine, d, plans.rotation),
+        counters.count(machine, plans.rotation, plans.adder_tree),
+        counters.compare(machine, d, plans.rotation.folding),
+    )
+    sample = (
+        sampling.sample(machine, "sample_key", d, r),
+        sampling.sample(machine, "sample_error", t, 2 * r),
+        sampling.set_bits(machine, "set_key_bits", d, r, elements=1),
+        sampling.set_bits(machine, "set_error_bits", t, r, elements=2),
+    )
+    result = [
+        Unit("multiply", "Products and squares in the ring", (multiply, square)),
+        Unit("counters", "The decoder's counters and thresholds", decoder),
+        Unit("sample", "From random words to positions, and from positions to bits", sample),
+        Unit("keccak", "The permutation of SHA-3 and SHAKE", (keccak.permutation(machine),)),
+    ]
+    if plans.inversion:
+        squarer = KSquarer(machine, r, square)
+        powers: dict[int, Kernel] = {
+            k: squarer.kernel(plan) for k, plan in plans.inversion.k_squares.items()
+        }
+        invert = inversion(machine, r, plans.inversion.chain, multiply, {**powers, 1: square})
+        exports = (*(kernel for kernel in powers.values() if kernel is not square), invert)
+        result.append(Unit("invert", "k-squaring and inversion in the ring", exports))
+    return result

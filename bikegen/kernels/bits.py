@@ -1,0 +1,62 @@
+"""Moving runs of bits whose places are public."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ..ir import Builder, Span
+
+
+class Piece(NamedTuple):
+    scalars: Span
+    start: int
+    length: int
+
+
+def cyclic(scalars: Span, r: int, start: int, length: int) -> Iterator[Piece]:
+    """`length` coefficients of a ring element from `start` on, wrapping as often as needed."""
+    while length:
+        piece = Piece(scalars, start % r, min(length, r - start % r))
+        yield piece
+        start, length = 0, length - piece.length
+
+
+def splice(b: Builder, out: Span, pieces: Iterable[Piece]) -> None:
+    """Write the pieces end to end into the scalars `out`, and zeros after them."""
+    width = b.machine.lane_bits
+    zero = b.constant(0, width)
+    done, seam, filled = 0, zero, 0  # scalars written; the next one, and its bits so far
+    for source, start, length in pieces:
+        while length:
+            word, shift = divmod(start, width)
+            if filled or length < width:
+                taken = min(length, width - filled)
+                bits = source[word] >> shift
+                if shift + taken > width:
+                    bits |= source[word + 1] << (width - shift)
+                seam |= (bits & (1 << taken) - 1) << filled
+                filled += taken
+                if filled == width:
+                    out[done] = seam
+                    done, seam, filled = done + 1, zero, 0
+            else:
+                whole, previous = length // width, [source[word]]
+                for i in b.loop(whole, unroll=b.machine.unroll, carry=[previous] if shift else []):
+                    if shift:
+                        previous.append(source[word + 1 + i])
+                        out[done + i] = b.funnel(previous.pop(0), previous[0], shift)
+                    else:
+                        out[done + i] = source[word + i]
+                done, taken = done + whole, whole * width
+            start, length = start + taken, length - taken
+    if filled:
+        out[done] = seam
+    for i in b.loop(out.count, start=done + bool(filled)):
+        out[i] = zero
+
+
+def truncate(b: Builder, out: Span, words: Span, r: int) -> None:
+    """Copy a ring element, and clear whatever lies beyond its r bits."""
+    last = out.count - 1
+    for i in b.loop(last, unroll=b.machine.unroll):
+        out[i] = words[i]
+    out[last] = words[last] & b.constant((1 << r - last * b.machine.word_bits) - 1)

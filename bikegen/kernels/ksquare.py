@@ -1,0 +1,149 @@
+"""Raise a ring element to the power 2^k, by the moves of a plan. All addresses are public."""
+
+from dataclasses import replace
+
+from ..ir import Affine, Builder, Kernel, Machine, Span, Value
+from ..ir.nodes import Opcode
+from ..ir.semantics import split
+from ..passes.costs import ceil_div
+from ..passes.ksquare import Gather, KSquare, Move, Routed, Squarings, Tiled
+from .bits import Piece, cyclic, splice, truncate
+from .transpose import transpose
+
+
+class KSquarer:
+    """Makes one kernel for each plan and each distinct move."""
+
+    def __init__(self, machine: Machine, r: int, square: Kernel) -> None:
+        self.machine, self.r, self.square = machine, r, square
+        self.moves: dict[Move, Kernel] = {}
+
+    def kernel(self, plan: KSquare) -> Kernel:
+        steps = [
+            kernel
+            for move in plan.moves
+            for kernel in ([self.square] * move.k if isinstance(move, Squarings) else [self.move(move)])
+        ]
+        if len(steps) == 1:
+            return steps[0]
+        b, out, source = self.begin(f"power_{plan.k}", plan.k, plan)
+        spare = b.scratch(out.count)
+        for left, step in zip(range(len(steps), 0, -1), steps, strict=True):
+            target = out if left % 2 else spare
+            b.call(step, target, source)
+            source = target
+        return b.finish()
+
+    def begin(self, name: str, k: int, plan: object) -> tuple[Builder, Span, Span]:
+        b = Builder(self.machine, name, f"out = x^(2^{k}) mod x^{self.r} - 1", plan)
+        words = self.machine.words(self.r)
+        return b, b.output("out", words), b.input("x", words)
+
+    def move(self, move: Gather | Routed | Tiled) -> Kernel:
+        if move not in self.moves:
+            b, out, x = self.begin(f"permute_{move.k}", move.k, move)
+            if isinstance(move, Tiled):
+                result = _by_transposition(b, move, x)
+            elif isinstance(move, Routed):
+                result = _by_network(b, move, x)
+            else:
+                result = _by_table(b, move, x)
+            b.note("clear the padding")
+            truncate(b, out, result, self.r)
+            self.moves[move] = b.finish()
+        return self.moves[move]
+
+
+def _load_at(span: Span, byte: Value, size: int) -> Value:
+    return span.builder.load(replace(span.address, index=byte), size)
+
+
+def _shift_right(bits: Value, count: Value) -> Value:
+    return bits.tracer.apply(Opcode.SHR_MOD, bits, count)
+
+
+def _by_transposition(b: Builder, plan: Tiled, x: Span) -> Span:
+    machine, r, size = b.machine, plan.r, plan.size
+    groups = ceil_div(len(plan.corners), machine.lanes)
+    corners = b.table("corners", [*plan.corners, *[0] * (-len(plan.corners) % machine.lanes)])
+    rows = b.table("rows", plan.row_offsets)
+    twice = b.scratch(machine.words(2 * r + size))
+    blocks = b.scratch(groups * size)
+
+    b.note("repeat the input, so that no row wraps")
+    splice(b, twice.scalars, cyclic(x.scalars, r, 0, twice.count * machine.word_bits))
+    b.note("read the rows of one block into each lane, and transpose")
+    for group in b.loop(groups):
+        matrix = blocks.part(group * size, size)
+        starts = [corners[group * machine.lanes + lane] for lane in range(machine.lanes)]
+        for row in b.loop(size):
+            offset = rows[row]
+            for lane, start in enumerate(starts):
+                bit = start + offset
+                bits = _load_at(twice, bit >> 3, machine.lane_bytes)
+                matrix.lane(lane)[row] = _shift_right(bits, bit & 7)
+        b.call(transpose(machine), matrix)
+
+    b.note("store the runs in order, each over the stale end of the one before")
+    result = twice.part(0, x.count)
+
+    def place(block: int, column: int) -> int:
+        group, lane = divmod(block, machine.lanes)
+        return (group * size + column) * machine.lanes + lane
+
+    # A source is a scalar's number, with the bits to skip in its three lowest.
+    sources = b.table("sources", (8 * place(run.block, run.column) + run.skip for run in plan.runs))
+    targets = b.table("targets", (run.byte for run in plan.runs))
+    for i in b.loop(len(plan.runs), unroll=machine.unroll):
+        source = sources[i]
+        byte = (source & -8) >> (8 // machine.lane_bytes).bit_length() - 1
+        run = _shift_right(_load_at(blocks, byte, machine.lane_bytes), source & 7)
+        b.store(replace(result.address, index=targets[i]), run, machine.lane_bytes)
+    return result
+
+
+def _by_table(b: Builder, plan: Gather, x: Span) -> Span:
+    width = b.machine.lane_bits
+    result = b.scratch(x.count)
+    padding = result.scalars.count * width - plan.r
+    sources = b.table("sources", [*plan.permutation().tolist(), *[0] * padding])
+    for i in b.loop(result.scalars.count):
+        gathered = [b.constant(0, width)]
+        for j in b.loop(width, unroll=8, carry=[gathered]):
+            source = sources[i * width + (j * -1 + (width - 1))]
+            gathered[0] = gathered[0] << 1 | _shift_right(_load_at(x, source >> 3, 1), source & 7) & 1
+        result.scalars[i] = gathered[0]
+    return result
+
+
+def _by_network(b: Builder, plan: Routed, x: Span) -> Span:
+    machine = b.machine
+    state = b.scratch(machine.words(plan.size))
+    splice(b, state.scalars, [Piece(x.scalars, 0, x.count * machine.word_bits)])
+    for number, stage in enumerate(plan.network.stages):
+        b.note(f"swap bits {stage.distance} apart")
+        lanes = split(stage.mask, plan.size, machine.lane_bits)
+        masks = b.table(f"masks{number}", lanes, machine.lane_bytes)
+        if stage.distance < machine.lane_bits:
+            _swap_within(b, state, masks.view(machine.word_bytes), stage.distance)
+        elif stage.distance < machine.word_bits:
+            _swap_between(b, state.scalars, masks, stage.distance // machine.lane_bits)
+        else:
+            _swap_between(b, state, masks.view(machine.word_bytes), stage.distance // machine.word_bits)
+    return state
+
+
+def _swap_within(b: Builder, words: Span, masks: Span, distance: int) -> None:
+    for i in b.loop(words.count, unroll=2):
+        word = words[i]
+        swap = (word >> distance ^ word) & masks[i]
+        words[i] = word ^ swap ^ swap << distance
+
+
+def _swap_between(b: Builder, items: Span, masks: Span, distance: int) -> None:
+    for group in b.loop(items.count // (2 * distance)):
+        for member in b.loop(distance, unroll=2):
+            i: Affine = group * 2 * distance + member
+            low, high = items[i], items[i + distance]
+            swap = (low ^ high) & masks[i]
+            items[i], items[i + distance] = low ^ swap, high ^ swap

@@ -1,0 +1,157 @@
+"""Products and squares in the ring: a polynomial product that follows a plan, then one fold."""
+
+from ..ir import Builder, Kernel, Machine, Span
+from ..passes.costs import ceil_div
+from ..passes.multiplication import Product
+from ..passes.toom import Formula
+from . import carryless
+from .leaf import leaf
+from .streams import Streams
+
+
+def ring_product(machine: Machine, r: int, plan: Product) -> Kernel:
+    b = Builder(machine, "multiply", f"out = x * y mod x^{r} - 1", plan)
+    words = machine.words(r)
+    out, x, y = b.output("out", words), b.input("x", words), b.input("y", words)
+    product = b.scratch(machine.words(2 * plan.digits * machine.digit_bits))
+    b.call(_Products(machine).kernel(plan), product, x, y)
+    _reduce(b, out, product, r)
+    return b.finish()
+
+
+def ring_square(machine: Machine, r: int) -> Kernel:
+    b = Builder(machine, "square", f"out = x^2 mod x^{r} - 1")
+    out, x = b.output("out", machine.words(r)), b.input("x", machine.words(r))
+    size = carryless.limb_bytes(b)
+    limbs, spread, per_word = x.view(size), b.scratch(2 * x.count), machine.word_bytes // size
+    b.note("spread the bits")
+    for i in b.loop(x.count, unroll=2):
+        word = [limbs[i * per_word + j] for j in range(per_word)]
+        squares = [carryless.square_of_half(b, limb, half) for limb in word for half in (0, 1)]
+        spread[2 * i] = carryless.join_limbs(b, squares[:per_word])
+        spread[2 * i + 1] = carryless.join_limbs(b, squares[per_word:])
+    _reduce(b, out, spread, r)
+    return b.finish()
+
+
+def _reduce(b: Builder, out: Span, product: Span, r: int) -> None:
+    b.note("x^r = 1: add the high half to the low half")
+    first, shift = divmod(r, b.machine.word_bits)
+    last, high = out.count - 1, [product[first]]
+    for i in b.loop(out.count, unroll=b.machine.unroll, carry=[high], cuts=[last]):
+        high.append(product[first + 1 + i])
+        word = product[i] ^ b.funnel(high.pop(0), high[0], shift)
+        if i.least == last:
+            word &= b.constant((1 << r - last * b.machine.word_bits) - 1)
+        out[i] = word
+
+
+class _Products:
+    """One kernel for each distinct level of a plan."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.kernels: dict[Product, Kernel] = {}
+
+    def words(self, digits: int) -> int:
+        return ceil_div(digits, self.machine.word_digits)
+
+    def kernel(self, plan: Product) -> Kernel:
+        if plan not in self.kernels:
+            b = Builder(self.machine, f"product_{plan.digits}", "out = x * y in GF(2)[x]", plan)
+            out = b.output("out", self.words(2 * plan.digits))
+            x, y = (b.input(name, self.words(plan.digits)) for name in "xy")
+            if plan.method == "leaf":
+                leaf(b, plan.parts[0], out, x, y)
+            elif plan.formula:
+                self.by_formula(b, plan, plan.formula, out, x, y)
+            else:
+                self.karatsuba(b, plan, out, x, y)
+            self.kernels[plan] = b.finish()
+        return self.kernels[plan]
+
+    def pieces(self, plan: Product, operand: Span) -> list[Span]:
+        cut = self.words(plan.cut)
+        return [operand.part(i * cut, self.words(n)) for i, n in enumerate(plan.piece_digits)]
+
+    def karatsuba(self, b: Builder, plan: Product, out: Span, x: Span, y: Span) -> None:
+        """The outer products are made in place, and share one sum: 5 XORs for each word of a cut."""
+        cut, unroll = self.words(plan.cut), self.machine.unroll
+        low, middle, high = plan.parts
+        xs, ys = self.pieces(plan, x), self.pieces(plan, y)
+        sums = [b.scratch(self.words(middle.digits)) for _ in "xy"]
+        mixed = b.scratch(self.words(2 * middle.digits))
+        b.note("add the halves")
+        for i in b.loop(sums[0].count, unroll=unroll, cuts=[piece.count for piece in xs]):
+            for total, (lower, upper) in zip(sums, (xs, ys), strict=True):
+                total[i] = lower[i] ^ upper[i]
+        b.call(self.kernel(low), out, xs[0], ys[0])
+        b.call(self.kernel(high), out.part(2 * cut), xs[1], ys[1])
+        b.call(self.kernel(middle), mixed, *sums)
+        b.note("add the middle coefficient")
+        quarters = [out.part(i * cut) for i in range(5)]
+        ends = [quarters[2].count, quarters[3].count, mixed.count - cut]
+        for i in b.loop(cut, unroll=unroll, cuts=ends):
+            shared = quarters[1][i] ^ quarters[2][i]
+            quarters[1][i] = shared ^ quarters[0][i] ^ mixed[i]
+            if quarters[2].covers(i):
+                quarters[2][i] = shared ^ quarters[3][i] ^ mixed[cut + i]
+        for i in b.loop(x.count - 2 * cut):  # only when the upper half is the longer one
+            quarters[3][i] = quarters[3][i] ^ quarters[4][i] ^ mixed[2 * cut + i]
+
+    def by_formula(self, b: Builder, plan: Product, formula: Formula, out: Span, x: Span, y: Span) -> None:
+        products = [b.scratch(self.words(2 * part.digits)) for part in plan.parts]
+        evaluate = self.evaluation(plan, formula)
+        operands = []
+        for operand in (x, y):
+            values = b.scratch(evaluate.parameters[0].size // self.machine.word_bytes)
+            b.call(evaluate, values, operand)
+            operands.append(self.operands(plan, formula, operand, values))
+        for part, product, *pair in zip(plan.parts, products, *operands, strict=True):
+            b.call(self.kernel(part), product, *pair)
+        self.interpolate(b, plan, formula, out, products)
+
+    def operands(self, plan: Product, formula: Formula, operand: Span, values: Span) -> list[Span]:
+        """A bare piece is used where it lies; other values follow one another in `values`."""
+        spans = []
+        for form, part in zip(formula.forms, plan.parts, strict=True):
+            if sum(form) == 1:
+                spans.append(self.pieces(plan, operand)[form.index(1)])
+            else:
+                spans.append(values.part(0, self.words(part.digits)))
+                values = values.part(spans[-1].count)
+        return spans
+
+    def evaluation(self, plan: Product, formula: Formula) -> Kernel:
+        summary = f"the values of x at the points of {formula.name}"
+        b = Builder(self.machine, f"evaluate_{plan.digits}", summary)
+        mixed = [i for i, form in enumerate(formula.forms) if sum(form) > 1]
+        values = b.output("values", sum(self.words(plan.parts[i].digits) for i in mixed))
+        x = b.input("x", self.words(plan.digits))
+        pieces, spans = self.pieces(plan, x), self.operands(plan, formula, x, values)
+        streams = Streams(b, formula.evaluation, len(pieces))
+        ends = [span.count for span in (*pieces, *spans)]
+        for i in b.loop(max(ends), unroll=2, carry=streams.history, cuts=ends):
+            words = streams.push([piece[i] for piece in pieces])
+            for point in (point for point in mixed if spans[point].covers(i)):
+                spans[point][i] = words[point]
+        return b.finish()
+
+    def interpolate(self, b: Builder, plan: Product, formula: Formula, out: Span, products: list[Span]) -> None:
+        """Coefficients overlap. The first `cut` words of each are stored, and the rest added."""
+        b.note(f"interpolate {formula.name}")
+        cut, sizes = self.words(plan.cut), plan.piece_digits
+        lags = [lag for _, lag in formula.interpolation.outputs]
+        coefficients = []
+        for j in range(len(lags)):
+            digits = max(m + n for i, m in enumerate(sizes) for k, n in enumerate(sizes) if i + k == j)
+            coefficients.append(out.part(j * cut, self.words(digits)))
+        ends = [span.count + lag for span, lag in zip(coefficients, lags, strict=True)]
+        cuts = [*ends, *lags, *(cut + lag for lag in lags), *(span.count for span in products)]
+        streams = Streams(b, formula.interpolation, len(products))
+        for i in b.loop(max(ends), carry=streams.history, cuts=cuts):
+            words = streams.push([product[i] for product in products])
+            for span, lag, word in zip(coefficients, lags, words, strict=True):
+                if span.covers(i - lag):
+                    fresh = i.least - lag < cut or span is coefficients[-1]
+                    span[i - lag] = word if fresh else span[i - lag] ^ word

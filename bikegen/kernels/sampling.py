@@ -1,0 +1,125 @@
+"""From random words to distinct positions, and from secret positions to bits.
+
+Positions lie in memory as in a secret key: 32 bits each.
+"""
+
+from functools import reduce
+from operator import or_
+
+from ..ir import Builder, Kernel, Machine, Span
+from ..passes.costs import ceil_div
+
+POSITION_BYTES = 4
+_BLOCK_WORDS = 4
+"""Words of candidates that stay in registers while other positions are compared with them."""
+_BATCH = 8
+"""Positions whose bits are set in one pass over the output."""
+
+
+def sample(machine: Machine, name: str, count: int, n: int) -> Kernel:
+    """Position i is its candidate, unless a later position equals that; then it is i."""
+    b = Builder(machine, name, f"{count} distinct positions below {n}, from as many random words")
+    positions = b.output("positions", count, POSITION_BYTES)
+    stream = b.input("stream", count, POSITION_BYTES)
+    size = _BLOCK_WORDS * machine.lanes
+    blocks = ceil_div(count, size)
+    candidates, places = b.scratch(blocks * _BLOCK_WORDS), b.scratch(blocks * _BLOCK_WORDS)
+
+    b.note("candidate i is i + (word * (n - i) >> 32), with the words taken from the back")
+    place = [b.lanes([0])]
+    for i in b.loop(blocks * size, carry=[place], cuts=[count]):
+        if i.least < count:
+            word = stream[i * -1 + (count - 1)]
+            candidates.scalars[i] = (word * (n - place[0]) >> 32) + place[0]
+        else:  # padding, which equals no position
+            candidates.scalars[i] = place[0] + n
+        places.scalars[i] = place[0]
+        place[0] += 1
+
+    b.note("settle the blocks from the back")
+    strike, settle = _strike(machine, name), _settle(machine, name)
+    for block in reversed(range(blocks)):
+        current = candidates.part(block * _BLOCK_WORDS)
+        b.call(settle, current, places.part(block * _BLOCK_WORDS))
+        for earlier in b.loop(block):
+            b.call(strike, candidates.part(earlier * _BLOCK_WORDS), current)
+    for i in b.loop(count, unroll=machine.unroll):
+        positions[i] = candidates.scalars[i]
+    return b.finish()
+
+
+def _strike(machine: Machine, name: str) -> Kernel:
+    b = Builder(machine, f"{name}_strike", "set to all ones each candidate that is already taken")
+    block, taken = b.inout("candidates", _BLOCK_WORDS), b.input("taken", _BLOCK_WORDS)
+    candidates = list(block)
+    struck = list(candidates)
+    for i in b.loop(taken.scalars.count, unroll=machine.unroll, carry=[struck]):
+        position = b.broadcast(taken.scalars[i])
+        struck[:] = [s | c.equals(position) for s, c in zip(struck, candidates, strict=True)]
+    for number, word in enumerate(struck):
+        block[number] = word
+    return b.finish()
+
+
+def _settle(machine: Machine, name: str) -> Kernel:
+    """Once candidate i has become i, it cannot equal a later position, for those exceed i."""
+    b = Builder(machine, f"{name}_settle", "turn one block of candidates into positions")
+    block, places = b.inout("candidates", _BLOCK_WORDS), b.input("places", _BLOCK_WORDS)
+    fallback, lanes = list(places), machine.lanes
+    words = [word.sign().select(place, word) for word, place in zip(block, fallback, strict=True)]
+    for number, lane in (divmod(i, lanes) for i in range(_BLOCK_WORDS * lanes - 1, 0, -1)):
+        position = b.shuffle([words[number]], [lane] * lanes)
+        for i in range(number + (lane > 0)):
+            clash = words[i].equals(position)
+            if i == number:
+                clash &= b.lanes(-(other < lane) for other in range(lanes))
+            words[i] = clash.select(fallback[i], words[i])
+    for number, word in enumerate(words):
+        block[number] = word
+    return b.finish()
+
+
+def set_bits(machine: Machine, name: str, count: int, r: int, elements: int) -> Kernel:
+    """Every position visits every word, at two operations a visit.
+
+    See the output as columns of `height` words. A position's bit is the AND of a mask for its
+    row and a word for its column, and each of those serves many visits.
+    """
+    words = machine.words(r)
+    height = 16 if elements * words >= 192 else 8
+    plan = f"{_BATCH} positions a pass, columns of {height} words"
+    b = Builder(machine, name, f"set the bits at {count} positions below {elements * r}", plan)
+    out = b.output("out", elements * words)
+    positions = b.input("positions", count, POSITION_BYTES)
+    bits = b.scratch(ceil_div(count, _BATCH) * _BATCH, machine.lane_bytes)
+    row_masks = b.scratch(height * _BATCH)
+
+    b.note("number the bits of the padded output; a short last batch repeats a position")
+    for i in b.loop(bits.count, cuts=[count]):
+        position = positions[i if i.least < count else 0]
+        in_second = (r - 1 - position).sign() if elements == 2 else b.lanes([0])
+        bits[i] = position + (in_second & words * machine.word_bits - r)
+    for i in b.loop(out.count, unroll=machine.unroll):
+        out[i] = b.constant(0)
+    for batch in b.loop(bits.count // _BATCH):
+        _set_batch(b, out, bits.part(batch * _BATCH, _BATCH), row_masks, height)
+    return b.finish()
+
+
+def _set_batch(b: Builder, out: Span, bits: Span, row_masks: Span, height: int) -> None:
+    machine = b.machine
+    row_field = (height - 1) * machine.word_bits
+    b.note("the masks of the rows")
+    for i in b.loop(_BATCH):
+        row = b.broadcast(bits[i]) & row_field
+        for j in range(height):
+            row_masks[j * _BATCH + i] = row.equals(j * machine.word_bits)
+    b.note("column by column; a shift count out of range gives zero")
+    origin = [b.lanes(range(0, machine.word_bits, machine.lane_bits))]
+    whole, rest = divmod(out.count, height)
+    for column in b.loop(whole + bool(rest), carry=[origin], cuts=[whole]):
+        ones = [1 << (b.broadcast(bit) & ~row_field) - origin[0] for bit in bits]
+        for j in b.loop(height if column.least < whole else rest, unroll=machine.unroll):
+            hits = (one & row_masks[j * _BATCH + i] for i, one in enumerate(ones))
+            out[column * height + j] = reduce(or_, hits) | out[column * height + j]
+        origin[0] += height * machine.word_bits

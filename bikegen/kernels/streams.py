@@ -1,0 +1,45 @@
+"""Run a linear program of `passes.toom` on streams of words, one word of each at a time."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import xor
+
+from ..ir import Builder, Value
+from ..passes.costs import ceil_div
+from ..passes.toom import Program, Sum
+
+
+class Streams:
+    def __init__(self, b: Builder, program: Program, inputs: int) -> None:
+        self._b, self._program = b, program
+        depths = [0] * (inputs + len(program.steps))
+        for number, step in enumerate(program.steps, inputs):
+            if isinstance(step, Sum):
+                for stream, bits in step.terms:
+                    depths[stream] = max(depths[stream], ceil_div(bits, program.word_bits))
+            else:
+                depths[number] = max(step.taps)
+        self.history = [[b.constant(0)] * depth for depth in depths]
+        """The earlier words of each stream, the latest first. A loop must carry them."""
+
+    def push(self, words: Sequence[Value]) -> list[Value]:
+        """Take the next word of each input, and give that of each output."""
+        current = list(words)
+
+        def shifted(stream: int, bits: int) -> Value:
+            recent = [current[stream], *self.history[stream]]
+            back, rest = divmod(bits, self._program.word_bits)
+            if not rest:
+                return recent[back]
+            return self._b.funnel(recent[back + 1], recent[back], self._program.word_bits - rest)
+
+        for step in self._program.steps:
+            if isinstance(step, Sum):
+                terms = [shifted(*term) for term in step.terms]
+            else:
+                earlier = self.history[len(current)]
+                terms = [current[step.stream], *(earlier[tap - 1] for tap in step.taps)]
+            current.append(reduce(xor, terms))
+        for word, history in zip(current, self.history, strict=True):
+            history[:] = [word, *history][:-1]
+        return [current[stream] for stream, _ in self._program.outputs]

@@ -1,0 +1,89 @@
+"""Addition chains for inversion.
+
+Write f(n) for a^(2^n - 1). Then f(m + k) = f(m)^(2^k) * f(k), and the inverse of a is
+f(r - 2)^2. So each link of a chain for r - 2 costs a k-squaring and a product.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from math import isqrt
+
+from ..errors import ensure
+
+Link = tuple[int, int]
+"""(m, k): square f(m) k times and multiply by f(k)."""
+
+FINALISTS = 24
+"""How many of the shortest chains the search prices in full."""
+
+
+@dataclass(frozen=True)
+class AdditionChain:
+    origin: str
+    links: tuple[Link, ...]
+
+    def __str__(self) -> str:
+        return f"{self.origin}: {' '.join(['1', *(str(m + k) for m, k in self.links)])}"
+
+    def check(self, r: int) -> None:
+        exponent = {1: 1}
+        for m, k in self.links:
+            ensure(m in exponent and k in exponent, "a link uses only earlier powers")
+            exponent[m + k] = (exponent[m] << k) + exponent[k]
+        inverse = 2 * exponent[sum(self.links[-1])] == (1 << r - 1) - 2
+        ensure(inverse, "the chain raises to the power 2^(r-1) - 2")
+
+
+def right_to_left(n: int) -> AdditionChain:
+    """Double a power of two, and collect those that n contains. [DGK20b, Algorithm 2]"""
+    links = []
+    for power in (1 << i for i in range(1, n.bit_length())):
+        links.append((power // 2, power // 2))
+        if n & power and n % power:
+            links.append((power, n % power))
+    return AdditionChain("Drucker-Gueron-Kostic chain", tuple(links))
+
+
+def itoh_tsujii(n: int) -> AdditionChain:
+    """Double, and add one where n has a one. [RMG21, Algorithm 5]"""
+    links = []
+    for prefix in (n >> i for i in reversed(range(n.bit_length() - 1))):
+        links.append((prefix // 2, prefix // 2))
+        if prefix % 2:
+            links.append((prefix - 1, 1))
+    return AdditionChain("Itoh-Tsujii chain", tuple(links))
+
+
+def search(n: int, product_cost: float, squaring_cost: Callable[[int], float]) -> AdditionChain:
+    """The cheapest of the two classic chains and the shortest continued-fraction chains."""
+
+    @cache
+    def chain(n: int) -> tuple[Link, ...]:
+        if n <= 3:
+            return ((1, 1), (2, 1))[: n - 1]
+        half = n.bit_length() // 2
+        return min((through(n, k) for k in (2, n >> half, n >> half - 1) if k < n), key=len)
+
+    @cache
+    def through(n: int, k: int) -> tuple[Link, ...]:
+        """A chain for n that contains k: Euclid's algorithm, read backwards."""
+        quotient, rest = divmod(n, k)
+        head = through(k, rest) if rest > 1 else chain(k)
+        scaled = tuple((k * a, k * b) for a, b in chain(quotient))
+        return head + scaled + (((k * quotient, rest),) if rest else ())
+
+    def oriented(links: tuple[Link, ...]) -> tuple[Link, ...]:
+        """Either summand may be the number of squarings."""
+        return tuple(min((m, k), (k, m), key=lambda x: squaring_cost(x[1])) for m, k in links)
+
+    def cost(links: tuple[Link, ...]) -> float:
+        return sum(product_cost + squaring_cost(k) for _, k in links)
+
+    def promise(links: tuple[Link, ...]) -> tuple[int, int]:
+        return len(links), sum(min(*link, 8) for link in links)
+
+    found = dict.fromkeys(through(n, k) for k in range(2, min(n, 8 * isqrt(n))))
+    finalists = [right_to_left(n).links, itoh_tsujii(n).links]
+    finalists += sorted(found, key=promise)[:FINALISTS]
+    return AdditionChain("searched chain", min(map(oriented, finalists), key=cost))

@@ -1,0 +1,84 @@
+"""The threshold rule as (slope * S + intercept) >> shift: S is secret, so no division or
+floating point may touch it.
+"""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import ensure
+from ..threshold import Threshold
+
+
+@dataclass(frozen=True)
+class FixedPoint:
+    """The line is clamped to [minimum, maximum]. It is signed, and fits in 64 bits."""
+
+    slope: int
+    intercept: int
+    shift: int
+    minimum: int
+    maximum: int
+
+    def __call__(self, weight: int) -> int:
+        line = (self.slope * weight + self.intercept) >> self.shift
+        return min(max(line, self.minimum), self.maximum)
+
+    def __str__(self) -> str:
+        sign = "-" if self.intercept < 0 else "+"
+        return (
+            f"({self.slope} * S {sign} {abs(self.intercept)}) >> {self.shift}, "
+            f"clamped to {self.minimum}..{self.maximum}"
+        )
+
+    def check(self, rule: Threshold, r: int) -> None:
+        largest = abs(self.slope) * r + abs(self.intercept) + (self.maximum << self.shift)
+        ensure(largest < 1 << 63, "the fixed-point threshold fits in 64 bits")
+        same = [self(weight) for weight in range(r + 1)] == _exact(rule, r, self.maximum)
+        ensure(same, "the fixed-point threshold equals the rule at every syndrome weight")
+
+
+def fixed_point(rule: Threshold, r: int, maximum: int) -> FixedPoint:
+    """The form with the least shift that equals min(rule(S), maximum) for S = 0..r."""
+    exact = np.array(_exact(rule, r, maximum), np.int64)
+    if exact[0] == exact[-1]:
+        return FixedPoint(0, int(exact[0]), 0, rule.minimum, maximum)
+    # The rule is monotonic, so a line that is right on both sides of each jump is right.
+    jumps = np.flatnonzero(np.diff(exact))
+    weights = np.unique([0, *jumps, *(jumps + 1), r])
+    shift = 0
+    while (line := _fit(rule, weights, exact[weights], maximum, shift)) is None:
+        shift += 1
+    return FixedPoint(*line, shift, rule.minimum, maximum)
+
+
+def _fit(
+    rule: Threshold, weights: NDArray[np.int64], exact: NDArray[np.int64], maximum: int, shift: int
+) -> tuple[int, int] | None:
+    points = list(zip(weights.tolist(), exact.tolist(), strict=True))
+    # Where the rule is clamped, the line is bound on one side only.
+    floors = [(s, t << shift) for s, t in points if t > rule.minimum]
+    ceilings = [(s, (t + 1 << shift) - 1) for s, t in points if t < maximum]
+
+    def least_intercept(slope: int) -> int:
+        return max(bound - slope * s for s, bound in floors)
+
+    def room(slope: int) -> int:
+        return min(bound - slope * s for s, bound in ceilings) - least_intercept(slope)
+
+    # Room is concave in the slope: look for its peak near the exact slope.
+    centre = math.floor(Fraction(rule.a) * (1 << shift))
+    slopes = range(centre - (1 << shift // 2), centre + (1 << shift // 2) + 1)
+    peak = bisect_left(slopes, True, key=lambda slope: room(slope + 1) <= room(slope))
+    slope = slopes.start + peak
+    return (slope, least_intercept(slope)) if room(slope) >= 0 else None
+
+
+def _exact(rule: Threshold, r: int, maximum: int) -> list[int]:
+    (a, a_scale), (b, b_scale) = rule.a.as_integer_ratio(), rule.b.as_integer_ratio()
+    lines = ((a * b_scale * s + b * a_scale) // (a_scale * b_scale) for s in range(r + 1))
+    return [min(max(line, rule.minimum), maximum) for line in lines]

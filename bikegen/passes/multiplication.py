@@ -1,0 +1,188 @@
+"""Plans for products in GF(2)[x], searched by cost.
+
+Sizes are in digits, the operands of one carry-less multiply. Above a leaf, operands are cut at
+word boundaries and the last piece takes the remainder, even if that makes it the longest. So
+the few bits by which r exceeds a round number cost a few digits, and nothing is padded.
+"""
+
+from __future__ import annotations
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, reduce
+from operator import xor
+
+from ..errors import ensure
+from . import gf2x
+from .costs import Costs, ceil_div
+from .toom import POINTS, Formula, karatsuba3, toom
+
+STRATEGIES = {
+    "search": tuple(POINTS),
+    "karatsuba": (),
+    "toom": ("toom3", "toom4"),
+    "bernstein5": (),
+}
+"""The Toom formulas that each strategy may use besides Karatsuba's two."""
+FIRST_LEVEL = {"toom": ("toom3", "toom4"), "bernstein5": ("bernstein5",)}
+"""What a strategy must start with. CCK use Bernstein's formula there and only there."""
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """A product of two operands of `digits` digits, by way of smaller ones."""
+
+    method: str
+    """digit, leaf (its one part runs in registers), karatsuba, or the name of `formula`"""
+    digits: int
+    cost: float
+    parts: tuple[Product, ...] = ()
+    """For karatsuba: low, middle, high. For a formula, one for each of its forms."""
+    cut: int = 0
+    formula: Formula | None = None
+
+    @cached_property
+    def carryless_multiplies(self) -> int:
+        return sum(part.carryless_multiplies for part in self.parts) or 1
+
+    @property
+    def piece_digits(self) -> list[int]:
+        return _pieces(self.digits, self.cut, self.formula.pieces if self.formula else 2)
+
+    def __str__(self) -> str:
+        how = self.method
+        if self.formula and self.formula.unit:
+            how += f" with y = x^{self.formula.unit}"
+        if self.method != "leaf":
+            sizes = Counter(part.digits for part in self.parts)
+            how += " into " + " + ".join(f"{n} x {size}" for size, n in sorted(sizes.items()))
+        return f"{self.digits} digits: {how} ({self.carryless_multiplies} carry-less multiplies)"
+
+    def levels(self) -> list[Product]:
+        """This product and the distinct ones below it, down to the leaves, largest first."""
+        below = (p for part in self.parts if self.method != "leaf" for p in part.levels())
+        return sorted(dict.fromkeys([self, *below]), key=lambda product: -product.digits)
+
+    def evaluate(self, a: int, b: int, digit_bits: int) -> int:
+        ensure((a | b) >> self.digits * digit_bits == 0, "operands fit their product")
+        if not self.cut:
+            return self.parts[0].evaluate(a, b, digit_bits) if self.parts else gf2x.multiply(a, b)
+        cut, last = self.cut * digit_bits, len(self.piece_digits) - 1
+
+        def operands(x: int) -> list[int]:
+            pieces = [*((x >> i * cut) % (1 << cut) for i in range(last)), x >> last * cut]
+            if self.formula:
+                return self.formula.evaluation.run(pieces)
+            return [pieces[0], pieces[0] ^ pieces[1], pieces[1]]
+
+        triples = zip(self.parts, operands(a), operands(b), strict=True)
+        products = [part.evaluate(x, y, digit_bits) for part, x, y in triples]
+        if self.formula:
+            products = self.formula.interpolation.run(products)
+        else:
+            products[1] ^= products[0] ^ products[2]
+        return reduce(xor, (coefficient << i * cut for i, coefficient in enumerate(products)))
+
+    def check(self, digit_bits: int) -> None:
+        """Formulas are proved; that the sizes fit together is tried on random operands."""
+        for formula in {level.formula for level in self.levels() if level.formula}:
+            formula.check()
+        bits, draw = self.digits * digit_bits, random.Random(0)
+        a, b = (draw.getrandbits(bits) | 1 << bits - 1 for _ in range(2))
+        ensure(self.evaluate(a, b, digit_bits) == gf2x.multiply(a, b), "the plan multiplies")
+
+
+def multiplication(bits: int, strategy: str, costs: Costs) -> Product:
+    digits = ceil_div(bits, costs.digit_bits)
+    forced = list(_toom_splits(digits, FIRST_LEVEL.get(strategy, ()), strategy, costs))
+    return _cheapest(forced) if forced else _in_memory(digits, strategy, costs)
+
+
+def _cheapest(options: Sequence[Product]) -> Product:
+    return min(options, key=lambda product: product.cost)
+
+
+def _pieces(digits: int, cut: int, count: int) -> list[int]:
+    return [*[cut] * (count - 1), digits - cut * (count - 1)]
+
+
+def _cuts(digits: int, pieces: int, grain: int) -> list[int]:
+    """The multiples of `grain` on either side of an even split."""
+    nearest = {digits // (pieces * grain) * grain, ceil_div(digits, pieces * grain) * grain}
+    return sorted(cut for cut in nearest if 0 < cut * (pieces - 1) < digits <= cut * (pieces + 1))
+
+
+def _operand_digits(digits: int, cut: int, formula: Formula | None, digit_bits: int) -> list[int]:
+    if formula is None:
+        return [cut, max(cut, digits - cut), digits - cut]
+    piece_bits = [piece * digit_bits for piece in _pieces(digits, cut, formula.pieces)]
+    return [ceil_div(bits, digit_bits) for bits in formula.operand_bits(piece_bits)]
+
+
+def _split(cut: int, digits: int, formula: Formula | None, parts: list[Product], overhead: float) -> Product:
+    cost = overhead + sum(part.cost for part in parts)
+    method = formula.name if formula else "karatsuba"
+    return Product(method, digits, cost, tuple(parts), cut, formula)
+
+
+@cache
+def _in_registers(digits: int, costs: Costs) -> Product:
+    if digits == 1:
+        return Product("digit", 1, costs.carryless)
+    options = []
+    # Both operands share a register, and partial products do not overlap at their ends.
+    for formula, xors_per_digit, saved in ((None, 6, 3), (karatsuba3(costs.word_bits), 19, 10)):
+        for cut in _cuts(digits, formula.pieces if formula else 2, 1):
+            sizes = _operand_digits(digits, cut, formula, costs.digit_bits)
+            parts = [_in_registers(size, costs) for size in sizes]
+            xors = xors_per_digit * cut - saved
+            options.append(_split(cut, digits, formula, parts, xors * costs.logic / 2))
+    return _cheapest(options)
+
+
+@cache
+def _in_memory(digits: int, strategy: str, costs: Costs) -> Product:
+    options = []
+    if digits <= costs.longest_leaf:
+        inner = _in_registers(digits, costs)
+        packing = digits * (2 * costs.shuffle + 2 * costs.logic)
+        options.append(Product("leaf", digits, inner.cost + packing + costs.call, (inner,)))
+    for cut in _cuts(digits, 2, costs.word_digits):
+        sizes = _operand_digits(digits, cut, None, costs.digit_bits)
+        parts = [_in_memory(size, strategy, costs) for size in sizes]
+        word = 7 * costs.logic + 4 * costs.store + 4 * costs.load
+        words = sizes[1] / costs.word_digits
+        options.append(_split(cut, digits, None, parts, words * word + costs.call))
+    options += _formula_splits(digits, karatsuba3(costs.word_bits), strategy, costs)
+    options += _toom_splits(digits, STRATEGIES[strategy], strategy, costs)
+    return _cheapest(options)
+
+
+def _toom_splits(digits: int, names: Sequence[str], strategy: str, costs: Costs) -> Iterator[Product]:
+    """A small unit makes the operands grow less; a large one makes the shifts cheaper."""
+    units = {costs.word_bits >> halvings for halvings in range(3)}
+    for name in names:
+        for unit in sorted(units):
+            yield from _formula_splits(digits, toom(name, unit, costs.word_bits), strategy, costs)
+
+
+def _formula_splits(digits: int, formula: Formula, strategy: str, costs: Costs) -> Iterator[Product]:
+    longest_lag = max(lag for _, lag in formula.interpolation.outputs)
+    for cut in _cuts(digits, formula.pieces, costs.word_digits):
+        sizes = _operand_digits(digits, cut, formula, costs.digit_bits)
+        if max(sizes) < digits and cut > longest_lag * costs.word_digits:
+            parts = [_in_memory(size, strategy, costs) for size in sizes]
+            words = ceil_div(max(sizes), costs.word_digits) + longest_lag / 2
+            overhead = words * _word_cost(formula, costs) + 3 * costs.call
+            yield _split(cut, digits, formula, parts, overhead)
+
+
+@cache
+def _word_cost(formula: Formula, costs: Costs) -> float:
+    """Two operands are evaluated, and products are twice as long as operands."""
+    products, coefficients = len(formula.forms), 2 * formula.pieces - 1
+    evaluate = formula.evaluation.cost(costs) + (products - 2) * costs.store
+    recombine = coefficients * (costs.store + costs.logic / 2)
+    return 2 * evaluate + 2 * (formula.interpolation.cost(costs) + recombine)

@@ -1,0 +1,226 @@
+"""Three ways to rotate a ring element by secret offsets.
+
+All work on the *folded* layout: the ring is cut into one arc for each lane, and word i holds
+piece i of every arc. An offset then splits into a lane, a word and a bit. One permutation
+settles the lane and one funnel shift the bit, whatever r is. The strategies differ in how they
+move by a secret number of words.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ..errors import ensure
+from .adder_tree import FULL_ADDER_GATES
+from .costs import Costs, ceil_div
+
+FUSED_STAGES = 3
+"""Barrel stages whose masks and delay lines fit in registers beside the adders."""
+
+
+@dataclass(frozen=True)
+class Folding:
+    r: int
+    lanes: int
+    lane_bits: int
+
+    def start(self, lane: int) -> int:
+        """The first coefficient of a lane's arc. Arcs differ in length by one bit at most."""
+        return ceil_div(lane * self.r, self.lanes)
+
+    def length(self, lane: int) -> int:
+        return self.start(lane + 1) - self.start(lane)
+
+    @property
+    def words(self) -> int:
+        return ceil_div(self.length(0), self.lane_bits)
+
+    def slip(self, lane: int, by: int) -> int:
+        """The extra bit, 0 or 1, to shift by when `lane` takes the arc `by` lanes further on."""
+        return self.start(lane) + self.start(by) - self.start(lane + by)
+
+    def split(self, offset: int) -> tuple[int, int, int]:
+        """(lane, word, bit)"""
+        lane = max(lane for lane in range(self.lanes) if self.start(lane) <= offset)
+        return lane, *divmod(offset - self.start(lane), self.lane_bits)
+
+    def check(self) -> None:
+        lanes = range(self.lanes)
+        ensure(all(self.slip(i, j) in (0, 1) for i in lanes for j in lanes), "a slip is one bit")
+        spare = (self.words * self.lane_bits - self.length(lane) for lane in lanes)
+        ensure(all(0 <= bits <= self.lane_bits for bits in spare), "arcs end in the last word")
+
+
+@dataclass(frozen=True)
+class BarrelPass:
+    """Barrel stages that move by `stride` times 2^(stages-1), ..., 2, 1 words.
+
+    They mix only words of one residue class modulo the stride, so a class is streamed through
+    all of them with delay lines, and memory is crossed once.
+    """
+
+    stride: int
+    stages: int
+    outputs: int
+
+    @property
+    def reach(self) -> int:
+        return self.stride * ((1 << self.stages) - 1)
+
+    @property
+    def inputs(self) -> int:
+        return self.outputs + self.reach
+
+    def evaluate(self, words: Sequence[int], move: int) -> list[int]:
+        ensure(len(words) >= self.inputs, "a barrel pass has all of its inputs")
+        for distance in (self.stride << stage for stage in reversed(range(self.stages))):
+            words = words[distance:] if move & distance else words[:-distance]
+        return list(words[: self.outputs])
+
+
+@dataclass(frozen=True)
+class Barrel:
+    """The fused barrel shifter: coarse passes, then a last one that feeds the adders."""
+
+    folding: Folding
+    coarse: tuple[BarrelPass, ...]
+    last: BarrelPass
+
+    @property
+    def inputs(self) -> int:
+        return (*self.coarse, self.last)[0].inputs
+
+    def __str__(self) -> str:
+        stages = " + ".join(str(p.stages) for p in (*self.coarse, self.last))
+        return f"fused barrel shifter of {stages} stages over {self.folding.words} words"
+
+    def check(self) -> None:
+        self.folding.check()
+        for move in range(self.folding.words):
+            words = list(range(self.inputs))
+            for barrel_pass in (*self.coarse, self.last):
+                words = barrel_pass.evaluate(words, move)
+            ensure(words == _window(self.folding, move), "the barrel shifter moves by each amount")
+
+
+@dataclass(frozen=True)
+class Transposed:
+    """With square blocks of words transposed, moving by words is a shift. [CCK21, 3.2]
+
+    Whole blocks, of which CCK's sets have two at most, are moved by a barrel shifter.
+    """
+
+    folding: Folding
+    coarse: tuple[BarrelPass, ...]
+    blocks: int
+    last: BarrelPass
+
+    @property
+    def inputs(self) -> int:
+        return self.coarse[0].inputs if self.coarse else (self.blocks + 1) * self.folding.lane_bits
+
+    def __str__(self) -> str:
+        stages = sum(p.stages for p in self.coarse)
+        return f"rotation by transposition of {self.blocks} blocks, after {stages} barrel stages"
+
+    def check(self) -> None:
+        self.folding.check()
+        size = self.folding.lane_bits
+        for move in range(self.folding.words):
+            words = list(range(self.inputs))
+            for barrel_pass in self.coarse:
+                words = barrel_pass.evaluate(words, move)
+            words = self.last.evaluate(words[move % size :][: self.blocks * size], 0)
+            ensure(words == _window(self.folding, move), "transposed blocks move by each amount")
+
+
+@dataclass(frozen=True)
+class Walk:
+    """The sorted walk: one running copy advances from each offset to the next larger one.
+
+    Public anchors, sorted in among the offsets and left out of the sum, keep every advance
+    within the reach of a few barrel stages, for any key.
+    """
+
+    folding: Folding
+    anchors: tuple[int, ...]
+    last: BarrelPass
+
+    @property
+    def inputs(self) -> int:
+        return self.last.inputs
+
+    def __str__(self) -> str:
+        return (
+            f"sorted walk over {self.folding.words} words, with {self.last.stages} barrel stages "
+            f"and {len(self.anchors)} anchors"
+        )
+
+    def check(self) -> None:
+        """Offsets only split the gaps between anchors, so those are the longest advances."""
+        self.folding.check()
+        stops = (0, *self.anchors, self.folding.words - 1)
+        within = all(0 <= after - before <= self.last.reach for before, after in pairwise(stops))
+        ensure(within, "no advance of the walk exceeds its reach")
+
+
+Rotation = Barrel | Transposed | Walk
+
+
+def barrel(r: int, costs: Costs) -> Barrel:
+    folding = Folding(r, costs.lanes, costs.lane_bits)
+    last = _last_pass(folding, min(FUSED_STAGES, _move_bits(folding)))
+    return Barrel(folding, _coarse_passes(folding, last.stages, last.inputs), last)
+
+
+def transposed(r: int, costs: Costs) -> Transposed:
+    folding = Folding(r, costs.lanes, costs.lane_bits)
+    last, size = _last_pass(folding, 0), costs.lane_bits
+    blocks = ceil_div(last.inputs, size)
+    coarse = _coarse_passes(folding, size.bit_length() - 1, (blocks + 1) * size)
+    return Transposed(folding, coarse, blocks, last)
+
+
+def walk(r: int, offsets: int, costs: Costs) -> Walk:
+    """More stages mean fewer anchors but a dearer step: take the cheapest."""
+    folding = Folding(r, costs.lanes, costs.lane_bits)
+    if folding.words == 1:
+        return Walk(folding, (), _last_pass(folding, 0))
+
+    def with_stages(stages: int) -> Walk:
+        last = _last_pass(folding, stages)
+        return Walk(folding, tuple(range(last.reach, folding.words - 1, last.reach)), last)
+
+    def cost(plan: Walk) -> float:
+        align = costs.shuffle + 2 * costs.shift + costs.logic
+        adders = FULL_ADDER_GATES * costs.logic + 3 * costs.store
+        # Delay lines that do not fit in registers go through memory.
+        spilled = max(0, plan.last.stages - FUSED_STAGES) * (2 * costs.load + costs.store)
+        word = plan.last.stages * costs.select + align + adders + spilled
+        step = folding.words * word + plan.last.reach * (align + costs.select + costs.store)
+        return (offsets + len(plan.anchors)) * step
+
+    return min(map(with_stages, range(1, _move_bits(folding) + 1)), key=cost)
+
+
+def _move_bits(folding: Folding) -> int:
+    return (folding.words - 1).bit_length()
+
+
+def _last_pass(folding: Folding, stages: int) -> BarrelPass:
+    """The funnel shift needs one word more than it gives."""
+    return BarrelPass(1, stages, folding.words + 1)
+
+
+def _coarse_passes(folding: Folding, settled_bits: int, outputs: int) -> tuple[BarrelPass, ...]:
+    """Passes for the bits of a move above the lowest `settled_bits`, in the order they run."""
+    passes = []
+    for bit in range(settled_bits, _move_bits(folding), FUSED_STAGES):
+        stride, stages = 1 << bit, min(FUSED_STAGES, _move_bits(folding) - bit)
+        passes.append(BarrelPass(stride, stages, stride * ceil_div(outputs, stride)))
+        outputs = passes[-1].inputs
+    return tuple(reversed(passes))
+
+
+def _window(folding: Folding, move: int) -> list[int]:
+    return list(range(move, move + folding.words + 1))

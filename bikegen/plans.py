@@ -1,0 +1,85 @@
+"""Run the passes for one scheme and one machine, and check every plan."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from .passes import addition_chain, rotation
+from .passes.adder_tree import AdderTree, adder_tree
+from .passes.addition_chain import AdditionChain
+from .passes.costs import Costs
+from .passes.fixed_point import FixedPoint, fixed_point
+from .passes.ksquare import KSquare, k_square
+from .passes.multiplication import Product, multiplication
+from .passes.rotation import Rotation, Walk
+from .passes.transpose import transposition
+from .scheme import Scheme
+
+
+@dataclass(frozen=True)
+class Inversion:
+    chain: AdditionChain
+    k_squares: Mapping[int, KSquare]
+
+
+@dataclass(frozen=True)
+class Plans:
+    product: Product
+    rotation: Rotation
+    adder_tree: AdderTree
+    threshold: FixedPoint
+    inversion: Inversion | None
+    """None where r allows no inversion."""
+
+    def summary(self) -> dict[str, list[str]]:
+        """Each plan in words, for `params` and the manifest."""
+        plans: dict[str, list[object]] = {
+            "rotation": [self.rotation],
+            "adder_tree": [self.adder_tree],
+            "threshold": [self.threshold],
+            "multiplication": [*self.product.levels()],
+        }
+        if self.inversion:
+            plans["inversion"] = [self.inversion.chain]
+            plans["k_squaring"] = [*self.inversion.k_squares.values()]
+        return {name: [str(line) for line in lines] for name, lines in plans.items()}
+
+
+def make_plans(scheme: Scheme, costs: Costs, strategies: Mapping[str, str]) -> Plans:
+    r, d = scheme.r, scheme.d
+    product = multiplication(r, strategies["mul"], costs)
+    product.check(costs.digit_bits)
+    rotate = _rotation(r, d, strategies["rotate"], costs)
+    rotate.check()
+    tree = adder_tree(d + len(rotate.anchors) if isinstance(rotate, Walk) else d)
+    tree.check()
+    transposition(costs.lane_bits).check()
+    # From d + 1 + margin up, nothing is black or gray.
+    threshold = fixed_point(scheme.threshold, r, d + 1 + scheme.decoder.gray_margin)
+    threshold.check(scheme.threshold, r)
+    inversion = None if scheme.ring.why_no_inversion() else _inversion(r, product, strategies, costs)
+    return Plans(product, rotate, tree, threshold, inversion)
+
+
+def _rotation(r: int, d: int, strategy: str, costs: Costs) -> Rotation:
+    if strategy == "walk":
+        return rotation.walk(r, d, costs)
+    return rotation.barrel(r, costs) if strategy == "barrel" else rotation.transposed(r, costs)
+
+
+def _inversion(r: int, product: Product, strategies: Mapping[str, str], costs: Costs) -> Inversion:
+    @cache
+    def power(k: int) -> KSquare:
+        return k_square(r, k, strategies["ksquare"], costs)
+
+    if strategies["chain"] == "search":
+        chain = addition_chain.search(r - 2, product.cost, lambda k: power(k).cost(costs))
+    elif strategies["chain"] == "dgk":
+        chain = addition_chain.right_to_left(r - 2)
+    else:
+        chain = addition_chain.itoh_tsujii(r - 2)
+    chain.check(r)
+    k_squares = {k: power(k) for k in sorted({k for _, k in chain.links})}
+    for plan in k_squares.values():
+        plan.check()
+    return Inversion(chain, k_squares)

@@ -1,0 +1,44 @@
+"""The three parameter sets of the BIKE specification, and what may be said of any other."""
+
+import re
+from dataclasses import replace
+
+from .scheme import Scheme
+from .threshold import Threshold, derive_threshold
+
+__all__ = ["bikel1", "bikel3", "bikel5"]
+
+bikel1 = Scheme(
+    name="bikel1", r=12323, w=142, t=134, threshold=Threshold("0.0069722", "13.530", minimum=36)
+)
+bikel3 = Scheme(
+    name="bikel3", r=24659, w=206, t=199, threshold=Threshold("0.005265", "15.2588", minimum=52)
+)
+bikel5 = Scheme(
+    name="bikel5", r=40973, w=274, t=264, threshold=Threshold("0.00402312", "17.8785", minimum=69)
+)
+
+PRESETS = {scheme.name: scheme for scheme in (bikel1, bikel3, bikel5)}
+
+NO_CLAIM = "This set is not a BIKE preset: it has no security or failure-rate claim."
+
+
+def find(spelling: str) -> Scheme | None:
+    """The preset that `spelling` means. Papers print the l of bikel1 like a 1."""
+    match = re.fullmatch(r"bike[-_]?[l1]([135])", spelling.lower())
+    return PRESETS[f"bikel{match[1]}"] if match else None
+
+
+def is_preset(scheme: Scheme) -> bool:
+    """Whether `scheme` is a preset in all but its name."""
+    return any(replace(scheme, name=name) == preset for name, preset in PRESETS.items())
+
+
+def caveats(scheme: Scheme) -> list[str]:
+    """What a user of `scheme` must be told."""
+    if is_preset(scheme):
+        return []
+    derived = derive_threshold(scheme.r, scheme.w, scheme.t)
+    if scheme.threshold != derived.threshold:
+        return [NO_CLAIM]
+    return [NO_CLAIM, f"The threshold {scheme.threshold} was derived {derived.method}."]

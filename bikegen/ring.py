@@ -1,0 +1,67 @@
+"""The ring GF(2)[x]/(x^r - 1), and which lengths allow inversion."""
+
+from dataclasses import dataclass
+
+from .errors import InputError, require_integer
+
+MIN_R = 101
+MAX_R = 131071
+
+
+@dataclass(frozen=True)
+class Ring:
+    """Binary polynomials modulo x^r - 1. Only inversion restricts r."""
+
+    r: int
+
+    def __post_init__(self) -> None:
+        require_integer("r", self.r, MIN_R, MAX_R)
+
+    @property
+    def bytes(self) -> int:
+        """Length of an encoded element."""
+        return (self.r + 7) // 8
+
+    def why_no_inversion(self) -> str | None:
+        """What keeps odd-weight elements from being invertible, and the remedy; or None."""
+        flaw = _flaw(self.r)
+        if flaw is None:
+            return None
+        sides = {"below": range(self.r, MIN_R - 1, -1), "above": range(self.r, MAX_R + 1)}
+        nearest = [
+            f"{valid} {side}"
+            for side, lengths in sides.items()
+            if (valid := next((r for r in lengths if _flaw(r) is None), None))
+        ]
+        return (
+            f"{flaw}. Key generation needs a prime r modulo which 2 is primitive; "
+            f"the nearest valid r: {' and '.join(nearest)}"
+        )
+
+    def require_inversion(self) -> None:
+        if problem := self.why_no_inversion():
+            raise InputError(problem)
+
+
+def _flaw(r: int) -> str | None:
+    factors = _prime_factors(r)
+    if factors != [r]:
+        return f"r = {r} is not prime ({factors[0]} divides it)"
+    order = r - 1
+    for factor in _prime_factors(r - 1):
+        if pow(2, order // factor, r) == 1:
+            order //= factor
+    if order < r - 1:
+        return f"2 is not primitive modulo r = {r} (its order is {order}, not {r - 1})"
+    return None
+
+
+def _prime_factors(n: int) -> list[int]:
+    factors, trial = [], 2
+    while trial * trial <= n:
+        if n % trial:
+            trial += 1
+        else:
+            factors.append(trial)
+            n //= trial
+    return [*factors, n]

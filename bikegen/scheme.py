@@ -1,0 +1,148 @@
+"""A BIKE parameter set: frozen, and validated when it is made."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+from . import decoders
+from .decoders import Decoder
+from .errors import InputError, require_integer
+from .ring import Ring
+from .threshold import Threshold, derive_threshold
+
+MAX_D = 255
+MAX_T = 1023
+MAX_NAME_LENGTH = 64
+SEED_BYTES = 32
+"""Length of the message, the rejection secret, every seed and the shared secret."""
+
+
+class Profile(StrEnum):
+    """The wire profile: which hash, stream and sampler turn seeds into keys and errors."""
+
+    ROUND4 = "round4"
+    """BIKE v5.0 and v5.1: SHA3-384, SHAKE256 and a Fisher-Yates style sampler."""
+
+
+@dataclass(frozen=True, init=False)
+class Scheme:
+    """Block length r, row weight w and error weight t, with the decoder that goes with them.
+
+    A name and a threshold that are left out are derived from r, w and t.
+    """
+
+    name: str
+    r: int
+    w: int
+    t: int
+    threshold: Threshold
+    decoder: Decoder
+    profile: Profile
+
+    def __init__(
+        self,
+        *,
+        r: int,
+        w: int,
+        t: int,
+        name: str | None = None,
+        threshold: Threshold | None = None,
+        decoder: Decoder | None = None,
+        profile: Profile | str = Profile.ROUND4,
+    ) -> None:
+        _check_sizes(r, w, t)
+        if threshold is None:
+            threshold = derive_threshold(r, w, t).threshold
+        fields = {
+            "name": f"bike_r{r}_w{w}_t{t}" if name is None else _checked_name(name),
+            "r": r,
+            "w": w,
+            "t": t,
+            "threshold": _checked_threshold(threshold, r, w // 2),
+            "decoder": decoders.bgf() if decoder is None else _checked_decoder(decoder),
+            "profile": _checked_profile(profile),
+        }
+        for field, value in fields.items():
+            object.__setattr__(self, field, value)
+
+    @property
+    def ring(self) -> Ring:
+        return Ring(self.r)
+
+    @property
+    def d(self) -> int:
+        """Weight of each half of the secret key, and so the largest counter."""
+        return self.w // 2
+
+    @property
+    def masked_threshold(self) -> int:
+        """What a counter must reach in a black or gray step."""
+        return (self.d + 1) // 2 + 1
+
+    @property
+    def public_key_bytes(self) -> int:
+        return self.ring.bytes
+
+    @property
+    def secret_key_bytes(self) -> int:
+        return 4 * self.w + 3 * self.ring.bytes + SEED_BYTES
+
+    @property
+    def ciphertext_bytes(self) -> int:
+        return self.ring.bytes + SEED_BYTES
+
+    @property
+    def shared_secret_bytes(self) -> int:
+        return SEED_BYTES
+
+
+def _check_sizes(r: int, w: int, t: int) -> None:
+    Ring(r)
+    largest_d = min(MAX_D, (r - 2) | 1)
+    require_integer("w", w, 2, 2 * largest_d, f"d = w/2 is odd, at most {MAX_D} and below r")
+    if w % 4 != 2:
+        below = w - (w - 2) % 4
+        flaw = f"w = {w} is odd" if w % 2 else f"w/2 = {w // 2} is even"
+        raise InputError(
+            f"{flaw}. Each half of the key has weight w/2, which must be odd for it to have "
+            f"an inverse; the nearest valid w: {below} and {below + 4}"
+        )
+    require_integer("t", t, 1, min(MAX_T, 2 * r), f"at most {MAX_T}, and at most 2r")
+
+
+def _checked_name(name: object) -> str:
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+        raise InputError(
+            f"the name {name!r} cannot prefix C symbols: it must match [a-z][a-z0-9_]*"
+        )
+    if len(name) > MAX_NAME_LENGTH:
+        raise InputError(f"the name has {len(name)} characters: use at most {MAX_NAME_LENGTH}")
+    if name == "api":
+        raise InputError("the name 'api' is taken by the NIST header api.h: choose another")
+    return name
+
+
+def _checked_threshold(threshold: object, r: int, d: int) -> Threshold:
+    if not isinstance(threshold, Threshold):
+        raise InputError(f"threshold must be a Threshold(a, b, minimum), not {threshold!r}")
+    if threshold.lowest(r) > d:
+        raise InputError(
+            f"the threshold {threshold} can never fire: it is at least {threshold.lowest(r)}, "
+            f"and no counter exceeds d = {d}. Lower it, or leave it out to have one derived"
+        )
+    return threshold
+
+
+def _checked_decoder(decoder: object) -> Decoder:
+    if not isinstance(decoder, Decoder):
+        raise InputError(f"decoder must be a Decoder such as decoders.bgf(), not {decoder!r}")
+    return decoder
+
+
+def _checked_profile(profile: object) -> Profile:
+    try:
+        return Profile(str(profile).lower())
+    except ValueError:
+        raise InputError(
+            f"the profile {profile!r} is not available: choose from {', '.join(Profile)}"
+        ) from None

@@ -1,0 +1,117 @@
+"""The decoder's threshold rule, in exact decimals, and its derivation for a new set."""
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from fractions import Fraction
+
+from .errors import InputError, require_integer
+
+# These bounds keep the fixed-point form of every rule inside 64 bits.
+MAX_SLOPE = 255
+MAX_INTERCEPT = 1 << 20
+MAX_PLACES = 40
+
+Number = str | int | float | Decimal
+
+
+@dataclass(frozen=True, init=False)
+class Threshold:
+    """T(S) = max(floor(a * S + b), minimum), for a syndrome of weight S.
+
+    `a` and `b` are exact. A float stands for the shortest decimal that prints as it.
+    """
+
+    a: Decimal
+    b: Decimal
+    minimum: int
+
+    def __init__(self, a: Number, b: Number, minimum: int) -> None:
+        require_integer("the threshold's minimum", minimum, 1, MAX_INTERCEPT)
+        object.__setattr__(self, "a", _exact("a", a, MAX_SLOPE))
+        object.__setattr__(self, "b", _exact("b", b, MAX_INTERCEPT))
+        object.__setattr__(self, "minimum", minimum)
+
+    def __call__(self, syndrome_weight: int) -> int:
+        line = Fraction(self.a) * syndrome_weight + Fraction(self.b)
+        return max(math.floor(line), self.minimum)
+
+    def __str__(self) -> str:
+        sign = "-" if self.b < 0 else "+"
+        return f"max(floor({self.a:f} * S {sign} {self.b.copy_abs():f}), {self.minimum})"
+
+    def lowest(self, r: int) -> int:
+        """The least threshold that a nonzero syndrome can get."""
+        return min(self(1), self(r))
+
+
+def _exact(name: str, value: Number, limit: int) -> Decimal:
+    try:
+        number = Decimal(str(value).strip())
+    except (InvalidOperation, ValueError):
+        number = Decimal("NaN")
+    if not number.is_finite():
+        raise InputError(f"the threshold's {name} must be a decimal such as 13.530, not {value!r}")
+    if number.copy_abs() > limit or abs(int(number.as_tuple().exponent)) > MAX_PLACES:
+        raise InputError(
+            f"the threshold's {name} = {value} is out of range: it must lie between "
+            f"-{limit} and {limit}, with at most {MAX_PLACES} decimal places"
+        )
+    return number
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """A threshold that bikegen chose, and a sentence that says how."""
+
+    threshold: Threshold
+    method: str
+
+
+def derive_threshold(r: int, w: int, t: int) -> Derivation:
+    """The tangent to the counter value at which an error is as likely as not.
+
+    Counters are modelled as binomial; docs/dsl.md gives the formula. Where that model cannot
+    tell errors from other positions, the rule is a plain majority.
+    """
+    d = w // 2
+    majority = (d + 1) // 2
+    line = _tangent(r, w, t)
+    if line and 0 <= line[0] <= MAX_SLOPE and abs(line[1]) <= MAX_INTERCEPT:
+        rule = Threshold(f"{line[0]:.12f}", f"{line[1]:.8f}", majority)
+        if rule.lowest(r) <= d:
+            return Derivation(rule, "from the binomial model of the counters")
+    return Derivation(
+        Threshold(0, majority, majority),
+        "as a plain majority, since the binomial model of the counters gives no usable line",
+    )
+
+
+def _tangent(r: int, w: int, t: int) -> tuple[float, float] | None:
+    n, d = 2 * r, w // 2
+    if t == n:
+        return None
+    # The chance that a parity check meets exactly `hits` errors, for odd `hits`.
+    patterns = math.comb(n, t)
+    unsatisfied = {
+        hits: math.comb(w, hits) * math.comb(n - w, t - hits) / patterns
+        for hits in range(1, min(w, t) + 1, 2)
+    }
+    mean_weight = r * sum(unsatisfied.values())
+    mean_excess = r * sum((hits - 1) * chance for hits, chance in unsatisfied.items())
+
+    def break_even(weight: int) -> float | None:
+        excess = mean_excess * weight / mean_weight
+        at_error = (weight + excess) / (t * d)
+        elsewhere = ((w - 1) * weight - excess) / ((n - t) * d)
+        # A gap within rounding error would give a line that depends on the platform.
+        if not 0 < elsewhere < at_error - 1e-6 or at_error >= 1:
+            return None
+        miss = math.log((1 - elsewhere) / (1 - at_error))
+        return (math.log((n - t) / t) + d * miss) / (math.log(at_error / elsewhere) + miss)
+
+    weight = math.floor(mean_weight)
+    here, after = break_even(weight), break_even(weight + 1)
+    if here is None or after is None:
+        return None
+    return after - here, here - (after - here) * weight

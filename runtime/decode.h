@@ -1,0 +1,34 @@
+/* The bit-flipping decoder. It always takes the same steps, whatever the ciphertext. */
+#ifndef BIKEGEN_DECODE_H
+#define BIKEGEN_DECODE_H
+
+#include "element.h"
+#include "kernels.h"
+
+#define POSITION_BYTES 4
+#define HALF_KEY_POSITION_BYTES (POSITION_BYTES * BIKE_D)
+
+/* The kernels come first, to have the alignment of the whole. */
+typedef struct {
+    union {
+        uint8_t multiply[MULTIPLY_SCRATCH_BYTES];
+        struct {
+            uint8_t counters[COUNT_COUNTERS_BYTES];
+            union {
+                uint8_t count[COUNT_SCRATCH_BYTES];
+                uint8_t compare[COMPARE_SCRATCH_BYTES];
+            } scratch;
+        } counting;
+    } kernels;
+    element h[2], black[2], gray[2];
+    element syndrome, flips, product;
+    uint8_t steps[2][SCHEDULE_STEPS_BYTES];
+    uint8_t number[4];
+} decoder_workspace;
+
+/* Estimate the error e with c0 = e[0] + e[1] * h1 / h0. `key` is the start of a secret key: the
+ * positions of h0 and h1, then h0 and h1. Failure is not detected here. */
+#define decode SYMBOL(decode)
+INTERNAL void decode(element e[2], const element *c0, const uint8_t *key, decoder_workspace *work);
+
+#endif

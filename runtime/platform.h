@@ -1,0 +1,55 @@
+/* Everything that is not plain C99, each with a fallback that is. */
+#ifndef BIKEGEN_PLATFORM_H
+#define BIKEGEN_PLATFORM_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__GNUC__)
+#define NO_INLINE __attribute__((noinline))
+#define CACHE_ALIGNED __attribute__((aligned(64)))
+#else
+#define NO_INLINE
+#define CACHE_ALIGNED
+#endif
+
+/* Only the API leaves a shared library, unless a benchmark or a test asks for more. */
+#if defined(__GNUC__) && defined(__ELF__) && !defined(BIKEGEN_EXPOSE_INTERNALS)
+#define INTERNAL __attribute__((visibility("hidden")))
+#else
+#define INTERNAL
+#endif
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define HOST_IS_LITTLE_ENDIAN 1
+#else
+#define HOST_IS_LITTLE_ENDIAN 0
+#endif
+
+/* Hide a value from the optimiser, which could otherwise turn a mask back into a branch. */
+static inline uint64_t opaque(uint64_t value)
+{
+#if defined(__GNUC__)
+    __asm__("" : "+r"(value));
+    return value;
+#else
+    volatile uint64_t copy = value;
+    return copy;
+#endif
+}
+
+/* A memset that is not dropped as a dead store. */
+static inline void wipe(void *secret, size_t length)
+{
+#if defined(__GNUC__)
+    memset(secret, 0, length);
+    __asm__ __volatile__("" : : "r"(secret) : "memory");
+#else
+    volatile uint8_t *bytes = secret;
+    while (length--)
+        bytes[length] = 0;
+#endif
+}
+
+#endif
