@@ -1,0 +1,31 @@
+"""A compiler for the BIKE post-quantum KEM.
+
+The names in `__all__` are the public interface; docs/python.md describes them. Every other
+module is internal and may change.
+"""
+
+from . import decoders, presets
+from .commands import bench, build, generate, kat, params
+from .errors import BikegenError, CheckError, InputError, ToolError
+from .scheme import Scheme
+from .spec import load_scheme
+from .threshold import Threshold
+from .version import __version__
+
+__all__ = [
+    "BikegenError",
+    "CheckError",
+    "InputError",
+    "Scheme",
+    "Threshold",
+    "ToolError",
+    "__version__",
+    "bench",
+    "build",
+    "decoders",
+    "generate",
+    "kat",
+    "load_scheme",
+    "params",
+    "presets",
+]

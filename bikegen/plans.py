@@ -57,7 +57,9 @@ def make_plans(scheme: Scheme, costs: Costs, strategies: Mapping[str, str]) -> P
     # From d + 1 + margin up, nothing is black or gray.
     threshold = fixed_point(scheme.threshold, r, d + 1 + scheme.decoder.gray_margin)
     threshold.check(scheme.threshold, r)
-    inversion = None if scheme.ring.why_no_inversion() else _inversion(r, product, strategies, costs)
+    inversion = (
+        None if scheme.ring.why_no_inversion() else _inversion(r, product, strategies, costs)
+    )
     return Plans(product, rotate, tree, threshold, inversion)
 
 

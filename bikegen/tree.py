@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -15,9 +16,10 @@ from .ir import Kernel
 from .ir.nodes import callees_first
 from .plans import Plans, make_plans
 from .scheme import Scheme
-from .strategies import resolve
 from .targets import Target
 from .version import __version__
+
+log = logging.getLogger("bikegen")
 
 MANIFEST = "manifest.json"
 MANIFEST_FORMAT = 1
@@ -46,9 +48,8 @@ def kernel_symbol(scheme: Scheme, kernel: Kernel) -> str:
     return f"{scheme.name}_kernel_{kernel.name}"
 
 
-def compile_tree(scheme: Scheme, target: Target, chosen: Mapping[str, str] | None = None) -> Tree:
-    strategies = resolve(chosen)
-    scheme.ring.require_inversion()
+def compile_tree(scheme: Scheme, target: Target, strategies: Mapping[str, str]) -> Tree:
+    log.info("planning %s for %s", scheme.name, target.name)
     plans = make_plans(scheme, target.machine, strategies)
     units = kernels.units(scheme, target.machine, plans)
     exported = [kernel for unit in units for kernel in unit.exports]
@@ -63,6 +64,7 @@ def compile_tree(scheme: Scheme, target: Target, chosen: Mapping[str, str] | Non
     files: dict[str, str] = {}
     frames: dict[Kernel, int] = {}
     features: set[str] = set()
+    log.info("emitting the kernels")
     for unit in units:
         listing = target.emit(_contents(unit, exported), unit.exports, symbol)
         text = render(f"kernel{target.suffix}", title=unit.title, text=listing.text)
@@ -71,7 +73,9 @@ def compile_tree(scheme: Scheme, target: Target, chosen: Mapping[str, str] | Non
         features |= listing.features
     for path in sorted(data_directory("runtime").glob("*.[ch]")):
         files[f"src/{path.name}"] = render("runtime", text=path.read_text().rstrip())
-    files["src/kernels.h"] = render("kernels.h", kernels=exported, symbol=symbol, prototype=prototype)
+    files["src/kernels.h"] = render(
+        "kernels.h", kernels=exported, symbol=symbol, prototype=prototype
+    )
     files["src/params.h"] = render(
         "params.h",
         element_bytes=target.machine.words(scheme.r) * target.machine.word_bytes,

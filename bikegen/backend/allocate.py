@@ -82,7 +82,13 @@ class _Allocator:
         uses = instruction.uses
         direct = None if instruction.memory else form.memory
         placed = tuple(
-            self.operand(operand, uses, may_stay_in_memory=place == direct and uses.count(operand) == 1 if isinstance(operand, Virtual) else False)
+            self.operand(
+                operand,
+                uses,
+                may_stay_in_memory=place == direct and uses.count(operand) == 1
+                if isinstance(operand, Virtual)
+                else False,
+            )
             for place, operand in enumerate(operands)
         )
         if not isinstance(result, Virtual):
@@ -139,9 +145,7 @@ class _Allocator:
     def overwrite(self, first: Virtual, result: Virtual, locked: list[Virtual]) -> None:
         """Give `result` a register that holds the value of `first`."""
         books = self.books
-        if books.next_use(first) == NEVER:
-            books.assign(result, books.register.pop(first))
-        elif books.is_backed(first) and not books.free_registers(first.bank):
+        if books.next_use(first) == NEVER or (books.is_backed(first) and not books.free_registers(first.bank)):
             books.assign(result, books.register.pop(first))
         else:
             books.lines.append(Move(books.claim(result, locked), books.placed(first)))
@@ -183,7 +187,12 @@ class _Allocator:
         outside: list[Virtual] = []
         for bank, registers in self.convention.banks.items():
             invariants = [v for v in liveness.invariants[loop] if v.bank == bank]
-            invariants.sort(key=lambda v: (not self.needs_register(v, loop), -liveness.uses_between(v, start, end)))
+            invariants.sort(
+                key=lambda v: (
+                    not self.needs_register(v, loop),
+                    -liveness.uses_between(v, start, end),
+                )
+            )
             bystanders = [v for v in books.register if v.bank == bank and v not in invariants]
             bystanders = [v for v in bystanders if books.next_use(v) != NEVER]
             room = len(registers) - max(liveness.pressure(bank, start, end))
@@ -203,7 +212,9 @@ class _Allocator:
         for item in walk(loop.body):
             if isinstance(item, Instruction) and virtual in item.uses:
                 form = item.form
-                places = () if form.memory is None else (0, 1) if form.commutative else (form.memory,)
+                places = (
+                    () if form.memory is None else (0, 1) if form.commutative else (form.memory,)
+                )
                 if item.memory or not any(item.operands[place] is virtual for place in places):
                     return True
         return False

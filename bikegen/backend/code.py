@@ -122,7 +122,9 @@ class Instruction:
         parts = (
             part
             for operand in self.operands
-            for part in ((operand.base, operand.index) if isinstance(operand, Memory) else (operand,))
+            for part in (
+                (operand.base, operand.index) if isinstance(operand, Memory) else (operand,)
+            )
         )
         return [part for part in parts if isinstance(part, Virtual)]
 
@@ -172,9 +174,7 @@ def walk(code: Code) -> Iterator[Item]:
             yield from walk(item.body)
 
 
-def rewrite_blocks(
-    code: Code, rewrite: Callable[[list[Instruction]], list[Instruction]]
-) -> Code:
+def rewrite_blocks(code: Code, rewrite: Callable[[list[Instruction]], list[Instruction]]) -> Code:
     """Apply `rewrite` to each longest run of straight-line instructions."""
     result: list[Item] = []
     block: list[Instruction] = []

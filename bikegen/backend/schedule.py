@@ -8,7 +8,17 @@ that a register is free for its result all the way.
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from .code import Convention, Core, Function, Instruction, Memory, Repeat, Virtual, rewrite_blocks, walk
+from .code import (
+    Convention,
+    Core,
+    Function,
+    Instruction,
+    Memory,
+    Repeat,
+    Virtual,
+    rewrite_blocks,
+    walk,
+)
 from .liveness import Liveness
 
 

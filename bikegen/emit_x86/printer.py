@@ -98,7 +98,7 @@ class _Function:
         count = sum(not text.startswith((".L", "/*")) for text in code)
         return [
             *heading(self.kernel, name, f"{count} instructions, {self.stack_bytes} bytes of stack"),
-            f"    .section .text.{name}, \"ax\", @progbits",
+            f'    .section .text.{name}, "ax", @progbits',
             *([f"    EXPORT({name})"] if self.exported else []),
             f"    .type {name}, @function",
             "    .balign 32",

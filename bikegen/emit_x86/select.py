@@ -134,5 +134,7 @@ class Avx2Selection(Lowering):
             middle = self._straddles[low, high]
             if lanes[0] == 2:
                 return middle
-            return self._emit("vpalignr", 256, *((low, middle) if lanes[0] == 1 else (middle, high)))
+            return self._emit(
+                "vpalignr", 256, *((low, middle) if lanes[0] == 1 else (middle, high))
+            )
         raise CheckError(f"AVX2 has no selection for the shuffle {lanes}")

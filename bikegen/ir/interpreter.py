@@ -7,7 +7,20 @@ from dataclasses import dataclass
 from ..errors import ensure
 from . import semantics
 from .machine import Machine
-from .nodes import Access, Address, Block, Call, Counter, Kernel, Loop, Op, Opcode, Region, Table, Value
+from .nodes import (
+    Access,
+    Address,
+    Block,
+    Call,
+    Counter,
+    Kernel,
+    Loop,
+    Op,
+    Opcode,
+    Region,
+    Table,
+    Value,
+)
 
 
 @dataclass(frozen=True)

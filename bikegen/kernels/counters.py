@@ -19,7 +19,10 @@ def schedule(machine: Machine, d: int, plan: Rotation) -> Kernel:
     summary = "turn the positions of a key's half into the steps that `count` takes"
     b = Builder(machine, "schedule", summary, network if network.comparators else "")
     size, folding = machine.lane_bytes, plan.folding
-    steps, positions = b.output("steps", d + len(anchors), size), b.input("positions", d, POSITION_BYTES)
+    steps, positions = (
+        b.output("steps", d + len(anchors), size),
+        b.input("positions", d, POSITION_BYTES),
+    )
 
     b.note("split each position into lane, word and bit")
     for i in b.loop(d):
@@ -27,7 +30,10 @@ def schedule(machine: Machine, d: int, plan: Rotation) -> Kernel:
         lane = b.lanes([0])
         for later in range(1, folding.lanes):
             reached = (folding.start(later) - 1 - position).sign()
-            lane, rest = lane + (reached & 1 << LANE_FIELD), rest - (reached & folding.length(later - 1))
+            lane, rest = (
+                lane + (reached & 1 << LANE_FIELD),
+                rest - (reached & folding.length(later - 1)),
+            )
         word = rest >> machine.lane_bits.bit_length() - 1
         steps[i] = word << MOVE_FIELD | lane | rest & machine.lane_bits - 1
     if anchors:
@@ -68,7 +74,10 @@ def count(machine: Machine, plan: Rotation, tree: AdderTree) -> Kernel:
     if isinstance(plan, Transposed):
         rotate.transpose_blocks(b, folded)
     b.note("one pass for each rotation, with the adders that it sets off")
-    passes = {held: _rotate_and_add(machine, plan, held) for held in dict.fromkeys(r.held for r in tree.ripples)}
+    passes = {
+        held: _rotate_and_add(machine, plan, held)
+        for held in dict.fromkeys(r.held for r in tree.ripples)
+    }
     for number, ripple in enumerate(tree.ripples):
         step = steps.part(number)
         if moves_first:
@@ -99,7 +108,9 @@ def _rotate_and_add(machine: Machine, plan: Rotation, held: tuple[int, ...]) -> 
 
 
 def compare(machine: Machine, d: int, folding: Folding) -> Kernel:
-    b = Builder(machine, "compare", f"the positions whose counter reaches a threshold of 0..{d + 1}")
+    b = Builder(
+        machine, "compare", f"the positions whose counter reaches a threshold of 0..{d + 1}"
+    )
     out = b.output("out", machine.words(folding.r))
     counters = b.input("counters", d.bit_length() * folding.words)
     threshold = b.broadcast(b.input("threshold", 1, POSITION_BYTES)[0])

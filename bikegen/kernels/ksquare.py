@@ -22,7 +22,9 @@ class KSquarer:
         steps = [
             kernel
             for move in plan.moves
-            for kernel in ([self.square] * move.k if isinstance(move, Squarings) else [self.move(move)])
+            for kernel in (
+                [self.square] * move.k if isinstance(move, Squarings) else [self.move(move)]
+            )
         ]
         if len(steps) == 1:
             return steps[0]
@@ -111,7 +113,9 @@ def _by_table(b: Builder, plan: Gather, x: Span) -> Span:
         gathered = [b.constant(0, width)]
         for j in b.loop(width, unroll=8, carry=[gathered]):
             source = sources[i * width + (j * -1 + (width - 1))]
-            gathered[0] = gathered[0] << 1 | _shift_right(_load_at(x, source >> 3, 1), source & 7) & 1
+            gathered[0] = (
+                gathered[0] << 1 | _shift_right(_load_at(x, source >> 3, 1), source & 7) & 1
+            )
         result.scalars[i] = gathered[0]
     return result
 
@@ -129,7 +133,9 @@ def _by_network(b: Builder, plan: Routed, x: Span) -> Span:
         elif stage.distance < machine.word_bits:
             _swap_between(b, state.scalars, masks, stage.distance // machine.lane_bits)
         else:
-            _swap_between(b, state, masks.view(machine.word_bytes), stage.distance // machine.word_bits)
+            _swap_between(
+                b, state, masks.view(machine.word_bytes), stage.distance // machine.word_bits
+            )
     return state
 
 

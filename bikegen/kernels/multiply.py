@@ -99,7 +99,9 @@ class _Products:
         for i in b.loop(x.count - 2 * cut):  # only when the upper half is the longer one
             quarters[3][i] = quarters[3][i] ^ quarters[4][i] ^ mixed[2 * cut + i]
 
-    def by_formula(self, b: Builder, plan: Product, formula: Formula, out: Span, x: Span, y: Span) -> None:
+    def by_formula(
+        self, b: Builder, plan: Product, formula: Formula, out: Span, x: Span, y: Span
+    ) -> None:
         products = [b.scratch(self.words(2 * part.digits)) for part in plan.parts]
         evaluate = self.evaluation(plan, formula)
         operands = []
@@ -137,14 +139,18 @@ class _Products:
                 spans[point][i] = words[point]
         return b.finish()
 
-    def interpolate(self, b: Builder, plan: Product, formula: Formula, out: Span, products: list[Span]) -> None:
+    def interpolate(
+        self, b: Builder, plan: Product, formula: Formula, out: Span, products: list[Span]
+    ) -> None:
         """Coefficients overlap. The first `cut` words of each are stored, and the rest added."""
         b.note(f"interpolate {formula.name}")
         cut, sizes = self.words(plan.cut), plan.piece_digits
         lags = [lag for _, lag in formula.interpolation.outputs]
         coefficients = []
         for j in range(len(lags)):
-            digits = max(m + n for i, m in enumerate(sizes) for k, n in enumerate(sizes) if i + k == j)
+            digits = max(
+                m + n for i, m in enumerate(sizes) for k, n in enumerate(sizes) if i + k == j
+            )
             coefficients.append(out.part(j * cut, self.words(digits)))
         ends = [span.count + lag for span, lag in zip(coefficients, lags, strict=True)]
         cuts = [*ends, *lags, *(cut + lag for lag in lags), *(span.count for span in products)]

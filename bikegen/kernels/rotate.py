@@ -21,7 +21,9 @@ def fold(b: Builder, folded: Span, element: Span, folding: Folding) -> None:
     b.note("give each lane its arc of the ring")
     for lane in range(folding.lanes):
         length = folded.count * folding.lane_bits
-        splice(b, folded.lane(lane), cyclic(element.scalars, folding.r, folding.start(lane), length))
+        splice(
+            b, folded.lane(lane), cyclic(element.scalars, folding.r, folding.start(lane), length)
+        )
 
 
 def unfold(b: Builder, element: Span, folded: Span, folding: Folding) -> None:
@@ -111,7 +113,9 @@ def coarse_words(plan: Rotation) -> int:
     """The size of the output of `coarse_move`."""
     assert not isinstance(plan, Walk)
     sizes = [barrel_pass.outputs for barrel_pass in plan.coarse]
-    return max([*sizes, plan.blocks * plan.folding.lane_bits if isinstance(plan, Transposed) else 0])
+    return max(
+        [*sizes, plan.blocks * plan.folding.lane_bits if isinstance(plan, Transposed) else 0]
+    )
 
 
 @cache

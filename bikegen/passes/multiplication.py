@@ -121,7 +121,9 @@ def _operand_digits(digits: int, cut: int, formula: Formula | None, digit_bits: 
     return [ceil_div(bits, digit_bits) for bits in formula.operand_bits(piece_bits)]
 
 
-def _split(cut: int, digits: int, formula: Formula | None, parts: list[Product], overhead: float) -> Product:
+def _split(
+    cut: int, digits: int, formula: Formula | None, parts: list[Product], overhead: float
+) -> Product:
     cost = overhead + sum(part.cost for part in parts)
     method = formula.name if formula else "karatsuba"
     return Product(method, digits, cost, tuple(parts), cut, formula)
@@ -160,7 +162,9 @@ def _in_memory(digits: int, strategy: str, costs: Costs) -> Product:
     return _cheapest(options)
 
 
-def _toom_splits(digits: int, names: Sequence[str], strategy: str, costs: Costs) -> Iterator[Product]:
+def _toom_splits(
+    digits: int, names: Sequence[str], strategy: str, costs: Costs
+) -> Iterator[Product]:
     """A small unit makes the operands grow less; a large one makes the shifts cheaper."""
     units = {costs.word_bits >> halvings for halvings in range(3)}
     for name in names:
@@ -168,7 +172,9 @@ def _toom_splits(digits: int, names: Sequence[str], strategy: str, costs: Costs)
             yield from _formula_splits(digits, toom(name, unit, costs.word_bits), strategy, costs)
 
 
-def _formula_splits(digits: int, formula: Formula, strategy: str, costs: Costs) -> Iterator[Product]:
+def _formula_splits(
+    digits: int, formula: Formula, strategy: str, costs: Costs
+) -> Iterator[Product]:
     longest_lag = max(lag for _, lag in formula.interpolation.outputs)
     for cut in _cuts(digits, formula.pieces, costs.word_digits):
         sizes = _operand_digits(digits, cut, formula, costs.digit_bits)

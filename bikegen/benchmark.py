@@ -1,0 +1,125 @@
+"""Time an emitted library, alone or alternating with another implementation."""
+
+import ctypes
+import logging
+import platform
+import random
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import CheckError, InputError
+from .library import Library
+from .stopwatch import Buffer, NativeCall, Stopwatch, buffer
+from .targets import cpu_info
+from .tree import Tree, kernel_symbol
+
+log = logging.getLogger("bikegen")
+
+OPERATIONS = {"keypair": "key generation", "enc": "encapsulation", "dec": "decapsulation"}
+BATCH_NANOSECONDS = 1e6
+"""Short enough that most batches escape interrupts, long enough for the clock."""
+_ANY_KEY_BYTES = 1 << 22
+"""Room for the keys of a library whose sizes are unknown."""
+
+
+def cpu_name() -> str:
+    name = cpu_info("model name") or platform.processor() or platform.machine()
+    family, model = cpu_info("cpu family"), cpu_info("model")
+    return f"{name} (family {family}, model {model})" if family else name
+
+
+def find_peer(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file; --against needs the path of a shared library")
+    return path
+
+
+def measure(tree: Tree, directory: Path, against: Path | None, rounds: int) -> dict[str, Any]:
+    """`directory` holds the tree, compiled with its internals exposed."""
+    stopwatch, handle = Stopwatch(directory), Library(tree.scheme, directory).handle
+    sides = [_operations(handle, f"{tree.scheme.name}_", "the emitted library")[0]]
+    if against:
+        sides.append(_peer_operations(against, stopwatch, tree.scheme.public_key_bytes))
+    operations = {}
+    for name, title in OPERATIONS.items():
+        log.info("timing %s", title)
+        calls = [side[name] for side in sides]
+        times = _alternate(stopwatch, calls, rounds)
+        results = [
+            {**_summary(samples), "stack_bytes": stopwatch.stack_bytes(call)}
+            for samples, call in zip(times, calls, strict=True)
+        ]
+        operations[name] = {**results[0], **_comparison(times, results)}
+    log.info("timing the kernels")
+    kernels, draw = {}, random.Random(0)
+    for name, kernel in tree.kernels.items():
+        # Kernels are constant-time and take any bytes, so random input times like real input.
+        buffers = [buffer(parameter.size) for parameter in kernel.parameters]
+        for array in buffers:
+            array[:] = np.frombuffer(draw.randbytes(len(array)), np.uint8)
+        call = NativeCall(handle, kernel_symbol(tree.scheme, kernel), buffers)
+        kernels[name] = _summary(_alternate(stopwatch, [call], max(1, rounds // 8))[0])
+    return {"cpu": cpu_name(), "rounds": rounds, "operations": operations, "kernels": kernels}
+
+
+def _operations(
+    library: ctypes.CDLL, prefix: str, title: str
+) -> tuple[dict[str, NativeCall], Buffer]:
+    """The three calls, each run once so that the next has honest input; and the public key."""
+    pk, sk, ct, sent, received = (buffer(_ANY_KEY_BYTES) for _ in range(5))
+    arguments = {"keypair": (pk, sk), "enc": (ct, sent, pk), "dec": (received, ct, sk)}
+    calls = {name: NativeCall(library, prefix + name, arguments[name]) for name in OPERATIONS}
+    for name, call in calls.items():
+        if status := call():
+            raise CheckError(f"{prefix}{name} of {title} returned {status}")
+    if not np.array_equal(sent, received):
+        log.warning("%s did not recover its own shared secret", title)
+    return calls, pk
+
+
+def _peer_operations(path: Path, stopwatch: Stopwatch, key_bytes: int) -> dict[str, NativeCall]:
+    try:
+        try:
+            library = ctypes.CDLL(str(path.resolve()))
+        except OSError:  # it may expect the caller's randombytes
+            ctypes.CDLL(str(stopwatch.path), ctypes.RTLD_GLOBAL)
+            library = ctypes.CDLL(str(path.resolve()))
+        calls, pk = _operations(library, "crypto_kem_", str(path))
+    except (OSError, AttributeError) as error:
+        raise InputError(
+            "--against needs a shared library that exports crypto_kem_keypair, crypto_kem_enc "
+            f"and crypto_kem_dec: {error}"
+        ) from error
+    written = len(pk.tobytes().rstrip(b"\0"))
+    if not key_bytes - 8 <= written <= key_bytes:
+        log.warning(
+            "%s seems to be another parameter set: its public key has about %d bytes, not %d",
+            *(path, written, key_bytes),
+        )
+    return calls
+
+
+def _alternate(stopwatch: Stopwatch, calls: Sequence[NativeCall], rounds: int) -> list[list[float]]:
+    """One batch of each call a round, in an order that reverses, so that drift hits all alike."""
+    repeats = [1 + int(BATCH_NANOSECONDS / (1 + stopwatch.nanoseconds(call, 1))) for call in calls]
+    times: list[list[float]] = [[] for _ in calls]
+    for number in range(rounds):
+        for i in range(len(calls))[:: -1 if number % 2 else 1]:
+            times[i].append(stopwatch.nanoseconds(calls[i], repeats[i]))
+    return times
+
+
+def _summary(times: Sequence[float]) -> dict[str, float]:
+    return {"median_ns": float(np.median(times)), "min_ns": min(times)}
+
+
+def _comparison(
+    times: Sequence[Sequence[float]], results: Sequence[Mapping[str, float]]
+) -> dict[str, Any]:
+    if len(times) == 1:
+        return {}
+    low, median, high = np.percentile(np.divide(times[1], times[0]), [25, 50, 75]).tolist()
+    return {"against": results[1], "speedup": {"median": median, "quartiles": [low, high]}}

@@ -1,0 +1,156 @@
+"""The command line. Exit status: 0 success, 1 a check failed, 2 bad input or a missing tool."""
+
+import argparse
+import json
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from . import commands, reports
+from .errors import BikegenError, CheckError, InputError
+from .presets import PRESETS
+from .spec import FIELDS, load_scheme
+from .strategies import STRATEGIES
+from .targets import TARGETS
+from .version import __version__
+
+_SUMMARIES = {
+    "generate": "write a source tree that make and a C compiler can build",
+    "build": "generate, compile and self-test a library",
+    "kat": "print NIST known answers, computed by the emitted library",
+    "bench": "time the operations and the kernels",
+    "params": "show sizes, the threshold, the plans and warnings",
+}
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    log, handler = logging.getLogger("bikegen"), logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Formatter())
+    log.addHandler(handler)
+    log.setLevel(logging.WARNING if arguments.quiet else logging.INFO)
+    try:
+        sys.stdout.write(_run(arguments))
+        sys.stdout.flush()
+    except BikegenError as error:
+        log.error("%s", error)
+        return 1 if isinstance(error, CheckError) else 2
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        log.error("%s", error)
+        return 2
+    except KeyboardInterrupt:
+        log.error("interrupted")
+        return _INTERRUPTED
+    finally:
+        log.removeHandler(handler)
+    return 0
+
+
+def _run(arguments: argparse.Namespace) -> str:
+    """Returns what goes to standard output."""
+    scheme = load_scheme(arguments.spec, **{field: getattr(arguments, field) for field in FIELDS})
+    target, strategies = arguments.target, _strategies(arguments.strategy)
+    match arguments.command:
+        case "generate" | "build":
+            write = commands.generate if arguments.command == "generate" else commands.build
+            out = arguments.out or f"build/{scheme.name}"
+            write(scheme, out, target=target, strategies=strategies)
+            return ""
+        case "kat":
+            return commands.kat(scheme, count=arguments.count, target=target, strategies=strategies)
+        case "bench":
+            report = commands.bench(
+                scheme,
+                against=arguments.against,
+                rounds=arguments.rounds,
+                target=target,
+                strategies=strategies,
+            )
+            layout = reports.bench_text
+        case _:
+            report = commands.params(scheme, target=target, strategies=strategies)
+            layout = reports.params_text
+    return (json.dumps(report, indent=2) if arguments.json else layout(report)) + "\n"
+
+
+def _strategies(settings: Sequence[str]) -> dict[str, str]:
+    chosen: dict[str, str] = {}
+    for setting in settings:
+        kernel, equals, name = (part.strip() for part in setting.lower().partition("="))
+        if not equals:
+            raise InputError(
+                f"--strategy takes KERNEL=NAME, such as rotate=barrel, not {setting!r}"
+            )
+        if chosen.setdefault(kernel, name) != name:
+            raise InputError(
+                f"--strategy gives {kernel} both {chosen[kernel]} and {name}: keep one"
+            )
+    return chosen
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level = "" if record.levelno <= logging.INFO else f"{record.levelname.lower()}: "
+        return f"bikegen: {level}{record.getMessage()}"
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="bikegen", description="A compiler for the BIKE post-quantum KEM.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"bikegen {__version__}")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    command = {
+        name: subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        for name, summary in _SUMMARIES.items()
+    }
+    for subparser in command.values():
+        _add_common_options(subparser)
+    for name in ("generate", "build"):
+        command[name].add_argument("--out", metavar="DIR", help="default: build/NAME")
+    command["kat"].add_argument(
+        "--count",
+        type=int,
+        default=commands.DEFAULT_RECORDS,
+        metavar="N",
+        help="default: %(default)s",
+    )
+    command["bench"].add_argument(
+        "--against", metavar="LIB.so", help="alternate with a library that has NIST's crypto_kem_*"
+    )
+    command["bench"].add_argument(
+        "--rounds",
+        type=int,
+        default=commands.DEFAULT_ROUNDS,
+        metavar="N",
+        help="default: %(default)s",
+    )
+    for name in ("bench", "params"):
+        command[name].add_argument("--json", action="store_true", help="print one JSON object")
+    return parser
+
+
+def _add_common_options(parser: argparse.ArgumentParser) -> None:
+    scheme = parser.add_argument_group("parameter set (flags override SPEC)")
+    scheme.add_argument(
+        "spec", nargs="?", metavar="SPEC", help=f"{', '.join(PRESETS)}, or a .py or .toml file"
+    )
+    scheme.add_argument("--name", help="prefix of every symbol and file")
+    scheme.add_argument("--r", help="block length")
+    scheme.add_argument("--w", help="row weight")
+    scheme.add_argument("--t", help="error weight")
+    scheme.add_argument("--threshold", metavar="A,B,MIN", help="max(floor(A * S + B), MIN)")
+    scheme.add_argument("--decoder", metavar="NAME", help="default: bgf")
+    scheme.add_argument("--profile", metavar="NAME", help="default: round4")
+    parser.add_argument(
+        "--target", metavar="|".join(TARGETS), help="default: the fastest that this machine runs"
+    )
+    choices = "; ".join(f"{kernel}={'|'.join(names)}" for kernel, names in STRATEGIES.items())
+    parser.add_argument(
+        "--strategy", action="append", default=[], metavar="KERNEL=NAME", help=choices
+    )
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
