@@ -28,6 +28,10 @@ class Plans:
     rotation: Rotation
     adder_tree: AdderTree
     threshold: FixedPoint
+    key_product: Walk | None
+    """How to multiply by a half of the secret key: along a walk, or by `product` if None."""
+    error_product: Walk | None
+    """The same for e1."""
     inversion: Inversion | None
     """None where r allows no inversion."""
 
@@ -38,6 +42,8 @@ class Plans:
             "adder_tree": [self.adder_tree],
             "threshold": [self.threshold],
             "multiplication": [*self.product.levels()],
+            "key_product": [self.key_product or "dense"],
+            "error_product": [self.error_product or "dense"],
         }
         if self.inversion:
             plans["inversion"] = [self.inversion.chain]
@@ -60,7 +66,15 @@ def make_plans(scheme: Scheme, costs: Costs, strategies: Mapping[str, str]) -> P
     inversion = (
         None if scheme.ring.why_no_inversion() else _inversion(r, product, strategies, costs)
     )
-    return Plans(product, rotate, tree, threshold, inversion)
+    by_key, by_error = (_sparse(r, n, product, strategies["sparse"], costs) for n in (d, scheme.t))
+    return Plans(product, rotate, tree, threshold, by_key, by_error, inversion)
+
+
+def _sparse(r: int, weight: int, dense: Product, strategy: str, costs: Costs) -> Walk | None:
+    plan = rotation.walk(r, weight, costs, counting=False)
+    plan.check()
+    cheaper = plan.cost(weight, costs, counting=False) < dense.cost
+    return plan if strategy == "walk" or (strategy == "search" and cheaper) else None
 
 
 def _rotation(r: int, d: int, strategy: str, costs: Costs) -> Rotation:

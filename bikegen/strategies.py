@@ -8,6 +8,7 @@ from .passes import ksquare, multiplication
 STRATEGIES: Mapping[str, tuple[str, ...]] = {
     "rotate": ("walk", "barrel", "transpose"),
     "mul": tuple(multiplication.STRATEGIES),
+    "sparse": ("search", "walk", "dense"),
     "ksquare": ksquare.METHODS,
     "chain": ("search", "dgk", "itoh-tsujii"),
 }

@@ -79,7 +79,7 @@ def compile_tree(scheme: Scheme, target: Target, strategies: Mapping[str, str]) 
     files["src/params.h"] = render(
         "params.h",
         element_bytes=target.machine.words(scheme.r) * target.machine.word_bytes,
-        threshold=plans.threshold,
+        plans=plans,
         spill_stack_bytes=RUNTIME_STACK_BYTES + _deepest_stack(exported, frames),
     )
     header = render("library.h", features=sorted(features), caveats=presets.caveats(scheme))

@@ -34,10 +34,9 @@ static void update_syndrome(const element e[2], const element *c0, decoder_works
 {
     work->flips = *c0;
     element_add(&work->flips, &e[0]);
-    KERNEL(multiply)(work->syndrome.bytes, work->flips.bytes, work->h[0].bytes,
-                     work->kernels.multiply);
-    KERNEL(multiply)(work->product.bytes, e[1].bytes, work->h[1].bytes, work->kernels.multiply);
-    element_add(&work->syndrome, &work->product);
+    key_product(&work->syndrome, &work->flips, &work->h[0], work->kernels.multiply);
+    key_product(&work->flips, &e[1], &work->h[1], work->kernels.multiply);
+    element_add(&work->syndrome, &work->flips);
 }
 
 static void take_step(element e[2], size_t step, decoder_workspace *work)
@@ -61,14 +60,14 @@ static void take_step(element e[2], size_t step, decoder_workspace *work)
     }
 }
 
-void decode(element e[2], const element *c0, const uint8_t *key, decoder_workspace *work)
+void decode(element e[2], const element *c0, const uint8_t *sk, decoder_workspace *work)
 {
     for (size_t half = 0; half < 2; half++) {
-        KERNEL(schedule)(work->steps[half], key + half * HALF_KEY_POSITION_BYTES);
-        element_load(&work->h[half], key + 2 * HALF_KEY_POSITION_BYTES + half * R_BYTES);
+        KERNEL(schedule)(work->steps[half], sk + half * HALF_KEY_POSITION_BYTES);
+        key_factor_load(&work->h[half], sk, half);
     }
     memset(e, 0, 2 * sizeof *e);
-    KERNEL(multiply)(work->syndrome.bytes, c0->bytes, work->h[0].bytes, work->kernels.multiply);
+    key_product(&work->syndrome, c0, &work->h[0], work->kernels.multiply);
     for (size_t step = 0; step < STEP_COUNT; step++) {
         if (step > 0)
             update_syndrome(e, c0, work);

@@ -2,16 +2,12 @@
 #ifndef BIKEGEN_DECODE_H
 #define BIKEGEN_DECODE_H
 
-#include "element.h"
-#include "kernels.h"
-
-#define POSITION_BYTES 4
-#define HALF_KEY_POSITION_BYTES (POSITION_BYTES * BIKE_D)
+#include "factor.h"
 
 /* The kernels come first, to have the alignment of the whole. */
 typedef struct {
     union {
-        uint8_t multiply[MULTIPLY_SCRATCH_BYTES];
+        uint8_t multiply[KEY_PRODUCT_SCRATCH_BYTES];
         struct {
             uint8_t counters[COUNT_COUNTERS_BYTES];
             union {
@@ -20,15 +16,15 @@ typedef struct {
             } scratch;
         } counting;
     } kernels;
-    element h[2], black[2], gray[2];
-    element syndrome, flips, product;
+    element black[2], gray[2];
+    element syndrome, flips;
+    key_factor h[2];
     uint8_t steps[2][SCHEDULE_STEPS_BYTES];
     uint8_t number[4];
 } decoder_workspace;
 
-/* Estimate the error e with c0 = e[0] + e[1] * h1 / h0. `key` is the start of a secret key: the
- * positions of h0 and h1, then h0 and h1. Failure is not detected here. */
+/* Estimate the error e with c0 = e[0] + e[1] * h1 / h0. Failure is not detected here. */
 #define decode SYMBOL(decode)
-INTERNAL void decode(element e[2], const element *c0, const uint8_t *key, decoder_workspace *work);
+INTERNAL void decode(element e[2], const element *c0, const uint8_t *sk, decoder_workspace *work);
 
 #endif

@@ -16,48 +16,53 @@
 
 static NO_INLINE void wipe_stack(void)
 {
-    uint8_t frames[SPILL_STACK_BYTES];
+    uint8_t frames[SPILL_STACK_BYTES * FRAME_GROWTH];
     wipe(frames, sizeof frames);
 }
 
-/* --- The functions H, L and K */
+/* --- The functions H, L and K, and the encryption of an error */
 
-typedef struct {
-    union {
-        uint8_t sample[SAMPLE_ERROR_SCRATCH_BYTES];
-        uint8_t set_bits[SET_ERROR_BITS_SCRATCH_BYTES];
-    } kernels;
-    sponge sponge;
-    uint8_t stream[POSITION_BYTES * BIKE_T], positions[POSITION_BYTES * BIKE_T];
-} hash_workspace;
+typedef union {
+    uint8_t set_bits[SET_ERROR_BITS_SCRATCH_BYTES];
+    struct {
+        uint8_t scratch[SAMPLE_ERROR_SCRATCH_BYTES];
+        uint8_t stream[SAMPLE_ERROR_STREAM_BYTES];
+    } sample;
+    struct {
+        element h, c0;
+        uint8_t scratch[ERROR_PRODUCT_SCRATCH_BYTES];
+    } ring;
+} error_workspace;
 
 /* e = H(m) */
-static void error_of(element e[2], const uint8_t *m, hash_workspace *work)
+static void error_of(error_vector *e, const uint8_t *m, sponge *hash, error_workspace *work)
 {
-    expand_seed(work->stream, sizeof work->stream, m, &work->sponge);
-    KERNEL(sample_error)(work->positions, work->stream, work->kernels.sample);
-    KERNEL(set_error_bits)((uint8_t *)e, work->positions, work->kernels.set_bits);
+    expand_seed(work->sample.stream, sizeof work->sample.stream, m, hash);
+    KERNEL(sample_error)(e->positions, work->sample.stream, work->sample.scratch);
+    KERNEL(set_error_bits)((uint8_t *)e->half, e->positions, work->set_bits);
+}
+
+/* c0 = e0 + e1 * h, left in the workspace */
+static const element *encrypt_error(const error_vector *e, const uint8_t *pk, error_workspace *work)
+{
+    element_load(&work->ring.h, pk);
+    error_product(&work->ring.c0, &work->ring.h, e, work->ring.scratch);
+    element_add(&work->ring.c0, &e->half[0]);
+    return &work->ring.c0;
 }
 
 /* out = in xor L(e0, e1) */
-static void mask_message(uint8_t *out, const uint8_t *in, const element e[2], hash_workspace *work)
+static void mask_message(uint8_t *out, const uint8_t *in, const element e[2], sponge *hash)
 {
-    hash_pair(out, e[0].bytes, R_BYTES, e[1].bytes, R_BYTES, &work->sponge);
+    hash_pair(out, e[0].bytes, R_BYTES, e[1].bytes, R_BYTES, hash);
     for (size_t i = 0; i < SEED_BYTES; i++)
         out[i] ^= in[i];
 }
 
 /* ss = K(m, ct) */
-static void shared_secret(uint8_t *ss, const uint8_t *m, const uint8_t *ct, hash_workspace *work)
+static void shared_secret(uint8_t *ss, const uint8_t *m, const uint8_t *ct, sponge *hash)
 {
-    hash_pair(ss, m, SEED_BYTES, ct, CT_BYTES, &work->sponge);
-}
-
-/* c0 = e0 + e1 * h */
-static void encrypt_error(element *c0, const element e[2], const element *h, uint8_t *scratch)
-{
-    KERNEL(multiply)(c0->bytes, e[1].bytes, h->bytes, scratch);
-    element_add(c0, &e[0]);
+    hash_pair(ss, m, SEED_BYTES, ct, CT_BYTES, hash);
 }
 
 /* --- Key generation */
@@ -118,25 +123,18 @@ int SYMBOL(keypair)(uint8_t *pk, uint8_t *sk)
 /* --- Encapsulation */
 
 typedef struct {
-    element e[2];
-    union {
-        hash_workspace hash;
-        struct {
-            uint8_t multiply[MULTIPLY_SCRATCH_BYTES];
-            element h, c0;
-        } ring;
-    } phase;
+    error_workspace error CACHE_ALIGNED;
+    error_vector e CACHE_ALIGNED;
+    sponge hash CACHE_ALIGNED;
 } enc_workspace;
 
 static NO_INLINE void encapsulate(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t *m,
                                   enc_workspace *work)
 {
-    error_of(work->e, m, &work->phase.hash);
-    element_load(&work->phase.ring.h, pk);
-    encrypt_error(&work->phase.ring.c0, work->e, &work->phase.ring.h, work->phase.ring.multiply);
-    memcpy(ct, work->phase.ring.c0.bytes, R_BYTES);
-    mask_message(ct + R_BYTES, m, work->e, &work->phase.hash);
-    shared_secret(ss, m, ct, &work->phase.hash);
+    error_of(&work->e, m, &work->hash, &work->error);
+    memcpy(ct, encrypt_error(&work->e, pk, &work->error)->bytes, R_BYTES);
+    mask_message(ct + R_BYTES, m, work->e.half, &work->hash);
+    shared_secret(ss, m, ct, &work->hash);
 }
 
 static int refuse_encapsulation(uint8_t *ct, uint8_t *ss)
@@ -148,7 +146,7 @@ static int refuse_encapsulation(uint8_t *ct, uint8_t *ss)
 
 int SYMBOL(enc_derand)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32])
 {
-    enc_workspace work CACHE_ALIGNED;
+    enc_workspace work;
     if (element_padding(pk) != 0)
         return refuse_encapsulation(ct, ss);
     encapsulate(ct, ss, pk, coins, &work);
@@ -171,11 +169,10 @@ int SYMBOL(enc)(uint8_t *ct, uint8_t *ss, const uint8_t *pk)
 /* --- Decapsulation */
 
 typedef struct {
-    element c0, e[2], expected[2];
+    element c0, e[2];
     union {
         decoder_workspace decoder;
-        hash_workspace hash;
-        uint8_t multiply[MULTIPLY_SCRATCH_BYTES];
+        enc_workspace check;
     } phase;
     uint8_t m[SEED_BYTES];
 } dec_workspace;
@@ -183,32 +180,29 @@ typedef struct {
 static NO_INLINE void decapsulate(uint8_t *ss, const uint8_t *ct, const uint8_t *sk,
                                   dec_workspace *work)
 {
-    element *expected = work->expected;
-    word flaws = element_padding(ct);
+    enc_workspace *check = &work->phase.check;
 
     element_load(&work->c0, ct);
     decode(work->e, &work->c0, sk, &work->phase.decoder);
+    mask_message(work->m, ct + R_BYTES, work->e, &check->hash);
+    error_of(&check->e, work->m, &check->hash, &check->error);
 
+    word flaws = element_padding(ct);
+    flaws |= element_difference(&check->e.half[0], &work->e[0]);
+    flaws |= element_difference(&check->e.half[1], &work->e[1]);
     /* The final syndrome is zero exactly if e encrypts to c0, which takes one product, not two. */
-    element_load(&expected[1], sk + SK_H);
-    encrypt_error(&expected[0], work->e, &expected[1], work->phase.multiply);
-    flaws |= element_difference(&expected[0], &work->c0);
-
-    mask_message(work->m, ct + R_BYTES, work->e, &work->phase.hash);
-    error_of(expected, work->m, &work->phase.hash);
-    flaws |= element_difference(&expected[0], &work->e[0]);
-    flaws |= element_difference(&expected[1], &work->e[1]);
+    flaws |= element_difference(encrypt_error(&check->e, sk + SK_H, &check->error), &work->c0);
 
     /* Implicit rejection: sigma stands in for the message. */
     const word accept = zero_mask(flaws);
     for (size_t i = 0; i < SEED_BYTES; i += 8)
         store64(work->m + i, choose(accept, load64(work->m + i), load64(sk + SK_SIGMA + i)));
-    shared_secret(ss, work->m, ct, &work->phase.hash);
+    shared_secret(ss, work->m, ct, &check->hash);
 }
 
 int SYMBOL(dec)(uint8_t *ss, const uint8_t *ct, const uint8_t *sk)
 {
-    dec_workspace work CACHE_ALIGNED;
+    dec_workspace work;
     decapsulate(ss, ct, sk, &work);
     wipe(&work, sizeof work);
     wipe_stack();

@@ -21,6 +21,13 @@
 #define INTERNAL
 #endif
 
+/* Without optimisation, every variable has a place in its frame. */
+#if defined(__OPTIMIZE__)
+#define FRAME_GROWTH 1
+#else
+#define FRAME_GROWTH 4
+#endif
+
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
 #define HOST_IS_LITTLE_ENDIAN 1
 #else

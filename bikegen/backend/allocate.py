@@ -102,7 +102,7 @@ class _Allocator:
             books.release_dead(uses)
         else:
             # Operands are read before the result is written, so it may take any of their places.
-            # A dead operand's slot is kept until then, so that a spill cannot overwrite it.
+            # A dead operand keeps its slot until then, so that no spill overwrites it.
             for dead in (v for v in uses if books.next_use(v) == NEVER):
                 books.register.pop(dead, None)
             books.claim(result)
@@ -145,7 +145,9 @@ class _Allocator:
     def overwrite(self, first: Virtual, result: Virtual, locked: list[Virtual]) -> None:
         """Give `result` a register that holds the value of `first`."""
         books = self.books
-        if books.next_use(first) == NEVER or (books.is_backed(first) and not books.free_registers(first.bank)):
+        if books.next_use(first) == NEVER or (
+            books.is_backed(first) and not books.free_registers(first.bank)
+        ):
             books.assign(result, books.register.pop(first))
         else:
             books.lines.append(Move(books.claim(result, locked), books.placed(first)))

@@ -21,9 +21,11 @@ PORTABLE = Machine(
     carryless=18,
     scalar=0.3,
     call=10,
+    overlap=0.8,
     has_carryless=False,
     has_popcount=False,
-    unroll=2,
+    has_byte_lookup=False,
+    unroll=4,
 )
 
 _EXPRESSIONS = {
@@ -47,14 +49,14 @@ _HELPERS = {
     Opcode.SELECT: "choose",
 }
 _LONGEST_INLINE = 44
-_FRAME_ALLOWANCE = 256
+_FRAME_ALLOWANCE = 128
 
 
 def emit(kernels: Sequence[Kernel], exported: Collection[Kernel], symbol: Symbol) -> Listing:
     functions = [_Function(kernel, symbol, kernel in exported) for kernel in kernels]
     text = "\n\n".join("\n".join(function.lines) for function in functions)
-    # At worst the compiler gives every variable a place in the frame.
-    return Listing(text, {f.kernel: _FRAME_ALLOWANCE + 8 * f.variables for f in functions})
+    # An optimising compiler spills far fewer than a quarter of the variables.
+    return Listing(text, {f.kernel: _FRAME_ALLOWANCE + 2 * f.variables for f in functions})
 
 
 class _Function:

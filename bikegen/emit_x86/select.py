@@ -34,6 +34,7 @@ _VECTOR = {
     Opcode.SHR_BY: "vpsrlvq",
     Opcode.EQUAL: "vpcmpeqq",
     Opcode.SELECT: "vblendvpd",
+    Opcode.LOOKUP: "vpshufb",
     Opcode.PERMUTE: "vpermd",
 }
 _LOADS = {1: "movzb", 2: "movzw", 4: "movl", 8: "load", 16: "vload", 32: "vload"}

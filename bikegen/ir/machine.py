@@ -11,6 +11,7 @@ class Machine(Costs):
 
     has_carryless: bool
     has_popcount: bool
+    has_byte_lookup: bool
     unroll: int
     """Words in one trip of a streaming loop."""
 

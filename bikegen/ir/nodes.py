@@ -34,6 +34,7 @@ class Opcode(Enum):
     SHUFFLE = auto()  # immediates: which lanes of the joined arguments make up the result
     ROUTE = auto()  # lane numbers to the target's own control word for PERMUTE
     PERMUTE = auto()  # (a, route): lane i of the result is lane route[i] of a
+    LOOKUP = auto()  # (table, indices), bytewise; a table has 16 entries, and repeats them
     CLMUL = auto()  # immediates: which half of each argument to multiply without carries
 
 

@@ -6,6 +6,8 @@ from ..errors import ensure
 from ..passes import gf2x
 from .nodes import Opcode
 
+LOOKUP_ENTRIES = 16
+
 
 def _select(width: int, mask: int, a: int, b: int) -> int:
     ensure(mask in (0, (1 << width) - 1), "the mask of a select is all ones or zero in each lane")
@@ -55,6 +57,11 @@ def evaluate(
     if opcode is Opcode.CLMUL:
         halves = [split(arg, argument_bits, argument_bits // 2) for arg in args]
         return gf2x.multiply(halves[0][immediates[0]], halves[1][immediates[1]])
+    if opcode is Opcode.LOOKUP:
+        table, indices = (split(arg, argument_bits, 8) for arg in args)
+        repeats = table == table[:LOOKUP_ENTRIES] * (len(table) // LOOKUP_ENTRIES)
+        ensure(repeats and max(indices) < LOOKUP_ENTRIES, "a lookup stays inside its table")
+        return join((table[index] for index in indices), 8)
     lanes = [split(arg, argument_bits, lane_bits) for arg in args]
     match opcode:
         case Opcode.BROADCAST:

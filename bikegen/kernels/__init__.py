@@ -12,6 +12,9 @@ from . import counters, keccak, sampling
 from .invert import inversion
 from .ksquare import KSquarer
 from .multiply import ring_product, ring_square
+from .schedule import schedule
+from .set_bits import set_bits
+from .sparse import sparse_product
 
 
 def units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
@@ -20,15 +23,15 @@ def units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
     multiply, square = ring_product(machine, r, plans.product), ring_square(machine, r)
     decoder = (
         counters.weight(machine, r),
-        counters.schedule(machine, d, plans.rotation),
+        schedule(machine, "schedule", d, plans.rotation),
         counters.count(machine, plans.rotation, plans.adder_tree),
         counters.compare(machine, d, plans.rotation.folding),
     )
     sample = (
         sampling.sample(machine, "sample_key", d, r),
         sampling.sample(machine, "sample_error", t, 2 * r),
-        sampling.set_bits(machine, "set_key_bits", d, r, elements=1),
-        sampling.set_bits(machine, "set_error_bits", t, r, elements=2),
+        set_bits(machine, "set_key_bits", d, r, elements=1),
+        set_bits(machine, "set_error_bits", t, r, elements=2),
     )
     result = [
         Unit("multiply", "Products and squares in the ring", (multiply, square)),
@@ -36,6 +39,16 @@ def units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
         Unit("sample", "From random words to positions, and from positions to bits", sample),
         Unit("keccak", "The permutation of SHA-3 and SHAKE", (keccak.permutation(machine),)),
     ]
+    sparse: list[Kernel] = []
+    for name, weight, base, walk in (
+        ("key", d, 0, plans.key_product),
+        ("error", t, r, plans.error_product),
+    ):
+        if walk:
+            sparse.append(schedule(machine, f"schedule_{name}", weight, walk, product_base=base))
+            sparse.append(sparse_product(machine, f"multiply_{name}", weight, walk))
+    if sparse:
+        result.append(Unit("sparse", "Products with a sparse secret", tuple(sparse)))
     if plans.inversion:
         squarer = KSquarer(machine, r, square)
         powers: dict[int, Kernel] = {

@@ -1,62 +1,12 @@
 """The decoder's counters: the sum of d rotations of the syndrome, bit-sliced and folded."""
 
-from dataclasses import replace
 
 from ..ir import Builder, Kernel, Machine, Value
 from ..ir.nodes import Opcode
 from ..passes.adder_tree import AdderTree, add
 from ..passes.rotation import Folding, Rotation, Transposed, Walk
-from ..passes.sorting_network import sorting_network
 from . import rotate
-from .rotate import ANCHOR, LANE_FIELD, MOVE_FIELD
 from .sampling import POSITION_BYTES
-
-
-def schedule(machine: Machine, d: int, plan: Rotation) -> Kernel:
-    """Done once for each half of a key, and used by every step of the decoder."""
-    anchors = plan.anchors if isinstance(plan, Walk) else ()
-    network = sorting_network(d + len(anchors) if isinstance(plan, Walk) else 0)
-    summary = "turn the positions of a key's half into the steps that `count` takes"
-    b = Builder(machine, "schedule", summary, network if network.comparators else "")
-    size, folding = machine.lane_bytes, plan.folding
-    steps, positions = (
-        b.output("steps", d + len(anchors), size),
-        b.input("positions", d, POSITION_BYTES),
-    )
-
-    b.note("split each position into lane, word and bit")
-    for i in b.loop(d):
-        position = rest = positions[i]
-        lane = b.lanes([0])
-        for later in range(1, folding.lanes):
-            reached = (folding.start(later) - 1 - position).sign()
-            lane, rest = (
-                lane + (reached & 1 << LANE_FIELD),
-                rest - (reached & folding.length(later - 1)),
-            )
-        word = rest >> machine.lane_bits.bit_length() - 1
-        steps[i] = word << MOVE_FIELD | lane | rest & machine.lane_bits - 1
-    if anchors:
-        table = b.table("anchors", (word << MOVE_FIELD | ANCHOR for word in anchors))
-        for i in b.loop(len(anchors)):
-            steps[d + i] = table[i]
-    if network.comparators:
-        b.note("sort")
-        pairs = b.table("comparators", (size * end for pair in network.comparators for end in pair))
-        for i in b.loop(len(network.comparators)):
-            ends = [replace(steps.address, index=pairs[2 * i + end]) for end in (0, 1)]
-            first, second = (b.load(end, size) for end in ends)
-            gap = second - first
-            disorder = gap & gap.sign()
-            b.store(ends[0], first + disorder, size)
-            b.store(ends[1], second - disorder, size)
-        b.note("each step moves on from the one before")
-        reached_word = [b.lanes([0])]
-        for i in b.loop(steps.count, carry=[reached_word]):
-            step = steps[i]
-            steps[i] = step - reached_word[0]
-            reached_word[0] = step & -1 << MOVE_FIELD
-    return b.finish()
 
 
 def count(machine: Machine, plan: Rotation, tree: AdderTree) -> Kernel:

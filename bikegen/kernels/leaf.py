@@ -41,7 +41,7 @@ def _convolve(b: Builder, plan: Product, digits: list[Value], zero: Value) -> li
     if plan.formula is None:
         # Refined Karatsuba: (1 + z)(low + z high) + z middle.
         low, middle, high = plan.parts
-        sums = add(*pieces)
+        sums = add(pieces[0], pieces[1])
         outer = add(_convolve(b, low, pieces[0], zero), _convolve(b, high, pieces[1], zero), cut)
         total = add(add(outer, _convolve(b, middle, sums, zero), cut), outer, cut)
     else:

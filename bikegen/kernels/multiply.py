@@ -75,7 +75,7 @@ class _Products:
         return [operand.part(i * cut, self.words(n)) for i, n in enumerate(plan.piece_digits)]
 
     def karatsuba(self, b: Builder, plan: Product, out: Span, x: Span, y: Span) -> None:
-        """The outer products are made in place, and share one sum: 5 XORs for each word of a cut."""
+        """The outer products are made in place, and share a sum: 5 XORs a word of the cut."""
         cut, unroll = self.words(plan.cut), self.machine.unroll
         low, middle, high = plan.parts
         xs, ys = self.pieces(plan, x), self.pieces(plan, y)

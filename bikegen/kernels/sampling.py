@@ -1,19 +1,12 @@
-"""From random words to distinct positions, and from secret positions to bits.
+"""From random words to distinct positions, which lie in memory as in a secret key."""
 
-Positions lie in memory as in a secret key: 32 bits each.
-"""
 
-from functools import reduce
-from operator import or_
-
-from ..ir import Builder, Kernel, Machine, Span
+from ..ir import Builder, Kernel, Machine
 from ..passes.costs import ceil_div
 
 POSITION_BYTES = 4
 _BLOCK_WORDS = 4
 """Words of candidates that stay in registers while other positions are compared with them."""
-_BATCH = 8
-"""Positions whose bits are set in one pass over the output."""
 
 
 def sample(machine: Machine, name: str, count: int, n: int) -> Kernel:
@@ -77,49 +70,3 @@ def _settle(machine: Machine, name: str) -> Kernel:
     for number, word in enumerate(words):
         block[number] = word
     return b.finish()
-
-
-def set_bits(machine: Machine, name: str, count: int, r: int, elements: int) -> Kernel:
-    """Every position visits every word, at two operations a visit.
-
-    See the output as columns of `height` words. A position's bit is the AND of a mask for its
-    row and a word for its column, and each of those serves many visits.
-    """
-    words = machine.words(r)
-    height = 16 if elements * words >= 192 else 8
-    plan = f"{_BATCH} positions a pass, columns of {height} words"
-    b = Builder(machine, name, f"set the bits at {count} positions below {elements * r}", plan)
-    out = b.output("out", elements * words)
-    positions = b.input("positions", count, POSITION_BYTES)
-    bits = b.scratch(ceil_div(count, _BATCH) * _BATCH, machine.lane_bytes)
-    row_masks = b.scratch(height * _BATCH)
-
-    b.note("number the bits of the padded output; a short last batch repeats a position")
-    for i in b.loop(bits.count, cuts=[count]):
-        position = positions[i if i.least < count else 0]
-        in_second = (r - 1 - position).sign() if elements == 2 else b.lanes([0])
-        bits[i] = position + (in_second & words * machine.word_bits - r)
-    for i in b.loop(out.count, unroll=machine.unroll):
-        out[i] = b.constant(0)
-    for batch in b.loop(bits.count // _BATCH):
-        _set_batch(b, out, bits.part(batch * _BATCH, _BATCH), row_masks, height)
-    return b.finish()
-
-
-def _set_batch(b: Builder, out: Span, bits: Span, row_masks: Span, height: int) -> None:
-    machine = b.machine
-    row_field = (height - 1) * machine.word_bits
-    b.note("the masks of the rows")
-    for i in b.loop(_BATCH):
-        row = b.broadcast(bits[i]) & row_field
-        for j in range(height):
-            row_masks[j * _BATCH + i] = row.equals(j * machine.word_bits)
-    b.note("column by column; a shift count out of range gives zero")
-    origin = [b.lanes(range(0, machine.word_bits, machine.lane_bits))]
-    whole, rest = divmod(out.count, height)
-    for column in b.loop(whole + bool(rest), carry=[origin], cuts=[whole]):
-        ones = [1 << (b.broadcast(bit) & ~row_field) - origin[0] for bit in bits]
-        for j in b.loop(height if column.least < whole else rest, unroll=machine.unroll):
-            hits = (one & row_masks[j * _BATCH + i] for i, one in enumerate(ones))
-            out[column * height + j] = reduce(or_, hits) | out[column * height + j]
-        origin[0] += height * machine.word_bits

@@ -22,6 +22,8 @@ class Costs:
     carryless: float
     scalar: float
     call: float
+    overlap: float
+    """The time of a loop that mixes all kinds of operation, as a share of their sum."""
 
     @property
     def word_bits(self) -> int:

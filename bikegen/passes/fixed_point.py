@@ -59,7 +59,7 @@ def fixed_point(rule: Threshold, r: int, maximum: int) -> FixedPoint:
 def _fit(
     rule: Threshold, weights: NDArray[np.int64], exact: NDArray[np.int64], maximum: int, shift: int
 ) -> tuple[int, int] | None:
-    points = list(zip(weights.tolist(), exact.tolist(), strict=True))
+    points: list[tuple[int, int]] = list(zip(weights.tolist(), exact.tolist(), strict=True))
     # Where the rule is clamped, the line is bound on one side only.
     floors = [(s, t << shift) for s, t in points if t > rule.minimum]
     ceilings = [(s, (t + 1 << shift) - 1) for s, t in points if t < maximum]

@@ -156,6 +156,16 @@ class Walk:
             f"and {len(self.anchors)} anchors"
         )
 
+    def cost(self, offsets: int, costs: Costs, counting: bool) -> float:
+        """Of adding up the rotations: as integers if `counting`, else modulo 2."""
+        align = costs.shuffle * (costs.lanes > 1) + 2 * costs.shift + costs.logic
+        summing = costs.logic * (FULL_ADDER_GATES if counting else 1) + costs.store * (2 + counting)
+        # Delay lines that do not fit in registers go through memory.
+        spilled = max(0, self.last.stages - FUSED_STAGES) * (2 * costs.load + costs.store)
+        word = self.last.stages * costs.select + align + summing + spilled
+        step = self.folding.words * word + self.last.reach * (align + costs.select + costs.store)
+        return (offsets + len(self.anchors)) * (step + 4 * costs.call) * costs.overlap
+
     def check(self) -> None:
         """Offsets only split the gaps between anchors, so those are the longest advances."""
         self.folding.check()
@@ -181,26 +191,14 @@ def transposed(r: int, costs: Costs) -> Transposed:
     return Transposed(folding, coarse, blocks, last)
 
 
-def walk(r: int, offsets: int, costs: Costs) -> Walk:
+def walk(r: int, offsets: int, costs: Costs, counting: bool = True) -> Walk:
     """More stages mean fewer anchors but a dearer step: take the cheapest."""
     folding = Folding(r, costs.lanes, costs.lane_bits)
     if folding.words == 1:
         return Walk(folding, (), _last_pass(folding, 0))
-
-    def with_stages(stages: int) -> Walk:
-        last = _last_pass(folding, stages)
-        return Walk(folding, tuple(range(last.reach, folding.words - 1, last.reach)), last)
-
-    def cost(plan: Walk) -> float:
-        align = costs.shuffle + 2 * costs.shift + costs.logic
-        adders = FULL_ADDER_GATES * costs.logic + 3 * costs.store
-        # Delay lines that do not fit in registers go through memory.
-        spilled = max(0, plan.last.stages - FUSED_STAGES) * (2 * costs.load + costs.store)
-        word = plan.last.stages * costs.select + align + adders + spilled
-        step = folding.words * word + plan.last.reach * (align + costs.select + costs.store)
-        return (offsets + len(plan.anchors)) * step
-
-    return min(map(with_stages, range(1, _move_bits(folding) + 1)), key=cost)
+    passes = (_last_pass(folding, stages) for stages in range(1, _move_bits(folding) + 1))
+    walks = (Walk(folding, tuple(range(p.reach, folding.words - 1, p.reach)), p) for p in passes)
+    return min(walks, key=lambda plan: plan.cost(offsets, costs, counting))
 
 
 def _move_bits(folding: Folding) -> int:

@@ -1,0 +1,72 @@
+"""Turn secret positions into the steps that the rotations take."""
+
+from dataclasses import replace
+from functools import cache
+
+from ..ir import Builder, Kernel, Machine, Value
+from ..passes.rotation import Folding, Rotation, Walk
+from ..passes.sorting_network import sorting_network
+from .rotate import ANCHOR, LANE_FIELD, MOVE_FIELD
+from .sampling import POSITION_BYTES
+
+
+def schedule(
+    machine: Machine, name: str, weight: int, plan: Rotation, product_base: int | None = None
+) -> Kernel:
+    """For counters, position p rotates down by p. For a product, it stands for x^(p - base) and
+    rotates up; a position below the base belongs to another element, and is left out.
+    """
+    anchors = plan.anchors if isinstance(plan, Walk) else ()
+    purpose = "counters" if product_base is None else "a product"
+    b = Builder(machine, name, f"turn {weight} positions into the steps for {purpose}", plan)
+    steps = b.output("steps", weight + len(anchors), machine.lane_bytes)
+    positions = b.input("positions", weight, POSITION_BYTES)
+
+    b.note("split each offset into lane, word and bit")
+    for i in b.loop(weight):
+        offset, left_out = positions[i], b.lanes([0])
+        if product_base is not None:
+            exponent = offset - product_base
+            offset = (0 - exponent).sign() & plan.folding.r - exponent
+            if product_base:
+                left_out = exponent.sign() & ANCHOR
+        steps[i] = _step(b, offset, plan.folding) | left_out
+    if anchors:
+        table = b.table("anchors", (word << MOVE_FIELD | ANCHOR for word in anchors))
+        for i in b.loop(len(anchors)):
+            steps[weight + i] = table[i]
+    if isinstance(plan, Walk) and steps.count > 1:
+        b.call(_sort(machine, steps.count), steps)
+        b.note("each step moves on from the one before")
+        reached = [b.lanes([0])]
+        for i in b.loop(steps.count, carry=[reached]):
+            step = steps[i]
+            steps[i] = step - reached[0]
+            reached[0] = step & -1 << MOVE_FIELD
+    return b.finish()
+
+
+def _step(b: Builder, offset: Value, folding: Folding) -> Value:
+    lane, rest = b.lanes([0]), offset
+    for later in range(1, folding.lanes):
+        reached = (folding.start(later) - 1 - offset).sign()
+        lane += reached & 1 << LANE_FIELD
+        rest -= reached & folding.length(later - 1)
+    word = rest >> folding.lane_bits.bit_length() - 1
+    return word << MOVE_FIELD | lane | rest & folding.lane_bits - 1
+
+
+@cache
+def _sort(machine: Machine, count: int) -> Kernel:
+    network, size = sorting_network(count), machine.lane_bytes
+    b = Builder(machine, f"sort_{count}", "sort scalars that have their top bit clear", network)
+    items = b.inout("items", count, size)
+    pairs = b.table("comparators", (size * end for pair in network.comparators for end in pair))
+    for i in b.loop(len(network.comparators)):
+        ends = [replace(items.address, index=pairs[2 * i + end]) for end in (0, 1)]
+        first, second = (b.load(end, size) for end in ends)
+        gap = second - first
+        disorder = gap & gap.sign()
+        b.store(ends[0], first + disorder, size)
+        b.store(ends[1], second - disorder, size)
+    return b.finish()

@@ -1,0 +1,107 @@
+"""From secret positions to bits. Every position visits every word, as cheaply as can be.
+
+See the output as columns of a few words. Whether a position falls in a word is the AND of a
+question about the row and one about the column, and each answer serves many words.
+"""
+
+from collections.abc import Iterator
+from functools import reduce
+from operator import or_
+
+from ..ir import Builder, Kernel, Machine, Span, Value
+from ..ir.nodes import Opcode
+from ..ir.semantics import LOOKUP_ENTRIES, join
+from ..passes.costs import ceil_div
+from .sampling import POSITION_BYTES
+
+_BATCH = 8
+"""Positions whose bits are set in one pass over the output."""
+_PER_LOOKUP = LOOKUP_ENTRIES.bit_length() - 1
+
+
+def set_bits(machine: Machine, name: str, count: int, r: int, elements: int) -> Kernel:
+    words = machine.words(r)
+    height = 16 if elements * words >= 192 else 8
+    plan = f"{_BATCH} positions a pass, columns of {height} words"
+    b = Builder(machine, name, f"set the bits at {count} positions below {elements * r}", plan)
+    out = b.output("out", elements * words)
+    positions = b.input("positions", count, POSITION_BYTES)
+    bits = b.scratch(ceil_div(count, _BATCH) * _BATCH, machine.lane_bytes)
+
+    b.note("number the bits of the padded output; a short last batch repeats a position")
+    for i in b.loop(bits.count, cuts=[count]):
+        position = positions[i if i.least < count else 0]
+        in_second = (r - 1 - position).sign() if elements == 2 else b.lanes([0])
+        bits[i] = position + (in_second & words * machine.word_bits - r)
+    for i in b.loop(out.count, unroll=machine.unroll):
+        out[i] = b.constant(0)
+    set_batch = _by_lookup if machine.has_byte_lookup else _by_masks
+    for batch in b.loop(bits.count // _BATCH):
+        set_batch(b, out, bits.part(batch * _BATCH, _BATCH), height)
+    return b.finish()
+
+
+def _by_masks(b: Builder, out: Span, bits: Span, height: int) -> None:
+    """Two operations for each position and word."""
+    machine = b.machine
+    row_field, row_masks = (height - 1) * machine.word_bits, b.scratch(height * _BATCH)
+    b.note("the masks of the rows")
+    for i in b.loop(_BATCH):
+        row = b.broadcast(bits[i]) & row_field
+        for j in range(height):
+            row_masks[j * _BATCH + i] = row.equals(j * machine.word_bits)
+    b.note("column by column; a shift count out of range gives zero")
+    for origin, column in _columns(b, out, height, _lane_starts(b)):
+        ones = [1 << (b.broadcast(bit) & ~row_field) - origin for bit in bits]
+        for j in b.loop(column.count, unroll=machine.unroll):
+            hits = (one & row_masks[j * _BATCH + i] for i, one in enumerate(ones))
+            column[j] = reduce(or_, hits) | column[j]
+
+
+def _by_lookup(b: Builder, out: Span, bits: Span, height: int) -> None:
+    """Two operations for each four positions and word: the method of the Four Russians.
+
+    Each byte of a column gets an index that says which of the four positions have that byte.
+    Each column gets a table of what to set for each index. Both stay in registers when used.
+    """
+    machine, groups = b.machine, _BATCH // _PER_LOOKUP
+    in_column = height * machine.word_bits - 1
+    indices, patterns, homes = (b.scratch(n) for n in (groups * height, _BATCH, _BATCH))
+    b.note("the indices of the rows")
+    for group in b.loop(groups):
+        members = [b.broadcast(bits[group * _PER_LOOKUP + i]) for i in range(_PER_LOOKUP)]
+        for i, bit in enumerate(members):
+            homes[group * _PER_LOOKUP + i] = bit & ~in_column
+            patterns[group * _PER_LOOKUP + i] = _entries_with(b, i) << (bit & 7)
+        shifts = [(bit & in_column - 7 | i) - _lane_starts(b) for i, bit in enumerate(members)]
+        for j in b.loop(height, unroll=machine.unroll, carry=[shifts]):
+            indices[group * height + j] = reduce(or_, (1 << shift for shift in shifts))
+            shifts[:] = [shift - machine.word_bits for shift in shifts]
+    b.note("column by column")
+    for origin, column in _columns(b, out, height, b.constant(0)):
+        entries = (origin.equals(homes[i]) & patterns[i] for i in range(_BATCH))
+        tables = [reduce(or_, (next(entries) for _ in range(_PER_LOOKUP))) for _ in range(groups)]
+        for j in b.loop(column.count, unroll=8):
+            hits = (
+                b.apply(Opcode.LOOKUP, t, indices[g * height + j]) for g, t in enumerate(tables)
+            )
+            column[j] = reduce(or_, hits) | column[j]
+
+
+def _columns(b: Builder, out: Span, height: int, first: Value) -> Iterator[tuple[Value, Span]]:
+    """Each column, with `first` plus the number of its first bit."""
+    origin, (whole, rest) = [first], divmod(out.count, height)
+    for column in b.loop(whole + bool(rest), carry=[origin], cuts=[whole]):
+        yield origin[0], out.part(column * height, height)
+        origin[0] += height * b.machine.word_bits
+
+
+def _lane_starts(b: Builder) -> Value:
+    return b.lanes(range(0, b.machine.word_bits, b.machine.lane_bits))
+
+
+def _entries_with(b: Builder, member: int) -> Value:
+    """A table with a one at each index that includes `member`."""
+    return b.constant(
+        join((i % LOOKUP_ENTRIES >> member & 1 for i in range(b.machine.word_bytes)), 8)
+    )
