@@ -1,6 +1,5 @@
 """The decoder's counters: the sum of d rotations of the syndrome, bit-sliced and folded."""
 
-
 from ..ir import Builder, Kernel, Machine, Value
 from ..ir.nodes import Opcode
 from ..passes.adder_tree import AdderTree, add

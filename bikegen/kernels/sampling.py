@@ -1,6 +1,5 @@
 """From random words to distinct positions, which lie in memory as in a secret key."""
 
-
 from ..ir import Builder, Kernel, Machine
 from ..passes.costs import ceil_div
 

@@ -48,8 +48,8 @@ def _by_masks(b: Builder, out: Span, bits: Span, height: int) -> None:
     b.note("the masks of the rows")
     for i in b.loop(_BATCH):
         row = b.broadcast(bits[i]) & row_field
-        for j in range(height):
-            row_masks[j * _BATCH + i] = row.equals(j * machine.word_bits)
+        for word in range(height):
+            row_masks[word * _BATCH + i] = row.equals(word * machine.word_bits)
     b.note("column by column; a shift count out of range gives zero")
     for origin, column in _columns(b, out, height, _lane_starts(b)):
         ones = [1 << (b.broadcast(bit) & ~row_field) - origin for bit in bits]
