@@ -10,15 +10,18 @@ from .errors import BikegenError, CheckError, InputError, ToolError
 from .scheme import Scheme
 from .spec import load_scheme
 from .threshold import Threshold
+from .tower import CantorBasis, Tower
 from .version import __version__
 
 __all__ = [
     "BikegenError",
+    "CantorBasis",
     "CheckError",
     "InputError",
     "Scheme",
     "Threshold",
     "ToolError",
+    "Tower",
     "__version__",
     "bench",
     "build",

@@ -9,10 +9,12 @@ from .decoders import Decoder
 from .errors import InputError, require_integer
 from .ring import Ring
 from .threshold import Threshold, derive_threshold
+from .tower import CantorBasis
 
 MAX_D = 255
 MAX_T = 1023
 MAX_NAME_LENGTH = 64
+FIELD_DEGREE = 32
 SEED_BYTES = 32
 """Length of the message, the rejection secret, every seed and the shared secret."""
 
@@ -28,7 +30,8 @@ class Profile(StrEnum):
 class Scheme:
     """Block length r, row weight w and error weight t, with the decoder that goes with them.
 
-    A name and a threshold that are left out are derived from r, w and t.
+    A name and a threshold that are left out are derived from r, w and t. The basis
+    shapes the additive FFT's code, but none of the library's results.
     """
 
     name: str
@@ -38,6 +41,7 @@ class Scheme:
     threshold: Threshold
     decoder: Decoder
     profile: Profile
+    basis: CantorBasis
 
     def __init__(
         self,
@@ -49,6 +53,7 @@ class Scheme:
         threshold: Threshold | None = None,
         decoder: Decoder | None = None,
         profile: Profile | str = Profile.ROUND4,
+        basis: CantorBasis | None = None,
     ) -> None:
         _check_sizes(r, w, t)
         if threshold is None:
@@ -61,6 +66,7 @@ class Scheme:
             "threshold": _checked_threshold(threshold, r, w // 2),
             "decoder": decoders.bgf() if decoder is None else _checked_decoder(decoder),
             "profile": _checked_profile(profile),
+            "basis": CantorBasis() if basis is None else _checked_basis(basis),
         }
         for field, value in fields.items():
             object.__setattr__(self, field, value)
@@ -137,6 +143,17 @@ def _checked_decoder(decoder: object) -> Decoder:
     if not isinstance(decoder, Decoder):
         raise InputError(f"decoder must be a Decoder such as decoders.bgf(), not {decoder!r}")
     return decoder
+
+
+def _checked_basis(basis: object) -> CantorBasis:
+    if not isinstance(basis, CantorBasis):
+        raise InputError(f"basis must be a CantorBasis(Tower(...), top=...), not {basis!r}")
+    if basis.tower.degree != FIELD_DEGREE:
+        raise InputError(
+            f"the basis spans GF(2^{basis.tower.degree}), but the additive FFT works in "
+            f"GF(2^{FIELD_DEGREE}): use Tower(degree={FIELD_DEGREE})"
+        )
+    return basis
 
 
 def _checked_profile(profile: object) -> Profile:

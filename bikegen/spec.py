@@ -7,7 +7,7 @@ import runpy
 import sys
 import tomllib
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from decimal import Decimal
 from pathlib import Path
@@ -17,12 +17,16 @@ from . import decoders, presets
 from .errors import InputError
 from .scheme import Scheme
 from .threshold import Threshold
+from .tower import CantorBasis, Tower
 
 Spec = Scheme | str | os.PathLike[str]
 
 FORMAT_VERSION = 1
 """Of .toml parameter files. A file without a `format` key has version 1."""
 FIELDS = ("name", "r", "w", "t", "threshold", "decoder", "profile")
+"""The fields that have a flag."""
+_KEYS = (*FIELDS, "basis")
+_BASIS_KEYS = ("tower", "top", "elements")
 _SIZES = ("r", "w", "t")
 
 
@@ -47,7 +51,7 @@ def load_scheme(spec: Spec | None = None, **overrides: object) -> Scheme:
 
 def _fields_of(spec: Spec) -> dict[str, Any]:
     if isinstance(spec, Scheme):
-        return {field: getattr(spec, field) for field in FIELDS}
+        return {field: getattr(spec, field) for field in _KEYS}
     if preset := presets.find(os.fspath(spec)):
         return _fields_of(preset)
     path = Path(spec)
@@ -103,18 +107,37 @@ def _parse_fields(raw: Mapping[str, object]) -> dict[str, Any]:
     """Convert text to the types that Scheme takes. Scheme judges the values."""
     fields: dict[str, Any] = {}
     for key, value in raw.items():
-        if key not in FIELDS:
-            close = difflib.get_close_matches(key, FIELDS, n=1)
-            hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(FIELDS)}"
-            raise InputError(f"unknown key {key!r}: {hint}")
+        _require_known(key, _KEYS)
         if key in _SIZES:
             value = _parse_integer(key, value)
         elif key == "threshold":
             value = _parse_threshold(value)
         elif key == "decoder" and isinstance(value, str):
             value = decoders.by_name(value)
+        elif key == "basis":
+            value = _parse_basis(value)
         fields[key] = value
     return fields
+
+
+def _require_known(key: str, keys: Sequence[str], where: str = "") -> None:
+    if key not in keys:
+        close = difflib.get_close_matches(key, keys, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(keys)}"
+        raise InputError(f"unknown key {key!r}{where}: {hint}")
+
+
+def _parse_basis(value: object) -> CantorBasis:
+    if isinstance(value, CantorBasis):
+        return value
+    if not isinstance(value, Mapping):
+        raise InputError(
+            f"a basis is a CantorBasis, or a table such as {{ top = 0x92F9C989 }}; got {value!r}"
+        )
+    for key in value:
+        _require_known(key, _BASIS_KEYS, " in the basis")
+    tower = Tower(constants=value.get("tower"))
+    return CantorBasis(tower, value.get("top"), elements=value.get("elements"))
 
 
 def _parse_integer(name: str, value: object) -> int:
