@@ -1,0 +1,78 @@
+# make                  build the three presets, check their known answers, print sizes and timings
+# make test             run the tests, after installing whatever they lack
+# make lint             ruff, mypy, and the emitted code under gcc and clang with -Werror
+# make generated        rewrite generated/
+# make check-generated  fail if generated/ is stale
+# make clean            remove build/
+
+PYTHON ?= python3
+VENV ?= .venv
+PYTEST_FLAGS ?= -n auto --maxprocesses 8
+
+BIN = $(VENV)/bin
+BIKEGEN = $(BIN)/python -m bikegen
+PRESETS = bikel1 bikel3 bikel5
+TARGETS = $(shell $(BIN)/python -c 'from bikegen.targets import TARGETS; print(*TARGETS)')
+
+all: $(PRESETS)
+
+$(PRESETS): $(VENV)/has-bikegen
+	@scripts/require-tools cc
+	$(BIKEGEN) build $@ --out build/$@
+	$(BIKEGEN) kat $@ --quiet > build/$@.rsp
+	cd build && grep -F $@.rsp ../tests/data/round4.sha256 | sha256sum --check
+	$(BIKEGEN) bench $@ --quiet
+
+test: $(VENV)/has-dev
+	@scripts/require-tools cc gcc clang arm-none-eabi-gcc newlib qemu-system-arm
+	$(BIN)/python -m pytest $(PYTEST_FLAGS)
+
+lint: $(VENV)/has-dev
+	@scripts/require-tools gcc clang
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	set -e; for target in avx2 portable; do \
+		rm -rf build/lint; \
+		$(BIKEGEN) generate bikel1 --target $$target --out build/lint --quiet; \
+		for cc in gcc clang; do \
+			$(MAKE) -sB -C build/lint CC=$$cc CFLAGS='-O2 -Werror' ASFLAGS=-Werror; \
+		done; \
+	done
+
+generated: build/generated
+	rm -rf generated
+	mv build/generated generated
+
+check-generated: build/generated
+	@diff -rq -x '*.o' -x '*.a' -x '*.so' generated build/generated || \
+		{ echo 'generated/ is stale: run `make generated`' >&2; exit 1; }
+
+build/generated: $(VENV)/has-bikegen
+	rm -rf $@
+	set -e; for name in $(PRESETS); do for target in $(TARGETS); do \
+		$(BIKEGEN) generate $$name --target $$target --out $@/$$name/$$target --quiet; \
+	done; done
+	@test $$(find $@ -type f -exec cat {} + | wc -c) -lt 8000000 || \
+		{ echo 'generated/ must stay under 8 MB' >&2; exit 1; }
+
+clean:
+	rm -rf build
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo 'bikegen needs Python 3.11 or later: name one with PYTHON=...' >&2; exit 1; }
+	@$(PYTHON) -c 'import ensurepip' 2> /dev/null || scripts/require-tools venv
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-bikegen: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/has-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ $(VENV)/has-bikegen
+
+.PHONY: all $(PRESETS) test lint generated check-generated build/generated clean
+# Timings mean little while something else is compiling.
+.NOTPARALLEL:
