@@ -93,13 +93,18 @@ def _peer_operations(path: Path, stopwatch: Stopwatch, key_bytes: int) -> dict[s
             "--against needs a shared library that exports crypto_kem_keypair, crypto_kem_enc "
             f"and crypto_kem_dec: {error}"
         ) from error
-    written = len(pk.tobytes().rstrip(b"\0"))
+    check_key_size(path, pk.tobytes(), key_bytes)
+    return calls
+
+
+def check_key_size(path: Path, pk: bytes, key_bytes: int) -> None:
+    """`pk` is a roomy buffer, which was zero before the peer wrote its public key there."""
+    written = len(pk.rstrip(b"\0"))
     if not key_bytes - 8 <= written <= key_bytes:
         log.warning(
             "%s seems to be another parameter set: its public key has about %d bytes, not %d",
             *(path, written, key_bytes),
         )
-    return calls
 
 
 def _alternate(stopwatch: Stopwatch, calls: Sequence[NativeCall], rounds: int) -> list[list[float]]:

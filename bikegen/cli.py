@@ -12,14 +12,14 @@ from .errors import BikegenError, CheckError, InputError
 from .presets import PRESETS
 from .spec import FIELDS, load_scheme
 from .strategies import STRATEGIES
-from .targets import TARGETS
+from .targets import FLOAT_ABIS, TARGETS
 from .version import __version__
 
 _SUMMARIES = {
     "generate": "write a source tree that make and a C compiler can build",
     "build": "generate, compile and self-test a library",
     "kat": "print NIST known answers, computed by the emitted library",
-    "bench": "time the operations and the kernels",
+    "bench": "time the operations and the kernels; for m4, model their cycles",
     "params": "show sizes, the threshold, the plans and warnings",
 }
 _INTERRUPTED = 130
@@ -53,26 +53,26 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(arguments: argparse.Namespace) -> str:
     """Returns what goes to standard output."""
     scheme = load_scheme(arguments.spec, **{field: getattr(arguments, field) for field in FIELDS})
-    target, strategies = arguments.target, _strategies(arguments.strategy)
+    options = {
+        "target": arguments.target,
+        "strategies": _strategies(arguments.strategy),
+        "float_abi": arguments.float_abi,
+    }
     match arguments.command:
         case "generate" | "build":
             write = commands.generate if arguments.command == "generate" else commands.build
             out = arguments.out or f"build/{scheme.name}"
-            write(scheme, out, target=target, strategies=strategies)
+            write(scheme, out, **options)
             return ""
         case "kat":
-            return commands.kat(scheme, count=arguments.count, target=target, strategies=strategies)
+            return commands.kat(scheme, count=arguments.count, **options)
         case "bench":
             report = commands.bench(
-                scheme,
-                against=arguments.against,
-                rounds=arguments.rounds,
-                target=target,
-                strategies=strategies,
+                scheme, against=arguments.against, rounds=arguments.rounds, **options
             )
             layout = reports.bench_text
         case _:
-            report = commands.params(scheme, target=target, strategies=strategies)
+            report = commands.params(scheme, **options)
             layout = reports.params_text
     return (json.dumps(report, indent=2) if arguments.json else layout(report)) + "\n"
 
@@ -120,14 +120,17 @@ def _parser() -> argparse.ArgumentParser:
         help="default: %(default)s",
     )
     command["bench"].add_argument(
-        "--against", metavar="LIB.so", help="alternate with a library that has NIST's crypto_kem_*"
+        "--against",
+        metavar="FILE",
+        help="compare with code that has NIST's crypto_kem_*: a shared library, "
+        "or for m4 a linked ELF file",
     )
     command["bench"].add_argument(
         "--rounds",
         type=int,
         default=commands.DEFAULT_ROUNDS,
         metavar="N",
-        help="default: %(default)s",
+        help="default: %(default)s; the m4 model is exact, and takes one",
     )
     for name in ("bench", "params"):
         command[name].add_argument("--json", action="store_true", help="print one JSON object")
@@ -148,6 +151,9 @@ def _add_common_options(parser: argparse.ArgumentParser) -> None:
     scheme.add_argument("--profile", metavar="NAME", help="default: round4")
     parser.add_argument(
         "--target", metavar="|".join(TARGETS), help="default: the fastest that this machine runs"
+    )
+    parser.add_argument(
+        "--float-abi", metavar="|".join(FLOAT_ABIS), help=f"for m4; default: {FLOAT_ABIS[0]}"
     )
     choices = "; ".join(f"{kernel}={'|'.join(names)}" for kernel, names in STRATEGIES.items())
     parser.add_argument(

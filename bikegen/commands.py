@@ -1,25 +1,26 @@
 """What each command does, as a Python call. Progress and warnings go to the `bikegen` logger.
 
 All take a Scheme or whatever `load_scheme` takes. `target` defaults to the fastest that this
-machine runs, and `strategies` maps kernels to strategy names.
+machine runs, `strategies` maps kernels to strategy names, and `float_abi` is for the m4 target.
 """
 
 import logging
 import os
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from . import benchmark, known_answers, presets, toolchain
 from .errors import require_integer
-from .library import Library
+from .library import Implementation, Library
 from .output import Destination
 from .plans import make_plans
 from .scheme import Scheme
 from .self_test import TRIALS, self_test
 from .spec import Spec, load_scheme
 from .strategies import resolve
-from .targets import find_target
+from .targets import Target, find_target
 from .tree import Tree, compile_tree, describe
 
 log = logging.getLogger("bikegen")
@@ -32,24 +33,36 @@ DEFAULT_ROUNDS = 200
 
 
 def generate(
-    spec: Spec, out: PathLike, *, target: str | None = None, strategies: Strategies = None
+    spec: Spec,
+    out: PathLike,
+    *,
+    target: str | None = None,
+    strategies: Strategies = None,
+    float_abi: str | None = None,
 ) -> Path:
     """Write a source tree that make and a C compiler can build. Returns its directory."""
-    Destination(Path(out), _compile(spec, target, strategies, to_run=False)).publish()
+    Destination(
+        Path(out), _compile(spec, find_target(target, float_abi), strategies, to_run=False)
+    ).publish()
     log.info("wrote %s", out)
     return Path(out)
 
 
 def build(
-    spec: Spec, out: PathLike, *, target: str | None = None, strategies: Strategies = None
+    spec: Spec,
+    out: PathLike,
+    *,
+    target: str | None = None,
+    strategies: Strategies = None,
+    float_abi: str | None = None,
 ) -> Path:
     """Generate, compile and compare with the model; only then write to `out`, and return it."""
-    tree = _compile(spec, target, strategies)
-    names = tuple(f"lib{tree.scheme.name}.{suffix}" for suffix in ("a", "so"))
+    tree = _compile(spec, find_target(target, float_abi), strategies)
+    names = tuple(f"lib{tree.scheme.name}.{suffix}" for suffix in tree.target.library_suffixes)
     destination = Destination(Path(out), tree, names)
     with toolchain.compiled(tree) as directory:
         log.info("comparing with the model")
-        if failures := self_test(Library(tree.scheme, directory)):
+        if failures := self_test(_load(tree, directory)):
             _warn_of_failures(failures, TRIALS)
         destination.publish({name: (directory / name).read_bytes() for name in names})
     log.info(
@@ -64,12 +77,13 @@ def kat(
     count: int = DEFAULT_RECORDS,
     target: str | None = None,
     strategies: Strategies = None,
+    float_abi: str | None = None,
 ) -> str:
     """The text of NIST's .rsp file, computed by the emitted library."""
     require_integer("count", count, 1, 10_000)
-    tree = _compile(spec, target, strategies)
+    tree = _compile(spec, find_target(target, float_abi), strategies)
     with toolchain.compiled(tree) as directory:
-        library = Library(tree.scheme, directory)
+        library = _load(tree, directory)
         log.info("computing %d records", count)
         records = list(known_answers.records(count, library.keypair, library.encaps))
         if failures := sum(library.decaps(r["sk"], r["ct"]) != r["ss"] for r in records):
@@ -84,43 +98,70 @@ def bench(
     rounds: int = DEFAULT_ROUNDS,
     target: str | None = None,
     strategies: Strategies = None,
+    float_abi: str | None = None,
 ) -> dict[str, Any]:
-    """Time the operations and kernels, beside the shared library `against` if one is given."""
+    """Time the operations and kernels, beside the shared library `against` if one is given.
+
+    For m4, `against` is a linked ELF file, and cycles are modelled: `rounds` changes nothing.
+    """
     require_integer("rounds", rounds, 1, 1_000_000)
-    peer = None if against is None else benchmark.find_peer(Path(against))
-    tree = _compile(spec, target, strategies)
-    with toolchain.compiled(tree, expose_internals=True) as directory:
-        figures = benchmark.measure(tree, directory, peer, rounds)
-    return _report(tree.scheme, tree.target.name, tree.strategies) | figures
+    found = find_target(target, float_abi)
+    if found.is_bare_metal:
+        from . import emulator
+
+        rival = None if against is None else emulator.Peer.read(Path(against))
+        tree = _compile(spec, found, strategies)
+        with toolchain.compiled(tree) as directory:
+            figures = emulator.measure(tree, emulator.link_library(tree, directory), rival)
+    else:
+        peer = None if against is None else benchmark.find_peer(Path(against))
+        tree = _compile(spec, found, strategies)
+        with toolchain.compiled(tree, expose_internals=True) as directory:
+            figures = benchmark.measure(tree, directory, peer, rounds)
+    return _report(tree.scheme, found, tree.strategies) | figures
 
 
 def params(
-    spec: Spec, *, target: str | None = None, strategies: Strategies = None
+    spec: Spec,
+    *,
+    target: str | None = None,
+    strategies: Strategies = None,
+    float_abi: str | None = None,
 ) -> dict[str, Any]:
     """Sizes, the threshold, the plans and any warnings. Nothing is compiled."""
-    scheme, found, chosen = load_scheme(spec), find_target(target), resolve(strategies)
-    report = _report(scheme, found.name, chosen)
+    scheme, found, chosen = load_scheme(spec), find_target(target, float_abi), resolve(strategies)
+    report = _report(scheme, found, chosen)
     if problem := scheme.ring.why_no_inversion():
         report["warnings"].insert(0, f"No library can be generated: {problem}.")
     return report | {"plans": make_plans(scheme, found.machine, chosen).summary()}
 
 
-def _compile(spec: Spec, target: str | None, strategies: Strategies, to_run: bool = True) -> Tree:
+def _compile(spec: Spec, target: Target, strategies: Strategies, to_run: bool = True) -> Tree:
     """Everything that can be refused is refused before the work starts."""
-    scheme, found, chosen = load_scheme(spec), find_target(target), resolve(strategies)
+    scheme, chosen = load_scheme(spec), resolve(strategies)
     scheme.ring.require_inversion()
     if to_run:
-        found.require_host()
-        toolchain.require_tools()
+        target.require_host()
+        toolchain.require_tools(target)
+        if target.is_bare_metal:
+            import_module(".emulator", __package__)  # it says what is missing
     for caveat in presets.caveats(scheme):
         log.warning(caveat)
-    return compile_tree(scheme, found, chosen)
+    return compile_tree(scheme, target, chosen)
 
 
-def _report(scheme: Scheme, target: str, strategies: Mapping[str, str]) -> dict[str, Any]:
+def _load(tree: Tree, directory: Path) -> Implementation:
+    if not tree.target.is_bare_metal:
+        return Library(tree.scheme, directory)
+    from . import emulator
+
+    return emulator.EmulatedLibrary(tree, emulator.link_library(tree, directory))
+
+
+def _report(scheme: Scheme, target: Target, strategies: Mapping[str, str]) -> dict[str, Any]:
     return {
         "scheme": describe(scheme),
-        "target": target,
+        **target.settings(),
         "strategies": dict(strategies),
         "sizes": {
             "public_key": scheme.public_key_bytes,

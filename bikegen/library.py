@@ -1,6 +1,7 @@
-"""Call an emitted shared library from Python."""
+"""Call an emitted library from Python."""
 
 import ctypes
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,20 +10,11 @@ from .model import require_length
 from .scheme import SEED_BYTES, Scheme
 
 
-class Library:
+class Implementation(ABC):
     """The same calls as `bikegen.model`, computed by the machine code."""
 
-    def __init__(self, scheme: Scheme, directory: Path) -> None:
+    def __init__(self, scheme: Scheme) -> None:
         self.scheme = scheme
-        try:
-            self.handle = ctypes.CDLL(str(directory.resolve() / f"lib{scheme.name}.so"))
-        except OSError as error:
-            raise ToolError(
-                f"the library does not load here; check CC and CFLAGS: {error}"
-            ) from error
-
-    def function(self, name: str) -> Callable[..., int]:
-        return self.handle[f"{self.scheme.name}_{name}"]
 
     def keypair(self, coins: bytes) -> tuple[bytes, bytes]:
         require_length("coins", coins, 2 * SEED_BYTES)
@@ -42,7 +34,31 @@ class Library:
         return self._call("dec", (SEED_BYTES,), ct, sk)[0]
 
     def _call(self, name: str, output_sizes: tuple[int, ...], *inputs: bytes) -> list[bytes]:
-        outputs = [ctypes.create_string_buffer(size) for size in output_sizes]
-        if status := self.function(name)(*outputs, *inputs):
+        outputs = [bytearray(size) for size in output_sizes]
+        if status := self._invoke(name, outputs, inputs):
             raise CheckError(f"{self.scheme.name}_{name} returned {status}")
-        return [output.raw for output in outputs]
+        return [bytes(output) for output in outputs]
+
+    @abstractmethod
+    def _invoke(self, name: str, outputs: list[bytearray], inputs: tuple[bytes, ...]) -> int:
+        """Call a function of the C API, which takes its outputs first."""
+
+
+class Library(Implementation):
+    """A shared library, loaded into this process."""
+
+    def __init__(self, scheme: Scheme, directory: Path) -> None:
+        super().__init__(scheme)
+        try:
+            self.handle = ctypes.CDLL(str(directory.resolve() / f"lib{scheme.name}.so"))
+        except OSError as error:
+            raise ToolError(
+                f"the library does not load here; check CC and CFLAGS: {error}"
+            ) from error
+
+    def function(self, name: str) -> Callable[..., int]:
+        return self.handle[f"{self.scheme.name}_{name}"]
+
+    def _invoke(self, name: str, outputs: list[bytearray], inputs: tuple[bytes, ...]) -> int:
+        views = ((ctypes.c_char * len(output)).from_buffer(output) for output in outputs)
+        return self.function(name)(*views, *inputs)

@@ -9,6 +9,8 @@ from .threshold import Threshold
 
 Report = Mapping[str, Any]
 _WIDTH = 100
+_LEAST_SHARE = 0.005
+"""Of an operation's cycles, for a function to have a line in the profile."""
 
 
 def params_text(report: Report) -> str:
@@ -34,6 +36,11 @@ def params_text(report: Report) -> str:
 
 
 def bench_text(report: Report) -> str:
+    modelled = "modelled_cycles" in report["operations"]["dec"]
+    return "\n".join([*_heading(report), *(_modelled if modelled else _timed)(report)])
+
+
+def _timed(report: Report) -> list[str]:
     operations = [["", "median us", "best us", "stack bytes"]]
     if "against" in report["operations"]["dec"]:
         operations[0] += ["peer us", "peer stack", "speed-up (quartiles)"]
@@ -47,15 +54,53 @@ def bench_text(report: Report) -> str:
     kernels = [["kernel", "median us", "best us"]]
     kernels += [[name, *_times(result)] for name, result in report["kernels"].items()]
     method = f"{report['cpu']}, {report['rounds']} rounds"
-    return "\n".join([*_heading(report), method, "", *_table(operations), "", *_table(kernels)])
+    return [method, "", *_table(operations), "", *_table(kernels)]
+
+
+def _modelled(report: Report) -> list[str]:
+    operations, memory = [["", "modelled cycles", "stack bytes"]], [["", "bytes"]]
+    if peer_memory := report["memory"].get("against"):
+        operations[0] += ["peer cycles", "peer stack", "modelled speed-up"]
+        memory[0].append("peer's whole file")
+    for name, result in report["operations"].items():
+        row = [OPERATIONS[name], *_costs(result)]
+        if peer := result.get("against"):
+            row += [*_costs(peer), f"{result['modelled_speedup']:.2f}x"]
+        operations.append(row)
+    for title, key in (("flash", "flash_bytes"), ("static RAM", "static_ram_bytes")):
+        sides = filter(None, [report["memory"], peer_memory])
+        memory.append([title, *(f"{side[key]:,}" for side in sides)])
+    kernels = [["one call of kernel", "modelled cycles", "stack bytes"]]
+    kernels += [[name, *_costs(result)] for name, result in report["kernels"].items()]
+    profiles = [_profile(OPERATIONS[name], result) for name, result in report["operations"].items()]
+    tables = (operations, memory, *profiles, kernels)
+    return [report["method"], *(line for table in tables for line in ["", *_table(table)])]
+
+
+def _costs(result: Report) -> list[str]:
+    return [f"{result[key]:,}" for key in ("modelled_cycles", "stack_bytes")]
+
+
+def _profile(title: str, result: Report) -> list[list[str]]:
+    rows = [[f"profile of {title}", "calls", "own cycles", "share", "with callees"]]
+    whole, rest = result["modelled_cycles"], 0
+    for name, cost in result["profile"].items():
+        calls, own, total = cost["calls"], cost["own_cycles"], cost["total_cycles"]
+        is_minor = own < _LEAST_SHARE * whole
+        if is_minor and (total < _LEAST_SHARE * whole or not name.startswith("kernel_")):
+            rest += own
+        else:
+            rows.append([name, f"{calls:,}", f"{own:,}", f"{own / whole:.1%}", f"{total:,}"])
+    return [*rows, ["the rest", "", f"{rest:,}", f"{rest / whole:.1%}", ""]]
 
 
 def _heading(report: Report) -> list[str]:
     scheme = report["scheme"]
     sizes = ", ".join(f"{name.replace('_', ' ')} {size}" for name, size in report["sizes"].items())
+    float_abi = f", float ABI {report['float_abi']}" if "float_abi" in report else ""
     return [
         f"{scheme['name']}: r = {scheme['r']}, w = {scheme['w']}, t = {scheme['t']}, "
-        f"profile {scheme['profile']}, target {report['target']}",
+        f"profile {scheme['profile']}, target {report['target']}{float_abi}",
         f"bytes: {sizes}",
     ]
 
@@ -66,4 +111,6 @@ def _times(result: Report) -> list[str]:
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join([row[0].ljust(16), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    first = max(16, widths[0])
+    cells = ([row[0].ljust(first), *map(str.rjust, row[1:], widths[1:])] for row in rows)
+    return ["  ".join(row).rstrip() for row in cells]

@@ -4,12 +4,12 @@ import hashlib
 
 from . import model
 from .errors import CheckError
-from .library import Library
+from .library import Implementation
 
 TRIALS = 3
 
 
-def self_test(library: Library) -> int:
+def self_test(library: Implementation) -> int:
     """Returns how many honest ciphertexts failed to decode, which is the set's fault."""
     scheme, failures = library.scheme, 0
 
@@ -17,7 +17,8 @@ def self_test(library: Library) -> int:
         if emitted != modelled:
             raise CheckError(
                 f"self-test failed: {operation} of {scheme.name} differs from the model, so "
-                "nothing was written. Check CC and CFLAGS; otherwise this is a fault in bikegen"
+                "nothing was written. Check the compiler and its flags; otherwise this is a "
+                "fault in bikegen"
             )
 
     for trial in range(TRIALS):

@@ -3,7 +3,7 @@
 import platform
 import sys
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +11,10 @@ from . import emit_c, emit_x86
 from .emitted import Listing, Symbol
 from .errors import InputError, ToolError
 from .ir import Kernel, Machine
+
+FLOAT_ABIS = ("hard", "softfp")
+CORTEX_M4F = ("-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16")
+"""What a compiler must be told, beside the float ABI."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,21 @@ class Target:
     emit: Callable[[Sequence[Kernel], Collection[Kernel], Symbol], Listing]
     features: frozenset[str] = frozenset()
     """CPU features of the instructions that the emitter may choose."""
+    float_abi: str | None = None
+    """Only a bare-metal target has one."""
+
+    @property
+    def is_bare_metal(self) -> bool:
+        """Whether it is cross-compiled, and runs here only in the emulator."""
+        return self.float_abi is not None
+
+    @property
+    def library_suffixes(self) -> tuple[str, ...]:
+        return ("a",) if self.is_bare_metal else ("a", "so")
+
+    def settings(self) -> dict[str, str]:
+        """For reports and the manifest."""
+        return {"target": self.name} | ({"float_abi": self.float_abi} if self.float_abi else {})
 
     def missing_features(self) -> list[str]:
         return sorted(self.features - _host_features())
@@ -38,15 +57,34 @@ TARGETS = {
     for target in (
         Target("avx2", emit_x86.AVX2, ".S", emit_x86.emit, emit_x86.FEATURES),
         Target("portable", emit_c.PORTABLE, ".c", emit_c.emit),
+        Target("m4", emit_c.PORTABLE, ".c", emit_c.emit, float_abi=FLOAT_ABIS[0]),
     )
 }
-"""The fastest first."""
+"""Of those for a host, the fastest first."""
 
 
-def find_target(name: str | None) -> Target:
+def find_target(name: str | None, float_abi: str | None = None) -> Target:
     """The named target; by default, the fastest that this machine runs."""
+    target = _named(name)
+    if float_abi is None:
+        return target
+    if not target.is_bare_metal:
+        raise InputError(
+            f"a float ABI means nothing to the {target.name} target: "
+            "add --target m4, or leave out --float-abi"
+        )
+    if str(float_abi).lower() not in FLOAT_ABIS:
+        raise InputError(
+            f"the float ABI {float_abi!r} is not available: choose from {', '.join(FLOAT_ABIS)}. "
+            "The kernels need the FPU's registers; softfp also links with code built for soft"
+        )
+    return replace(target, float_abi=float_abi.lower())
+
+
+def _named(name: str | None) -> Target:
     if name is None:
-        return next(target for target in TARGETS.values() if not target.missing_features())
+        hosted = (target for target in TARGETS.values() if not target.is_bare_metal)
+        return next(target for target in hosted if not target.missing_features())
     if name.lower() not in TARGETS:
         raise InputError(f"the target {name!r} is not available: choose from {', '.join(TARGETS)}")
     return TARGETS[name.lower()]

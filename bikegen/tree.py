@@ -3,20 +3,20 @@
 import hashlib
 import json
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import jinja2
 
 from . import kernels, presets
-from .emitted import Unit, prototype
+from .emitted import Listing, Unit, prototype
 from .ir import Kernel
 from .ir.nodes import callees_first
 from .plans import Plans, make_plans
 from .scheme import Scheme
-from .targets import Target
+from .targets import CORTEX_M4F, Target
 from .version import __version__
 
 log = logging.getLogger("bikegen")
@@ -66,13 +66,12 @@ def compile_tree(scheme: Scheme, target: Target, strategies: Mapping[str, str]) 
     features: set[str] = set()
     log.info("emitting the kernels")
     for unit in units:
-        listing = target.emit(_contents(unit, exported), unit.exports, symbol)
-        text = render(f"kernel{target.suffix}", title=unit.title, text=listing.text)
-        files[f"src/kernels/{unit.name}{target.suffix}"] = text
+        listing = emit_unit(scheme, target, unit, exported)
+        files[f"src/kernels/{unit.name}{target.suffix}"] = listing.text
         frames |= listing.frames
         features |= listing.features
-    for path in sorted(data_directory("runtime").glob("*.[ch]")):
-        files[f"src/{path.name}"] = render("runtime", text=path.read_text().rstrip())
+    for name, path in _runtime(target).items():
+        files[name] = render("runtime", text=path.read_text().rstrip())
     files["src/kernels.h"] = render(
         "kernels.h", kernels=exported, symbol=symbol, prototype=prototype
     )
@@ -87,14 +86,15 @@ def compile_tree(scheme: Scheme, target: Target, strategies: Mapping[str, str]) 
     paths = [PurePosixPath(name) for name in sorted(files)]
     files["Makefile"] = render(
         "Makefile",
+        cortex_m4f=CORTEX_M4F,
         headers=[path for path in paths if path.suffix == ".h"],
-        objects=[path.with_suffix(".o") for path in paths if path.suffix != ".h"],
+        objects=[path.with_suffix(".o") for path in paths if _is_compiled(path)],
     )
     manifest = {
         "format": MANIFEST_FORMAT,
         "bikegen": __version__,
         "scheme": describe(scheme),
-        "target": target.name,
+        **target.settings(),
         "cpu_features": sorted(features),
         "strategies": strategies,
         "plans": plans.summary(),
@@ -103,6 +103,14 @@ def compile_tree(scheme: Scheme, target: Target, strategies: Mapping[str, str]) 
     }
     files[MANIFEST] = json.dumps(manifest, indent=2) + "\n"
     return Tree(scheme, target, strategies, plans, {k.name: k for k in exported}, files)
+
+
+def emit_unit(scheme: Scheme, target: Target, unit: Unit, exported: Sequence[Kernel]) -> Listing:
+    """One whole source file. What other units export is left to them."""
+    contents = callees_first(unit.exports, skip=set(exported) - set(unit.exports))
+    listing = target.emit(contents, unit.exports, lambda kernel: kernel_symbol(scheme, kernel))
+    template = _templates(scheme, target).get_template(f"kernel{target.suffix}.j2")
+    return replace(listing, text=template.render(title=unit.title, text=listing.text))
 
 
 def digest(contents: bytes) -> str:
@@ -124,23 +132,36 @@ def describe(scheme: Scheme) -> dict[str, Any]:
             "gray_margin": decoder.gray_margin,
         },
         "profile": scheme.profile.value,
+        "basis": {"tower": list(scheme.basis.tower.constants), "top": scheme.basis.top},
         "preset": presets.is_preset(scheme),
     }
 
 
 def _templates(scheme: Scheme, target: Target) -> jinja2.Environment:
+    """A template in a folder with the target's name takes the place of the common one."""
+    common = data_directory("templates")
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(data_directory("templates")),
+        loader=jinja2.FileSystemLoader([common / target.name, common]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.globals.update(scheme=scheme, target=target.name, version=__version__)
+    templates.globals.update(scheme=scheme, target=target, version=__version__)
     return templates
 
 
-def _contents(unit: Unit, exported: list[Kernel]) -> list[Kernel]:
-    return callees_first(unit.exports, skip=set(exported) - set(unit.exports))
+def _runtime(target: Target) -> dict[str, Path]:
+    """By their names in the tree. `options` has replacements, which are not built by default."""
+    runtime = data_directory("runtime")
+    files = {f"src/{path.name}": path for path in sorted(runtime.glob("*.[ch]"))}
+    if target.is_bare_metal:
+        del files["src/random.c"]
+        files |= {f"options/{path.name}": path for path in sorted(runtime.glob("options/*.c"))}
+    return files
+
+
+def _is_compiled(path: PurePosixPath) -> bool:
+    return path.parts[0] == "src" and path.suffix != ".h"
 
 
 def _deepest_stack(roots: list[Kernel], frames: Mapping[Kernel, int]) -> int:

@@ -1,0 +1,42 @@
+/* src/hash.h on top of your own FIPS 202 code, which has the fips202.h of PQClean and pqm4.
+ * Compile this file in place of src/hash.c and src/kernels/keccak.S, as `make FIPS202=DIR` does. */
+#include "../src/hash.h"
+
+#include "fips202.h"
+
+#define SHA3_384_BYTES 48
+
+/* How deep the stack of your functions goes. They leave secrets there. */
+#ifndef FIPS202_STACK_BYTES
+#define FIPS202_STACK_BYTES 2048
+#endif
+
+static NO_INLINE void wipe_frames(void)
+{
+    uint8_t frames[FIPS202_STACK_BYTES];
+    wipe(frames, sizeof frames);
+}
+
+/* Finalising also releases the context. */
+void hash_pair(uint8_t *digest, const uint8_t *first, size_t first_length, const uint8_t *second,
+               size_t second_length, sponge *work)
+{
+    sha3_384incctx context;
+    uint8_t whole[SHA3_384_BYTES];
+    (void)work;
+    sha3_384_inc_init(&context);
+    sha3_384_inc_absorb(&context, first, first_length);
+    sha3_384_inc_absorb(&context, second, second_length);
+    sha3_384_inc_finalize(whole, &context);
+    memcpy(digest, whole, SEED_BYTES);
+    wipe(whole, sizeof whole);
+    wipe(&context, sizeof context);
+    wipe_frames();
+}
+
+void expand_seed(uint8_t *stream, size_t length, const uint8_t *seed, sponge *work)
+{
+    (void)work;
+    shake256(stream, length, seed, SEED_BYTES);
+    wipe_frames();
+}
