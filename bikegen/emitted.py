@@ -29,6 +29,9 @@ class Listing:
 Symbol = Callable[[Kernel], str]
 """The linker's name for a kernel."""
 
+DATA_DIRECTIVES = {1: ".byte", 2: ".short", 4: ".long", 8: ".quad"}
+"""How assemblers spell a table's items, by their size."""
+
 
 def heading(kernel: Kernel, symbol: str, cost: str) -> list[str]:
     """The comment above a kernel: what it does, its buffers, and the plan that it came from."""

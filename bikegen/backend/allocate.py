@@ -5,10 +5,11 @@ registers across trips and spills the rest, so that spills stay outside wherever
 end of the body it restores that arrangement.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..errors import ensure
 from .code import (
+    Area,
     Code,
     Constant,
     Convention,
@@ -18,6 +19,7 @@ from .code import (
     Memory,
     Operand,
     Phi,
+    Placed,
     Register,
     Repeat,
     Slot,
@@ -31,8 +33,7 @@ from .placement import CountDown, Label, Line, Location, Move, Placement
 @dataclass(frozen=True)
 class Allocation:
     lines: tuple[Line, ...]
-    saved: tuple[Register, ...]
-    """The preserved registers that the code changes."""
+    touched: frozenset[Register]
     frame_bytes: int
     frame_alignment: int
 
@@ -41,8 +42,8 @@ def allocate(function: Function, convention: Convention) -> Allocation:
     allocator = _Allocator(function, convention)
     allocator.run(function.body)
     books = allocator.books
-    saved = sorted(books.touched & convention.preserved, key=lambda r: (r.bank, r.number))
-    return Allocation(tuple(books.lines), tuple(saved), books.frame_bytes, books.frame_alignment)
+    touched = frozenset(books.touched)
+    return Allocation(tuple(books.lines), touched, books.frame_bytes, books.frame_alignment)
 
 
 class _Allocator:
@@ -57,10 +58,14 @@ class _Allocator:
             if isinstance(item, Invoke)
             for argument, register in zip(item.arguments, convention.arguments, strict=False)
         }
-        ensure(len(function.parameters) <= len(convention.arguments), "arguments fit in registers")
         for parameter, register in zip(function.parameters, convention.arguments, strict=False):
             self.books.assign(parameter, register)
+        self.books.slot.update(self.on_stack(function.parameters, Area.INCOMING))
         self.books.release_dead(function.parameters)
+
+    def on_stack(self, arguments: Sequence[Virtual], area: Area) -> list[tuple[Virtual, Slot]]:
+        further = arguments[len(self.convention.arguments) :]
+        return [(v, Slot(i * v.bits // 8, v.bits, area)) for i, v in enumerate(further)]
 
     def run(self, code: Code) -> None:
         for item in code:
@@ -77,38 +82,28 @@ class _Allocator:
     # --- Straight-line code
 
     def instruction(self, instruction: Instruction) -> None:
-        books, form, result = self.books, instruction.form, instruction.result
-        operands = self.best_order(instruction)
-        uses = instruction.uses
-        direct = None if instruction.memory else form.memory
-        placed = tuple(
-            self.operand(
-                operand,
-                uses,
-                may_stay_in_memory=place == direct and uses.count(operand) == 1
-                if isinstance(operand, Virtual)
-                else False,
-            )
-            for place, operand in enumerate(operands)
+        books, form = self.books, instruction.form
+        operands, uses, results = (
+            self.best_order(instruction),
+            instruction.uses,
+            instruction.defines,
         )
-        if not isinstance(result, Virtual):
-            books.lines.append(Instruction(form, None, placed))
-            books.release_dead(uses)
-            return
-        if result in self.destined:
-            books.wish[result] = self.destined[result]
-        if form.tied and isinstance(first := operands[0], Virtual):
-            self.overwrite(first, result, uses)
-            books.release_dead(uses)
-        else:
-            # Operands are read before the result is written, so it may take any of their places.
-            # A dead operand keeps its slot until then, so that no spill overwrites it.
-            for dead in (v for v in uses if books.next_use(v) == NEVER):
-                books.register.pop(dead, None)
-            books.claim(result)
-            books.release_dead(uses)
-        books.lines.append(Instruction(form, books.placed(result), placed))
-        books.release_dead([result])
+        direct = None if instruction.memory else form.memory
+        placed = [
+            self.operand(operand, uses, place == direct and operands.count(operand) == 1)
+            for place, operand in enumerate(operands)
+        ]
+        books.wish.update((v, self.destined[v]) for v in results if v in self.destined)
+        for place, result in enumerate(results[: form.tied]):
+            placed[place] = self.overwrite(operands[place], placed[place], result, uses + results)
+        # Operands are read before results are written, so a result may take any of their places.
+        # A dead operand keeps its slot until then, so that no spill overwrites it.
+        dead = [v for v in dict.fromkeys(uses) if books.next_use(v) == NEVER]
+        vacated = [books.register.pop(v) for v in dead if v in books.register]
+        for result in results[form.tied :]:
+            books.claim(result, results, vacated)
+        books.lines.append(Instruction(form, tuple(map(books.placed, results)), tuple(placed)))
+        books.release_dead(uses + results)
 
     def best_order(self, instruction: Instruction) -> tuple[Operand, ...]:
         """Swap commutative operands if that saves a load or a move."""
@@ -121,7 +116,8 @@ class _Allocator:
 
         def merit(virtual: Virtual) -> tuple[bool, bool]:
             resident = virtual in self.books.register
-            return form.tied and resident and self.books.next_use(virtual) == NEVER, resident
+            dies = self.books.next_use(virtual) == NEVER
+            return bool(form.tied) and resident and dies, resident
 
         return (second, first, *operands[2:]) if merit(second) > merit(first) else operands
 
@@ -142,18 +138,25 @@ class _Allocator:
                 return source
         return books.fetch(operand, locked)
 
-    def overwrite(self, first: Virtual, result: Virtual, locked: list[Virtual]) -> None:
-        """Give `result` a register that holds the value of `first`."""
+    def overwrite(
+        self, operand: Operand, place: Operand, result: Virtual, locked: list[Virtual]
+    ) -> Placed:
+        """Give `result` a register that holds the value of `operand`, which lies at `place`."""
+        assert isinstance(operand, Virtual) and isinstance(place, Placed)
         books = self.books
-        if books.next_use(first) == NEVER or (
-            books.is_backed(first) and not books.free_registers(first.bank)
+        if operand in books.register and (
+            books.next_use(operand) == NEVER
+            or (books.is_backed(operand) and not books.free_registers(operand.bank))
         ):
-            books.assign(result, books.register.pop(first))
+            books.assign(result, books.register.pop(operand))
         else:
-            books.lines.append(Move(books.claim(result, locked), books.placed(first)))
+            books.lines.append(Move(books.claim(result, locked), place))
+        return books.placed(result)
 
     def invoke(self, invoke: Invoke) -> None:
         books = self.books
+        for argument, slot in self.on_stack(invoke.arguments, Area.OUTGOING):
+            books.lines.append(Move(slot, books.fetch(argument)))
         clobbered = [v for v, r in books.register.items() if r not in self.convention.preserved]
         for virtual in clobbered:
             if books.next_use(virtual) != NEVER:
@@ -169,12 +172,15 @@ class _Allocator:
     def repeat(self, loop: Repeat) -> None:
         books = self.books
         homes, kept = self.enter(loop)
-        label = Label(self.liveness.position[loop])
+        label = Label(self.liveness.position[loop], loop.trips)
         books.lines.append(label)
         self.run(loop.body)
         books.now = self.liveness.loop_end[loop]
         self.leave(homes, kept)
-        books.lines.append(CountDown(homes[loop.countdown], label))
+        taken = {*kept, *(home.register for home in homes.values() if isinstance(home, Placed))}
+        spare = next(r for r in books.free_registers(loop.countdown.inside.bank) if r not in taken)
+        books.touched.add(spare)
+        books.lines.append(CountDown(homes[loop.countdown], label, spare))
         for phi, home in homes.items():
             books.heir.pop(phi.updated, None)
             self.settle(phi.final, home)
@@ -182,32 +188,27 @@ class _Allocator:
 
     def residents(self, loop: Repeat) -> tuple[list[Phi], list[Virtual]]:
         """The carried values and the values from outside that get registers across trips."""
-        liveness, books = self.liveness, self.books
+        if any(isinstance(item, Invoke) for item in walk(loop.body)):
+            return [], []
+        by_bank = [self.residents_of(bank, loop) for bank in self.convention.banks]
+        return [p for phis, _ in by_bank for p in phis], [v for _, kept in by_bank for v in kept]
+
+    def residents_of(self, bank: str, loop: Repeat) -> tuple[list[Phi], list[Virtual]]:
+        liveness, books, size = self.liveness, self.books, len(self.convention.banks[bank])
         start, end = liveness.position[loop], liveness.loop_end[loop]
-        calls = any(isinstance(item, Invoke) for item in walk(loop.body))
-        carried: list[Phi] = []
-        outside: list[Virtual] = []
-        for bank, registers in self.convention.banks.items():
-            invariants = [v for v in liveness.invariants[loop] if v.bank == bank]
-            invariants.sort(
-                key=lambda v: (
-                    not self.needs_register(v, loop),
-                    -liveness.uses_between(v, start, end),
-                )
-            )
-            bystanders = [v for v in books.register if v.bank == bank and v not in invariants]
-            bystanders = [v for v in bystanders if books.next_use(v) != NEVER]
-            room = len(registers) - max(liveness.pressure(bank, start, end))
-            # A value that must be in a register takes one in passing if it cannot keep one.
-            needy = sum(self.needs_register(v, loop) for v in invariants)
-            phis = [phi for phi in (*loop.carried, loop.countdown) if phi.inside.bank == bank]
-            if 0 < needy - room <= 1 and loop.countdown in phis:
-                phis, room = phis[:-1], room + 1
-            room -= needy > room
-            if not calls:
-                carried += phis[: max(0, len(phis) + min(0, room))]
-                outside += (invariants + bystanders)[: max(0, room)]
-        return carried, outside
+        invariants = [v for v in liveness.invariants[loop] if v.bank == bank]
+        needy = {v for v in invariants if self.needs_register(v, loop)}
+        invariants.sort(key=lambda v: (v not in needy, -liveness.uses_between(v, start, end)))
+        bystanders = [v for v in books.register if v.bank == bank and v not in invariants]
+        bystanders = [v for v in bystanders if books.next_use(v) != NEVER]
+        phis = [phi for phi in (*loop.carried, loop.countdown) if phi.inside.bank == bank]
+        # One register at least is left for what a trip computes.
+        room = size - max(len(phis) + 1, *liveness.pressure(bank, start, end))
+        if len(needy) == room + 1 and loop.countdown in phis:
+            phis, room = phis[:-1], room + 1
+        # A value that must be in a register takes one in passing if it cannot keep one.
+        room -= len(needy) > room
+        return phis[: max(0, len(phis) + min(0, room))], (invariants + bystanders)[: max(0, room)]
 
     def needs_register(self, virtual: Virtual, loop: Repeat) -> bool:
         """Whether some use in the loop cannot read `virtual` from memory."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 from ..ir.nodes import Kernel, Note, Region, Table
 
@@ -13,7 +14,7 @@ class Form:
     """One row of an emitter's instruction table."""
 
     syntax: str
-    """A format string of the result `d` and the operands 0, 1, ..."""
+    """A format string of the results `d` and `e`, and the operands 0, 1, ..."""
     unit: str
     """The execution unit that it occupies."""
     latency: int
@@ -22,8 +23,8 @@ class Form:
     """The operand that may be read straight from memory."""
     commutative: bool = False
     """Whether operands 0 and 1 may change places."""
-    tied: bool = False
-    """Whether the result overwrites operand 0."""
+    tied: int = 0
+    """How many results, from the first, overwrite the operand of the same number."""
     copies: bool = False
     """Whether it only brings all of operand 0 into a register."""
 
@@ -38,6 +39,8 @@ class Core:
     load_latency: int
     window: int
     """How far ahead of the source order an instruction may move."""
+    bursts: str = ""
+    """A unit whose instructions are cheaper when they follow one another."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Convention:
     banks: Mapping[str, tuple[int, ...]]
     """The allocatable registers of each bank, the cheapest to use first."""
     arguments: tuple[Register, ...]
+    """Further arguments go on the stack."""
     preserved: frozenset[Register]
 
 
@@ -70,12 +74,19 @@ class Register:
     number: int
 
 
+class Area(Enum):
+    SPILLS = auto()
+    INCOMING = auto()  # arguments from the caller
+    OUTGOING = auto()  # arguments for a callee
+
+
 @dataclass(frozen=True)
 class Slot:
-    """A place in the stack frame."""
+    """A place outside the allocatable registers. The emitter lays out the areas."""
 
     offset: int
     bits: int
+    area: Area = Area.SPILLS
 
 
 @dataclass(frozen=True)
@@ -97,7 +108,7 @@ class Memory:
     def may_overlap(self, other: Memory) -> bool:
         if self.region is not other.region:
             return False
-        if self.base is not other.base or self.index is not other.index:
+        if (self.base, self.index) != (other.base, other.index):
             return True
         return self.offset < other.offset + other.size and other.offset < self.offset + self.size
 
@@ -110,12 +121,16 @@ class Instruction:
     """One with no result is a store to its memory operand."""
 
     form: Form
-    result: Virtual | Placed | None
+    results: tuple[Virtual | Placed, ...]
     operands: tuple[Operand, ...]
 
     @property
     def memory(self) -> Memory | None:
         return next((operand for operand in self.operands if isinstance(operand, Memory)), None)
+
+    @property
+    def defines(self) -> list[Virtual]:
+        return [result for result in self.results if isinstance(result, Virtual)]
 
     @property
     def uses(self) -> list[Virtual]:
@@ -141,6 +156,7 @@ class Phi:
 
 @dataclass(frozen=True, eq=False)
 class Repeat:
+    trips: int
     countdown: Phi
     """Starts at the number of trips. The loop's branch decrements it in place."""
     carried: tuple[Phi, ...]

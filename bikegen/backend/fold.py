@@ -15,16 +15,15 @@ def fold_loads(function: Function) -> Function:
 
     def fold(block: list[Instruction]) -> list[Instruction]:
         waiting: dict[Operand, Memory] = {}  # loads that no store has overtaken
-        folded: set[Operand | None] = set()
+        folded: set[Operand] = set()
         result = []
         for instruction in block:
             form, operands = instruction.form, instruction.operands
-            memory, destination = instruction.memory, instruction.result
-            if isinstance(destination, Virtual) and not liveness.uses[destination]:
-                continue
-            if memory and destination is None:
+            memory = instruction.memory
+            if memory and not instruction.results:
                 waiting = {v: m for v, m in waiting.items() if not m.may_overlap(memory)}
-            elif memory and form.copies and isinstance(destination, Virtual):
+            elif memory and form.copies:
+                (destination,) = instruction.defines
                 if len(liveness.uses[destination]) == 1:
                     waiting[destination] = memory
             elif memory is None and (place := form.memory) is not None:
@@ -37,6 +36,6 @@ def fold_loads(function: Function) -> Function:
                     operands = (*operands[:place], source, *operands[place + 1 :])
                     instruction = replace(instruction, operands=operands)
             result.append(instruction)
-        return [instruction for instruction in result if instruction.result not in folded]
+        return [instruction for instruction in result if folded.isdisjoint(instruction.results)]
 
     return replace(function, body=rewrite_blocks(function.body, fold))

@@ -37,8 +37,7 @@ class Liveness:
             start = self.position[item] = self._now
             if isinstance(item, Instruction):
                 use(item.uses)
-                if isinstance(item.result, Virtual):
-                    self.defined[item.result] = start
+                self.defined.update(dict.fromkeys(item.defines, start))
             elif isinstance(item, Invoke):
                 use(list(item.arguments))
             elif isinstance(item, Repeat):

@@ -5,10 +5,12 @@ the instructions.
 """
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
 from ..ir import nodes
 from ..ir.nodes import Address, Block, Call, Counter, Kernel, Loop, Op, Region, Value
 from .code import (
+    Code,
     Constant,
     Form,
     Function,
@@ -63,7 +65,7 @@ class Lowering(ABC):
             bits = self.pointer_bits
             self._pointers[table, ()] = Virtual(self.bank(bits), bits, table)
         self._block(kernel.body)
-        return Function(parameters, tuple(self._code))
+        return Function(parameters, _drop_unused(tuple(self._code)))
 
     # --- For `select`
 
@@ -86,11 +88,11 @@ class Lowering(ABC):
 
     def emit(self, form: Form, bits: int, *operands: Operand) -> Virtual:
         result = self.fresh(bits)
-        self._code.append(Instruction(form, result, operands))
+        self.emit_into(form, (result,), *operands)
         return result
 
-    def emit_store(self, form: Form, *operands: Operand) -> None:
-        self._code.append(Instruction(form, None, operands))
+    def emit_into(self, form: Form, results: tuple[Virtual, ...], *operands: Operand) -> None:
+        self._code.append(Instruction(form, results, operands))
 
     # --- Control flow
 
@@ -131,7 +133,9 @@ class Lowering(ABC):
         self._block(loop.body)
 
         # The allocator wants each updated value to be one of its own, made in the body.
-        unclaimed = {item.result for item in self._code if isinstance(item, Instruction)}
+        unclaimed = {
+            v for item in self._code if isinstance(item, Instruction) for v in item.defines
+        }
         phis = []
         for c in loop.carried:
             initial, inside, updated, final = map(
@@ -149,6 +153,24 @@ class Lowering(ABC):
         left = self.fresh(self.pointer_bits)
         trips = self.constant(loop.counter.trips, self.pointer_bits)
         countdown = Phi(trips, left, left, self.fresh(self.pointer_bits))
-        outer.append(Repeat(countdown, tuple(phis), tuple(self._code)))
+        outer.append(Repeat(loop.counter.trips, countdown, tuple(phis), tuple(self._code)))
         self._counters.pop()
         self._code = outer
+
+
+def _drop_unused(code: Code, used: set[Virtual] | None = None) -> Code:
+    """Selection emits an instruction even if all of its readers then absorb it."""
+    used = set() if used is None else used
+    kept = []
+    for item in reversed(code):
+        if isinstance(item, Repeat):
+            used.update(virtual for phi in item.phis for virtual in (phi.initial, phi.updated))
+            item = replace(item, body=_drop_unused(item.body, used))
+        elif isinstance(item, Invoke):
+            used.update(item.arguments)
+        elif isinstance(item, Instruction):
+            if item.results and used.isdisjoint(item.results):
+                continue
+            used.update(item.uses)
+        kept.append(item)
+    return tuple(reversed(kept))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..errors import ensure
 from ..ir.nodes import Note, Table
-from .code import Constant, Convention, Instruction, Invoke, Placed, Register, Slot, Virtual
+from .code import Area, Constant, Convention, Instruction, Invoke, Placed, Register, Slot, Virtual
 from .liveness import NEVER, Liveness
 
 Location = Placed | Slot
@@ -23,6 +23,7 @@ class Move:
 @dataclass(frozen=True)
 class Label:
     number: int
+    trips: int
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class CountDown:
 
     counter: Location
     target: Label
+    spare: Register
+    """Holds nothing, in case the instruction set cannot count in a slot."""
 
 
 Line = Instruction | Move | Label | CountDown | Invoke | Note
@@ -80,7 +83,9 @@ class Placement:
         self.register[virtual] = register
         self.touched.add(register)
 
-    def claim(self, virtual: Virtual, locked: Collection[Virtual] = ()) -> Placed:
+    def claim(
+        self, virtual: Virtual, locked: Collection[Virtual] = (), vacated: Collection[Register] = ()
+    ) -> Placed:
         """Find a register. If none is free, evict the value that is needed last: Belady's rule."""
         if not self.free_registers(virtual.bank):
             rivals = [v for v in self.register if v.bank == virtual.bank and v not in locked]
@@ -90,8 +95,9 @@ class Placement:
         if self.wish.get(virtual) in free:
             self.assign(virtual, self.wish[virtual])
         else:
+            # A result in its operand's place has a shorter encoding on some targets.
             wanted = set(self.wish.values())
-            self.assign(virtual, min(free, key=lambda register: register in wanted))
+            self.assign(virtual, min(free, key=lambda r: (r in wanted, r not in vacated)))
         return self.placed(virtual)
 
     def _eviction_merit(self, virtual: Virtual) -> int:
@@ -120,7 +126,7 @@ class Placement:
         self.register.pop(virtual, None)
         self.wish.pop(virtual, None)
         slot = self.slot.pop(virtual, None)
-        if slot and slot not in self.heir.values():
+        if slot and slot.area is Area.SPILLS and slot not in self.heir.values():
             self._spare_slots[slot.bits].append(slot)
 
     def release_dead(self, virtuals: Collection[Virtual]) -> None:

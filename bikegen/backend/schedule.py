@@ -6,7 +6,9 @@ that a register is free for its result all the way.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 from .code import (
     Convention,
@@ -54,12 +56,12 @@ def _dependencies(
     result = []
     for i, instruction in enumerate(block):
         after = [defined[virtual] for virtual in instruction.uses if virtual in defined]
-        memory, destination = instruction.memory, instruction.result
+        memory = instruction.memory
         if memory and memory.size:
-            rivals = stores + loads if destination is None else stores
+            rivals = stores if instruction.results else stores + loads
             after += [(j, 0) for j, other in rivals if memory.may_overlap(other)]
-            (stores if destination is None else loads).append((i, memory))
-        if isinstance(destination, Virtual):
+            (loads if instruction.results else stores).append((i, memory))
+        for destination in instruction.defines:
             # So that a carried value can take over its predecessor's register.
             if destination in replaces:
                 after += [(j, 0) for j in readers[replaces[destination]]]
@@ -85,24 +87,30 @@ def _list_schedule(
 
     def try_issue(place: int) -> bool:
         i = waiting[place]
-        form, destination = block[i].form, block[i].result
+        form = block[i].form
         if busy[form.unit] >= core.units[form.unit]:
             return False
         if any(j not in issued or issued[j] + delay > cycle for j, delay in dependencies[i]):
             return False
-        if isinstance(destination, Virtual):
-            counts, passed = room[destination.bank], waiting[1 : place + 1]
-            if any(counts[j] < 1 for j in passed):
-                return False
-            for j in passed:
-                counts[j] -= 1
+        passed = waiting[: place + 1] if place else []
+        needs = Counter(result.bank for result in block[i].defines).items()
+        if any(room[bank][j] < count for bank, count in needs for j in passed):
+            return False
+        for (bank, count), j in product(needs, passed):
+            room[bank][j] -= count
         busy[form.unit] += 1
         issued[waiting.pop(place)] = cycle
         return True
 
+    def candidates() -> Iterator[int]:
+        places = range(min(core.window, len(waiting)))
+        if issued and block[next(reversed(issued))].form.unit == core.bursts:
+            yield from (place for place in places if block[waiting[place]].form.unit == core.bursts)
+        yield from places
+
     while waiting:
         for _ in range(core.issue_width):
-            if not any(try_issue(place) for place in range(min(core.window, len(waiting)))):
+            if not any(map(try_issue, candidates())):
                 break
         cycle += 1
         busy.clear()

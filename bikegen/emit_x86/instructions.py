@@ -18,6 +18,7 @@ AVX2 = Machine(
     lanes=4,
     digit_bits=64,
     longest_leaf=12,
+    fused_stages=3,
     logic=0.3,
     select=0.6,
     shift=0.5,
@@ -29,6 +30,7 @@ AVX2 = Machine(
     call=8,
     overlap=0.75,
     has_carryless=True,
+    has_wide_multiply=False,
     has_popcount=True,
     has_byte_lookup=True,
     unroll=4,
@@ -37,7 +39,7 @@ AVX2 = Machine(
 
 def _scalar(mnemonic: str, latency: int = 1, commutative: bool = True) -> Form:
     syntax = f"{mnemonic} {{1}}, {{d}}"
-    return Form(syntax, "scalar", latency, memory=1, commutative=commutative, tied=True)
+    return Form(syntax, "scalar", latency, memory=1, commutative=commutative, tied=1)
 
 
 def _vector(mnemonic: str, unit: str, commutative: bool = False) -> Form:
@@ -60,9 +62,9 @@ FORMS = {
     "add": _scalar("addq"),
     "sub": _scalar("subq", commutative=False),
     "imul": _scalar("imulq", latency=3),
-    "shl": Form("shlq {1}, {d}", "scalar", 1, tied=True),
-    "shr": Form("shrq {1}, {d}", "scalar", 1, tied=True),
-    "sar": Form("sarq {1}, {d}", "scalar", 1, tied=True),
+    "shl": Form("shlq {1}, {d}", "scalar", 1, tied=1),
+    "shr": Form("shrq {1}, {d}", "scalar", 1, tied=1),
+    "sar": Form("sarq {1}, {d}", "scalar", 1, tied=1),
     "andn": Form("andnq {1}, {0}, {d}", "scalar", 1, "bmi1", memory=1),
     "rorx": Form("rorxq {1}, {0}, {d}", "scalar", 1, "bmi2", memory=0),
     "shrx": Form("shrxq {1}, {0}, {d}", "scalar", 1, "bmi2", memory=0),

@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ..backend.allocate import Allocation, allocate
-from ..backend.code import Constant, Instruction, Invoke, Memory, Operand, Placed, Slot
+from ..backend.code import Area, Constant, Instruction, Invoke, Memory, Operand, Placed, Slot
 from ..backend.fold import fold_loads
 from ..backend.placement import CountDown, Label, Line, Move
 from ..backend.schedule import schedule
-from ..emitted import Listing, Symbol, heading, rows
+from ..emitted import DATA_DIRECTIVES, Listing, Symbol, heading, rows
 from ..errors import CheckError
 from ..ir import Kernel
 from ..ir.nodes import Note, Table
@@ -18,7 +18,6 @@ from .instructions import CORE, FORMS
 from .select import Avx2Selection
 
 _STACK_ALIGNMENT = 16
-_DATA = {1: ".byte", 2: ".short", 4: ".long", 8: ".quad"}
 
 
 def emit(kernels: Sequence[Kernel], exported: Collection[Kernel], symbol: Symbol) -> Listing:
@@ -34,7 +33,7 @@ def emit(kernels: Sequence[Kernel], exported: Collection[Kernel], symbol: Symbol
         lines += [f"    .balign {constant.bits // 8}", f"{pool[constant]}: .quad {lanes}"]
     for table in tables:
         lines += ["", "    .balign 32", f".L{table.name}:"]
-        lines += [f"    {_DATA[table.item_bytes]} {row}" for row in rows(table)]
+        lines += [f"    {DATA_DIRECTIVES[table.item_bytes]} {row}" for row in rows(table)]
     return Listing(
         "\n".join(lines).rstrip(),
         {function.kernel: function.stack_bytes for function in functions},
@@ -58,6 +57,7 @@ class _Function:
         self.kernel, self.symbol, self.pool, self.exported = kernel, symbol, pool, exported
         code = schedule(fold_loads(Avx2Selection().lower(kernel)), CORE, SYSTEM_V)
         self.allocation: Allocation = allocate(code, SYSTEM_V)
+        self.saved = sorted(self.allocation.touched & SYSTEM_V.preserved, key=lambda r: r.number)
         instructions = (line for line in self.allocation.lines if isinstance(line, Instruction))
         self.features = {instruction.form.feature for instruction in instructions} - {""}
 
@@ -73,16 +73,16 @@ class _Function:
             return slots + 8  # the old stack pointer lies above the slots
         if not slots and not self.kernel.callees:
             return 0
-        return slots + -(slots + 8 * len(self.allocation.saved) + 8) % _STACK_ALIGNMENT
+        return slots + -(slots + 8 * len(self.saved) + 8) % _STACK_ALIGNMENT
 
     @property
     def stack_bytes(self) -> int:
         slack = self.allocation.frame_alignment if self.realigns else 0
-        return 8 + 8 * len(self.allocation.saved) + self.frame_bytes + slack
+        return 8 + 8 * len(self.saved) + self.frame_bytes + slack
 
     def text(self) -> list[str]:
         name = self.symbol(self.kernel)
-        saved = [register_name(register, 64) for register in self.allocation.saved]
+        saved = [register_name(register, 64) for register in self.saved]
         opening, closing = self.frame()
         if self.exported and "avx2" in self.features:
             closing.append("vzeroall")  # leaves no secret, and no penalty for SSE code
@@ -121,10 +121,10 @@ class _Function:
 
     def line(self, line: Line) -> list[str]:
         match line:
-            case Instruction(form, result, operands):
-                if form in (FORMS["mov"], FORMS["vmov"]) and result == operands[0]:
+            case Instruction(form, results, operands):
+                if form in (FORMS["mov"], FORMS["vmov"]) and results == operands:
                     return []
-                destination = None if result is None else self.operand(result)
+                destination = self.operand(results[0]) if results else None
                 return [form.syntax.format(*map(self.operand, operands), d=destination)]
             case Move(destination, Table() as table):
                 return [f"leaq .L{table.name}(%rip), {self.operand(destination)}"]
@@ -154,11 +154,11 @@ class _Function:
                 return _RegisterText(operand)
             case int():
                 return f"${operand}"
-            case Slot(offset):
+            case Slot(offset, _, Area.SPILLS):
                 return f"{offset or ''}(%rsp)"
             case Constant():
                 return self.pool.setdefault(operand, f".Lconstant{len(self.pool)}") + "(%rip)"
             case Memory(_, base, offset, _, index):
                 registers = (self.operand(part) for part in (base, index) if part is not None)
                 return f"{offset or ''}({', '.join(map(format, registers))})"
-        raise CheckError("a virtual register survived allocation")
+        raise CheckError(f"x86 has no syntax for {operand}")

@@ -72,7 +72,7 @@ class Avx2Selection(Lowering):
             memory = self.memory(op.address, size)
             if op.result is None:
                 self._loaded_from.clear()
-                self.emit_store(FORMS[_STORES[size]], memory, args[0])
+                self.emit_into(FORMS[_STORES[size]], (), memory, args[0])
                 return None
             loaded = self._emit(_LOADS[size], op.result.bits, memory)
             self._loaded_from[loaded] = memory

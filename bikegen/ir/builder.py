@@ -36,6 +36,10 @@ from .simplify import drop_dead
 
 State = list[Value]
 """Values that a loop hands from trip to trip. The body updates the list in place."""
+Halves = tuple[Value, Value]
+"""A number of two scalars, the low one first."""
+
+_BY_IMMEDIATE = {Opcode.SHL_BY: Opcode.SHL, Opcode.SHR_BY: Opcode.SHR}
 
 
 @dataclass(frozen=True)
@@ -121,7 +125,7 @@ class Builder:
 
     def _parameter(self, name: str, count: int, item_bytes: int, access: Access) -> Span:
         size = item_bytes or self.machine.word_bytes
-        self._parameters.append(Buffer(name, count * size, access))
+        self._parameters.append(Buffer(name, count * size, access, aligned=not item_bytes))
         return Span(self, Address(self._parameters[-1]), count, size, size)
 
     def scratch(self, count: int, item_bytes: int = 0) -> Span:
@@ -185,6 +189,17 @@ class Builder:
                 return source
         return self.apply(Opcode.SHUFFLE, *sources, immediates=lanes)
 
+    def multiply_add(self, a: Value, b: Value, c: Value | int, d: Value | int) -> Halves:
+        """a * b + c + d, which never overflows two scalars."""
+        return self._halves(self.apply(Opcode.MUL_WIDE, a, b, c, d, immediates=(0,)))
+
+    def multiply_accumulate(self, a: Value, b: Value, total: Halves) -> Halves:
+        """a * b + total, modulo the size of two scalars."""
+        return self._halves(self.apply(Opcode.MUL_WIDE, a, b, *total, immediates=(a.bits,)))
+
+    def _halves(self, both: Value) -> Halves:
+        return self.shuffle([both], [0]), self.shuffle([both], [1])
+
     def funnel(self, low: Value, high: Value, bits: int) -> Value:
         """The value that starts `bits` bits into `low` and runs on into `high`."""
         lane_bits = self.machine.lane_bits
@@ -208,6 +223,7 @@ class Builder:
         ensure(opcode is not Opcode.SHR_MOD or not values[1].secret, "SHR_MOD's count is public")
         bits = {
             Opcode.BROADCAST: self.machine.word_bits,
+            Opcode.MUL_WIDE: 2 * lane_bits,
             Opcode.SHUFFLE: len(immediates) * lane_bits,
         }.get(opcode, width)
 
@@ -218,6 +234,10 @@ class Builder:
             return self.constant(semantics.evaluate(opcode, constants, immediates, **sizes), bits)
         if opcode is Opcode.ANDN and values[0].constant is not None:
             return values[1] & (values[0] ^ -1)
+        if opcode in _BY_IMMEDIATE and values[1].constant is not None:
+            count, *others = set(semantics.split(values[1].constant, width, lane_bits))
+            if count < lane_bits and not others:
+                return self.apply(_BY_IMMEDIATE[opcode], values[0], immediates=(count,))
         if (same := _identity(opcode, values, immediates)) is not None:
             return same
         key = (opcode, values, immediates)
@@ -249,6 +269,16 @@ class Builder:
                     yield from (trip * unroll + first + i for i in range(unroll))
                 first += trips * unroll
             yield from (Affine(i) for i in range(first, end))
+
+    def runs(
+        self, stop: int, length: int, *, unroll: int = 1, carry: Sequence[State] = ()
+    ) -> Iterator[list[Affine]]:
+        """A loop that gives its indices `length` at a time. `unroll` counts indices."""
+        whole, rest = divmod(stop, length)
+        for run in self.loop(whole, unroll=ceil_div(unroll, length), carry=carry):
+            yield [run * length + i for i in range(length)]
+        if rest:
+            yield [Affine(i) for i in range(stop - rest, stop)]
 
     def _trace_loop(self, trips: int, carry: Sequence[State]) -> Iterator[Affine]:
         def exchange() -> list[Value]:

@@ -10,10 +10,13 @@ class Machine(Costs):
     """A word is `lanes` lanes side by side. A scalar is one lane, so it may be the word."""
 
     has_carryless: bool
+    has_wide_multiply: bool
     has_popcount: bool
     has_byte_lookup: bool
     unroll: int
     """Words in one trip of a streaming loop."""
+    select_run: int = 1
+    """Words to select by one mask before turning to the next, where a change of mask costs."""
 
     @property
     def lane_bytes(self) -> int:

@@ -20,6 +20,7 @@ class Opcode(Enum):
     ADD = auto()
     SUB = auto()
     MUL = auto()  # low half; scalars only
+    MUL_WIDE = auto()  # a * b + c + (d << immediate), in a result of two lanes; scalars only
     SHL = auto()  # by the immediate
     SHR = auto()
     ROTL = auto()
@@ -161,6 +162,8 @@ class Buffer:
     name: str
     size: int
     access: Access
+    aligned: bool = True
+    """Whether it starts on a lane's boundary. Arrays of positions lie in users' keys."""
 
 
 @dataclass(frozen=True, eq=False)

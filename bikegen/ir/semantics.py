@@ -57,6 +57,8 @@ def evaluate(
     if opcode is Opcode.CLMUL:
         halves = [split(arg, argument_bits, argument_bits // 2) for arg in args]
         return gf2x.multiply(halves[0][immediates[0]], halves[1][immediates[1]])
+    if opcode is Opcode.MUL_WIDE:
+        return (args[0] * args[1] + args[2] + (args[3] << immediates[0])) % (1 << result_bits)
     if opcode is Opcode.LOOKUP:
         table, indices = (split(arg, argument_bits, 8) for arg in args)
         repeats = table == table[:LOOKUP_ENTRIES] * (len(table) // LOOKUP_ENTRIES)

@@ -1,57 +1,132 @@
-"""Carry-less arithmetic on limbs. A limb is two digits: what one product fills."""
+"""Carry-less arithmetic on limbs. A limb is two digits: what one product fills.
 
-from functools import reduce
+Without a carry-less instruction, an integer product serves, on digits with holes: where only
+every fourth bit is kept, each column's sum has room to grow, and its lowest bit is the XOR.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache, reduce
+from itertools import product
 from operator import or_, xor
 
-from ..ir import Builder, Value
+from ..ir import Builder, Span, Value
 from ..ir.nodes import Opcode
 
-_HOLE_PERIOD = 4
-"""Keep every fourth bit of a digit: no column of an integer product then sums to 16."""
+_PERIOD = 4
 
 
-def limb_bytes(b: Builder) -> int:
-    return b.machine.digit_bits // 4
+@dataclass(frozen=True)
+class Limb:
+    """One value, or the two digits apart where each fills a word."""
+
+    parts: tuple[Value, ...]
+
+    def __xor__(self, other: Limb) -> Limb:
+        return Limb(tuple(map(xor, self.parts, other.parts)))
 
 
-def pair(b: Builder, x: Value, y: Value, half: int) -> Value:
-    """A limb made of the same half of two limbs."""
-    if x.bits > b.machine.lane_bits:
-        return b.shuffle((x, y), (half, 2 + half))
-    return _digit(x, half) | _digit(y, half) << x.bits // 2
+def part_bytes(b: Builder) -> int:
+    return min(b.machine.digit_bits // 4, b.machine.word_bytes)
 
 
-def product_of_halves(b: Builder, limb: Value) -> Value:
+def zero(b: Builder) -> Limb:
+    bits = 8 * part_bytes(b)
+    return Limb((b.constant(0, bits),) * (2 * b.machine.digit_bits // bits))
+
+
+def paired_digits(b: Builder, x: Span, y: Span, count: int) -> list[Limb]:
+    """Limb i holds digit i of both."""
+    pairs = list(zip(x.view(part_bytes(b)), y.view(part_bytes(b)), strict=True))
+    if b.machine.word_digits == 1:
+        return [Limb(pair) for pair in pairs]
+    return [Limb((_pair(b, *pairs[i // 2], i % 2),)) for i in range(count)]
+
+
+def straddle(b: Builder, below: Limb, above: Limb) -> Limb:
+    """The high digit of one limb, then the low digit of the next."""
+    if b.machine.word_digits == 1:
+        return Limb((below.parts[1], above.parts[0]))
+    return Limb((b.funnel(below.parts[0], above.parts[0], b.machine.digit_bits),))
+
+
+def join_parts(b: Builder, parts: list[Value]) -> Value:
+    """One word from the parts of its limbs."""
+    return b.shuffle(parts, range(b.machine.lanes))
+
+
+def product_of_digits(b: Builder, limb: Limb) -> Limb:
+    if b.machine.word_digits == 1:
+        return Limb(_by_wide_products(b, *limb.parts))
+    (both,) = limb.parts
     if b.machine.has_carryless:
-        return b.apply(Opcode.CLMUL, limb, limb, immediates=(0, 1))
-    combs = [_comb(limb.bits // 2, phase) for phase in range(_HOLE_PERIOD)]
-    xs, ys = ([digit & comb for comb in combs] for digit in (limb, limb >> limb.bits // 2))
+        return Limb((b.apply(Opcode.CLMUL, both, both, immediates=(0, 1)),))
+    half = both.bits // 2
+    xs, ys = _combs(both, half), _combs(both >> half, half)
     columns = (
-        reduce(xor, (x * ys[phase - i] for i, x in enumerate(xs))) & _comb(limb.bits, phase)
-        for phase in range(_HOLE_PERIOD)
+        reduce(xor, (x * ys[phase - i] for i, x in enumerate(xs))) & _comb(both.bits, phase)
+        for phase in range(_PERIOD)
     )
-    return reduce(or_, columns)
+    return Limb((reduce(or_, columns),))
 
 
-def square_of_half(b: Builder, limb: Value, half: int) -> Value:
+def square_of_half(b: Builder, part: Value, half: int) -> Value:
     """Squaring puts a zero after each bit."""
     if b.machine.has_carryless:
-        return b.apply(Opcode.CLMUL, limb, limb, immediates=(half, half))
-    spread, gap = _digit(limb, half), limb.bits // 4
+        return b.apply(Opcode.CLMUL, part, part, immediates=(half, half))
+    spread, gap = _half(part, half), part.bits // 4
     while gap:
-        spread = (spread | spread << gap) & sum(1 << i for i in range(limb.bits) if not i & gap)
+        spread = (spread | spread << gap) & sum(1 << i for i in range(part.bits) if not i & gap)
         gap //= 2
     return spread
 
 
-def join_limbs(b: Builder, limbs: list[Value]) -> Value:
-    """One word from its limbs."""
-    return b.shuffle(limbs, range(b.machine.lanes))
+def _by_wide_products(b: Builder, x: Value, y: Value) -> tuple[Value, ...]:
+    """Adding products is free, so they are added for as long as no column overflows."""
+    xs, ys, nothing = _combs(x, x.bits), _combs(y, y.bits), b.constant(0)
+    result = zero(b)
+    for phase in range(_PERIOD):
+        column = zero(b)
+        for group in _addable(x.bits, phase):
+            total = (nothing, nothing)
+            for i in group:
+                total = b.multiply_accumulate(xs[i], ys[phase - i], total)
+            column ^= Limb(total)
+        result ^= Limb(tuple(part & _comb(x.bits, phase) for part in column.parts))
+    return result.parts
 
 
-def _digit(limb: Value, half: int) -> Value:
-    return limb >> limb.bits // 2 if half else limb & (1 << limb.bits // 2) - 1
+@cache
+def _addable(bits: int, phase: int) -> list[list[int]]:
+    """Group the products of comb i and comb phase - i so that all sums fit their holes."""
+    groups: list[tuple[list[int], Counter[int]]] = []
+    for i in range(_PERIOD):
+        teeth = (range(first % _PERIOD, bits, _PERIOD) for first in (i, phase - i))
+        heights = Counter(map(sum, product(*teeth)))
+        fitting = (g for g in groups if max((g[1] + heights).values()) < 1 << _PERIOD)
+        if group := next(fitting, None):
+            group[0].append(i)
+            group[1].update(heights)
+        else:
+            groups.append(([i], heights))
+    return [members for members, _ in groups]
+
+
+def _pair(b: Builder, x: Value, y: Value, half: int) -> Value:
+    if x.bits > b.machine.lane_bits:
+        return b.shuffle((x, y), (half, 2 + half))
+    return _half(x, half) | _half(y, half) << x.bits // 2
+
+
+def _half(part: Value, half: int) -> Value:
+    return part >> part.bits // 2 if half else part & (1 << part.bits // 2) - 1
+
+
+def _combs(digit: Value, bits: int) -> list[Value]:
+    return [digit & _comb(bits, phase) for phase in range(_PERIOD)]
 
 
 def _comb(bits: int, phase: int) -> int:
-    return sum(1 << i for i in range(phase, bits, _HOLE_PERIOD))
+    return sum(1 << i for i in range(phase, bits, _PERIOD))

@@ -3,7 +3,7 @@
 from ..ir import Builder, Kernel, Machine, Value
 from ..ir.nodes import Opcode
 from ..passes.adder_tree import AdderTree, add
-from ..passes.rotation import Folding, Rotation, Transposed, Walk
+from ..passes.rotation import Folding, Rotation
 from . import rotate
 from .sampling import POSITION_BYTES
 
@@ -15,13 +15,8 @@ def count(machine: Machine, plan: Rotation, tree: AdderTree) -> Kernel:
     sums = b.output("counters", tree.levels * words)
     syndrome = b.input("syndrome", machine.words(folding.r))
     steps = b.input("steps", len(tree.ripples), machine.lane_bytes)
-    spares, folded = b.scratch(tree.spares * words), b.scratch(plan.inputs)
-    moves_first = not isinstance(plan, Walk) and rotate.coarse_words(plan) > 0
-    moved = b.scratch(rotate.coarse_words(plan)) if moves_first else folded
-
-    rotate.fold(b, folded, syndrome, folding)
-    if isinstance(plan, Transposed):
-        rotate.transpose_blocks(b, folded)
+    spares = b.scratch(tree.spares * words)
+    rotator = rotate.Rotator(b, "count", plan, syndrome)
     b.note("one pass for each rotation, with the adders that it sets off")
     passes = {
         held: _rotate_and_add(machine, plan, held)
@@ -29,8 +24,7 @@ def count(machine: Machine, plan: Rotation, tree: AdderTree) -> Kernel:
     }
     for number, ripple in enumerate(tree.ripples):
         step = steps.part(number)
-        if moves_first:
-            b.call(rotate.coarse_move(machine, plan), moved, folded, step)
+        moved = rotator.prepare(step)
         carry = (spares if ripple.into_spare else sums).part(len(ripple.held) * words)
         planes = [sums, spares][: max(ripple.held, default=0)]
         b.call(passes[ripple.held], moved, step, carry, *planes)
@@ -42,7 +36,7 @@ def _rotate_and_add(machine: Machine, plan: Rotation, held: tuple[int, ...]) -> 
     summary = f"rotate, and ripple through {held.count(2)} full and {held.count(1)} half adders"
     b = Builder(machine, f"rotate_add_{adders}" if held else "rotate", summary, plan)
     words = plan.folding.words
-    source = (b.inout if isinstance(plan, Walk) else b.input)("folded", plan.last.inputs)
+    source = rotate.last_pass_source(b, plan)
     step = b.input("step", 1, machine.lane_bytes)
     carries = b.output("carries", words)
     planes = [b.inout("sums", len(held) * words)] if held else []

@@ -4,38 +4,39 @@ Digit i of both operands shares one limb, so each XOR of the evaluation serves b
 products stay whole limbs, and their overlap is resolved once, at the end.
 """
 
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import count, islice, zip_longest
 
 from ..ir import Builder, Span, Value
 from ..passes.multiplication import Product
 from . import carryless
+from .carryless import Limb
 from .streams import Streams
 
 
 def leaf(b: Builder, plan: Product, out: Span, x: Span, y: Span) -> None:
-    size = carryless.limb_bytes(b)
-    xs, ys = list(x.view(size)), list(y.view(size))
-    digits = [carryless.pair(b, xs[i // 2], ys[i // 2], i % 2) for i in range(plan.digits)]
-    zero = b.constant(0, 8 * size)
+    zero, digits = carryless.zero(b), carryless.paired_digits(b, x, y, plan.digits)
     products = dict(enumerate(_convolve(b, plan, digits, zero)))
 
-    def limb(i: int) -> Value:
-        below, even, above = (products.get(2 * i + step, zero) for step in (-1, 0, 1))
-        return even ^ b.funnel(below, above, b.machine.digit_bits)
+    def parts() -> Iterator[Value]:
+        for i in count(step=2):
+            below, even, above = (products.get(i + step, zero) for step in (-1, 0, 1))
+            yield from (even ^ carryless.straddle(b, below, above)).parts
 
-    per_word = b.machine.word_bytes // size
+    stream, per_word = parts(), b.machine.word_bytes // carryless.part_bytes(b)
     for word in range(out.count):
-        out[word] = carryless.join_limbs(b, [limb(word * per_word + i) for i in range(per_word)])
+        out[word] = carryless.join_parts(b, list(islice(stream, per_word)))
 
 
-def _convolve(b: Builder, plan: Product, digits: list[Value], zero: Value) -> list[Value]:
+def _convolve(b: Builder, plan: Product, digits: list[Limb], zero: Limb) -> list[Limb]:
     """Item k is the sum of x[i] * y[k - i]."""
     if not plan.parts:
-        return [carryless.product_of_halves(b, digits[0])]
+        return [carryless.product_of_digits(b, digits[0])]
     cut, last = plan.cut, len(plan.piece_digits) - 1
     pieces = [*(digits[i * cut : (i + 1) * cut] for i in range(last)), digits[last * cut :]]
 
-    def add(p: list[Value], q: list[Value], offset: int = 0) -> list[Value]:
+    def add(p: list[Limb], q: list[Limb], offset: int = 0) -> list[Limb]:
         return [u ^ v for u, v in zip_longest(p, [zero] * offset + q, fillvalue=zero)]
 
     if plan.formula is None:
@@ -45,15 +46,21 @@ def _convolve(b: Builder, plan: Product, digits: list[Value], zero: Value) -> li
         outer = add(_convolve(b, low, pieces[0], zero), _convolve(b, high, pieces[1], zero), cut)
         total = add(add(outer, _convolve(b, middle, sums, zero), cut), outer, cut)
     else:
-        evaluate = Streams(b, plan.formula.evaluation, len(pieces))
-        interpolate = Streams(b, plan.formula.interpolation, len(plan.parts))
-        operands = zip(*map(evaluate.push, zip_longest(*pieces, fillvalue=zero)), strict=True)
+        evaluate = partial(_push, Streams(b, plan.formula.evaluation, len(pieces)))
+        interpolate = partial(_push, Streams(b, plan.formula.interpolation, len(plan.parts)))
+        operands = zip(*map(evaluate, zip_longest(*pieces, fillvalue=zero)), strict=True)
         products = [
             _convolve(b, part, list(operand[: part.digits]), zero)
             for part, operand in zip(plan.parts, operands, strict=True)
         ]
-        columns = map(interpolate.push, zip_longest(*products, fillvalue=zero))
+        columns = map(interpolate, zip_longest(*products, fillvalue=zero))
         total = []
         for i, coefficient in enumerate(zip(*columns, strict=True)):
             total = add(total, list(coefficient), i * cut)
     return total[: 2 * plan.digits - 1]
+
+
+def _push(streams: Streams, limbs: Iterable[Limb]) -> list[Limb]:
+    """A leaf's formulas have no shifts, so the parts of a limb go through one after the other."""
+    by_part = [streams.push(words) for words in zip(*(limb.parts for limb in limbs), strict=True)]
+    return [Limb(parts) for parts in zip(*by_part, strict=True)]

@@ -15,26 +15,26 @@ def ring_product(machine: Machine, r: int, plan: Product) -> Kernel:
     out, x, y = b.output("out", words), b.input("x", words), b.input("y", words)
     product = b.scratch(machine.words(2 * plan.digits * machine.digit_bits))
     b.call(_Products(machine).kernel(plan), product, x, y)
-    _reduce(b, out, product, r)
+    reduce_product(b, out, product, r)
     return b.finish()
 
 
 def ring_square(machine: Machine, r: int) -> Kernel:
     b = Builder(machine, "square", f"out = x^2 mod x^{r} - 1")
     out, x = b.output("out", machine.words(r)), b.input("x", machine.words(r))
-    size = carryless.limb_bytes(b)
-    limbs, spread, per_word = x.view(size), b.scratch(2 * x.count), machine.word_bytes // size
+    size = carryless.part_bytes(b)
+    parts, spread, per_word = x.view(size), b.scratch(2 * x.count), machine.word_bytes // size
     b.note("spread the bits")
     for i in b.loop(x.count, unroll=2):
-        word = [limbs[i * per_word + j] for j in range(per_word)]
-        squares = [carryless.square_of_half(b, limb, half) for limb in word for half in (0, 1)]
-        spread[2 * i] = carryless.join_limbs(b, squares[:per_word])
-        spread[2 * i + 1] = carryless.join_limbs(b, squares[per_word:])
-    _reduce(b, out, spread, r)
+        word = [parts[i * per_word + j] for j in range(per_word)]
+        squares = [carryless.square_of_half(b, part, half) for part in word for half in (0, 1)]
+        spread[2 * i] = carryless.join_parts(b, squares[:per_word])
+        spread[2 * i + 1] = carryless.join_parts(b, squares[per_word:])
+    reduce_product(b, out, spread, r)
     return b.finish()
 
 
-def _reduce(b: Builder, out: Span, product: Span, r: int) -> None:
+def reduce_product(b: Builder, out: Span, product: Span, r: int) -> None:
     b.note("x^r = 1: add the high half to the low half")
     first, shift = divmod(r, b.machine.word_bits)
     last, high = out.count - 1, [product[first]]

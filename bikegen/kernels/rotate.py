@@ -1,12 +1,12 @@
 """Rotations by secret offsets, in the folded layout of `passes.rotation`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from ..ir import Affine, Builder, Kernel, Machine, Span, Value
 from ..ir.builder import State
 from ..ir.nodes import Opcode
-from ..passes.rotation import BarrelPass, Folding, Rotation, Transposed, Walk
+from ..passes.rotation import Barrel, BarrelPass, Folding, Rotation, Transposed, Walk
 from .bits import Piece, cyclic, splice
 from .transpose import transpose
 
@@ -43,49 +43,106 @@ class Shifter:
         self._stages = [(1 << i, (move << top - i).sign()) for i in reversed(range(plan.stages))]
         self.delays: list[State] = [[] for _ in self._stages[1:]]
         self._latency = sum(distance for distance, _ in self._stages[1:])
-        for i in range(-self._latency, 0):
-            self._push(Affine(i))
+        self.outputs([Affine(i) for i in range(-self._latency, 0)])
 
-    def output(self, i: Affine) -> Value:
-        """To be called for i = 0, 1, ... in turn."""
-        return self._push(i)[0]
+    def outputs(self, run: Sequence[Affine]) -> list[Value]:
+        """To be called for runs of 0, 1, ... in turn. Gives nothing while the delay lines fill."""
 
-    def _push(self, i: Affine) -> list[Value]:
-        """One output, or none while the delay lines fill."""
-        word = self._words[i + self._latency]
-        if self._stages:
-            distance, mask = self._stages[0]
-            word = mask.select(self._words[i + self._latency + distance], word)
+        @cache
+        def read(i: Affine) -> Value:
+            return self._words[i + self._latency]
+
+        if not self._stages:
+            return [read(i) for i in run]
+        distance, mask = self._stages[0]
+        words = [mask.select(read(i + distance), read(i)) for i in run]
         for (distance, mask), delay in zip(self._stages[1:], self.delays, strict=True):
-            delay.append(word)
-            if len(delay) <= distance:
-                return []
-            word = mask.select(word, delay.pop(0))
-        return [word]
+            line = delay + words
+            words = list(map(mask.select, line[distance:], line))
+            delay[:] = line[-distance:]
+        return words
+
+
+class Funnel:
+    """Shifts a stream of words down by a secret number of bits. An anchor gives zeros."""
+
+    def __init__(self, b: Builder, count: Value, has_anchors: bool) -> None:
+        self._b, self._count, self._has_anchors = b, count, has_anchors
+        self.pending = [b.constant(0)]
+        """What the last word leaves for the next output."""
+        if b.machine.has_wide_multiply:
+            self._factor = b.lanes([-1]) >> count
+            self._keep = (count - ANCHOR).sign()
+        else:
+            self._complement = b.machine.lane_bits - count
+
+    def push(self, word: Value) -> Value:
+        """The first output is of no use."""
+        if self._b.machine.has_wide_multiply:
+            # word * (factor + 1) is the word shifted up by the complement. [CCK21, 4]
+            out, self.pending[0] = self._b.multiply_add(word, self._factor, word, self.pending[0])
+            return out & self._keep if self._has_anchors else out
+        out = self.pending[0] | word << self._complement
+        self.pending[0] = word >> self._count
+        return out
 
 
 def rotated(b: Builder, plan: Rotation, words: Span, step: Value) -> Iterator[tuple[Affine, Value]]:
     """The last pass of every strategy: each word of the rotation, with its number.
 
-    On a walk, `words` is the running copy, and is left where the step took it.
+    Where this pass advances a walk, `words` is the running copy, and is left advanced.
     """
-    folding = plan.folding
+    folding, machine = plan.folding, b.machine
     turn, count = _alignment(b, folding, step)
-    complement = folding.lane_bits - count
+    funnel = Funnel(b, count, isinstance(plan, Walk) and bool(plan.anchors))
     shifter = Shifter(words, step, plan.last)
 
-    def advance(i: Affine) -> Value:
-        word = shifter.output(i)
-        if isinstance(plan, Walk):
-            words[i] = word
-        return word if turn is None else b.apply(Opcode.PERMUTE, word, turn)
+    def aligned(run: list[Affine]) -> Iterator[Value]:
+        for i, word in zip(run, shifter.outputs(run), strict=True):
+            if last_pass_advances(plan):
+                words[i] = word
+            yield funnel.push(word if turn is None else b.apply(Opcode.PERMUTE, word, turn))
 
-    window = [advance(Affine(0))]
-    for i in b.loop(folding.words, unroll=b.machine.unroll, carry=[window, *shifter.delays]):
-        window.append(advance(i + 1))
-        yield i, window.pop(0) >> count | window[0] << complement
-    if isinstance(plan, Walk):
+    next(aligned([Affine(0)]))
+    states = [funnel.pending, *shifter.delays]
+    for run in b.runs(folding.words, machine.select_run, unroll=machine.unroll, carry=states):
+        yield from zip(run, aligned([i + 1 for i in run]), strict=True)
+    if last_pass_advances(plan):
         _extend(b, words, folding)
+
+
+def last_pass_advances(plan: Rotation) -> bool:
+    return isinstance(plan, Walk) and not plan.coarse
+
+
+def last_pass_source(b: Builder, plan: Rotation) -> Span:
+    """The parameter that `rotated` works on."""
+    return (b.inout if last_pass_advances(plan) else b.input)("folded", plan.last.inputs)
+
+
+class Rotator:
+    """Holds a ring element in scratch memory, and does all but the last pass of each rotation."""
+
+    def __init__(self, b: Builder, name: str, plan: Rotation, element: Span) -> None:
+        self._b, self._folded = b, b.scratch(plan.inputs)
+        self._move: tuple[Kernel, list[Span]] | None = None
+        self._moved = self._folded
+        if isinstance(plan, Walk):
+            if plan.coarse:
+                self._move = _advance(b.machine, f"{name}_advance", plan), [self._folded]
+        elif size := _coarse_words(plan):
+            self._moved = b.scratch(size)
+            self._move = _coarse_move(b.machine, plan), [self._moved, self._folded]
+        fold(b, self._folded, element, plan.folding)
+        if isinstance(plan, Transposed):
+            _transpose_blocks(b, self._folded)
+
+    def prepare(self, step: Span) -> Span:
+        """The words for the last pass of this step."""
+        if self._move:
+            kernel, buffers = self._move
+            self._b.call(kernel, *buffers, step)
+        return self._moved
 
 
 def _alignment(b: Builder, folding: Folding, step: Value) -> tuple[Value | None, Value]:
@@ -109,29 +166,30 @@ def _extend(b: Builder, words: Span, folding: Folding) -> None:
         words[folding.words + i] = b.shuffle([start], ((lane + 1) % len(lanes) for lane in lanes))
 
 
-def coarse_words(plan: Rotation) -> int:
-    """The size of the output of `coarse_move`."""
-    assert not isinstance(plan, Walk)
+def _advance(machine: Machine, name: str, plan: Walk) -> Kernel:
+    b = Builder(machine, name, "advance the running copy by whole strides", plan)
+    words = b.inout("folded", plan.inputs)
+    _coarse_pass(
+        b, words, words, b.broadcast(b.input("step", 1, machine.lane_bytes)[0]), plan.advance
+    )
+    _extend(b, words, plan.folding)
+    return b.finish()
+
+
+def _coarse_words(plan: Barrel | Transposed) -> int:
+    """The size of the output of `_coarse_move`."""
     sizes = [barrel_pass.outputs for barrel_pass in plan.coarse]
     return max(
         [*sizes, plan.blocks * plan.folding.lane_bits if isinstance(plan, Transposed) else 0]
     )
 
 
-@cache
-def coarse_move(machine: Machine, plan: Rotation) -> Kernel:
-    """What the barrel and the transposition do before their last pass."""
-    assert not isinstance(plan, Walk)
+def _coarse_move(machine: Machine, plan: Barrel | Transposed) -> Kernel:
     b = Builder(machine, "move_words", "move the folded words by all but the last stages", plan)
-    out, source = b.output("out", coarse_words(plan)), b.input("folded", plan.inputs)
+    out, source = b.output("out", _coarse_words(plan)), b.input("folded", plan.inputs)
     step = b.broadcast(b.input("step", 1, machine.lane_bytes)[0])
     for barrel_pass in plan.coarse:
-        stride = barrel_pass.stride
-        b.note(f"{barrel_pass.stages} stages on each residue class modulo {stride}")
-        for residue in b.loop(stride):
-            shifter = Shifter(source.part(residue, step=stride), step, barrel_pass)
-            for i in b.loop(barrel_pass.outputs // stride, unroll=4, carry=shifter.delays):
-                out[residue + i * stride] = shifter.output(i)
+        _coarse_pass(b, out, source, step, barrel_pass)
         source = out
     if isinstance(plan, Transposed):
         b.note("in transposed blocks, moving by words is a shift")
@@ -140,11 +198,22 @@ def coarse_move(machine: Machine, plan: Rotation) -> Kernel:
         complement = size - count
         for i in b.loop(plan.blocks * size, unroll=machine.unroll):
             out[i] = source[i] >> count | source[i + size] << complement
-        transpose_blocks(b, out.part(0, plan.blocks * size))
+        _transpose_blocks(b, out.part(0, plan.blocks * size))
     return b.finish()
 
 
-def transpose_blocks(b: Builder, words: Span) -> None:
+def _coarse_pass(b: Builder, out: Span, source: Span, step: Value, plan: BarrelPass) -> None:
+    stride, machine = plan.stride, b.machine
+    b.note(f"{plan.stages} stages on each residue class modulo {stride}")
+    for residue in b.loop(stride):
+        shifter = Shifter(source.part(residue, step=stride), step, plan)
+        length = plan.outputs // stride
+        for run in b.runs(length, machine.select_run, unroll=machine.unroll, carry=shifter.delays):
+            for i, word in zip(run, shifter.outputs(run), strict=True):
+                out[residue + i * stride] = word
+
+
+def _transpose_blocks(b: Builder, words: Span) -> None:
     size = b.machine.lane_bits
     for block in b.loop(words.count // size):
         b.call(transpose(b.machine), words.part(block * size))

@@ -42,7 +42,7 @@ def schedule(
         for i in b.loop(steps.count, carry=[reached]):
             step = steps[i]
             steps[i] = step - reached[0]
-            reached[0] = step & -1 << MOVE_FIELD
+            reached[0] = step & -plan.advance.stride << MOVE_FIELD
     return b.finish()
 
 

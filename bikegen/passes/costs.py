@@ -13,6 +13,8 @@ class Costs:
     """Width of an operand of the carry-less product."""
     longest_leaf: int
     """Digits in the largest product that is worth writing as straight-line code."""
+    fused_stages: int
+    """Barrel stages whose masks and delay lines fit in registers beside the adders."""
     logic: float
     select: float
     shift: float

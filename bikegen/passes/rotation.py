@@ -14,8 +14,8 @@ from ..errors import ensure
 from .adder_tree import FULL_ADDER_GATES
 from .costs import Costs, ceil_div
 
-FUSED_STAGES = 3
-"""Barrel stages whose masks and delay lines fit in registers beside the adders."""
+COARSE_STAGES = 3
+"""Barrel stages whose masks and delay lines fit in the registers of every target."""
 
 
 @dataclass(frozen=True)
@@ -140,19 +140,28 @@ class Walk:
 
     Public anchors, sorted in among the offsets and left out of the sum, keep every advance
     within the reach of a few barrel stages, for any key.
+
+    The last pass may itself advance the copy. Or a coarse pass does so by multiples of its
+    stride, and the last pass only reads: that takes more loads but fewer registers.
     """
 
     folding: Folding
     anchors: tuple[int, ...]
+    coarse: tuple[BarrelPass, ...]
     last: BarrelPass
 
     @property
+    def advance(self) -> BarrelPass:
+        return (*self.coarse, self.last)[0]
+
+    @property
     def inputs(self) -> int:
-        return self.last.inputs
+        return max(self.advance.inputs, self.last.inputs)
 
     def __str__(self) -> str:
+        stages = " + ".join(str(p.stages) for p in (*self.coarse, self.last))
         return (
-            f"sorted walk over {self.folding.words} words, with {self.last.stages} barrel stages "
+            f"sorted walk over {self.folding.words} words, with {stages} barrel stages "
             f"and {len(self.anchors)} anchors"
         )
 
@@ -160,18 +169,23 @@ class Walk:
         """Of adding up the rotations: as integers if `counting`, else modulo 2."""
         align = costs.shuffle * (costs.lanes > 1) + 2 * costs.shift + costs.logic
         summing = costs.logic * (FULL_ADDER_GATES if counting else 1) + costs.store * (2 + counting)
+        stages = sum(p.stages for p in (*self.coarse, self.last))
         # Delay lines that do not fit in registers go through memory.
-        spilled = max(0, self.last.stages - FUSED_STAGES) * (2 * costs.load + costs.store)
-        word = self.last.stages * costs.select + align + summing + spilled
-        step = self.folding.words * word + self.last.reach * (align + costs.select + costs.store)
-        return (offsets + len(self.anchors)) * (step + 4 * costs.call) * costs.overlap
+        spilled = max(0, (1 << self.last.stages) - (1 << costs.fused_stages)) / 4
+        memory = spilled * (costs.load + costs.store) + len(self.coarse) * 4 * costs.load
+        word = stages * costs.select + align + summing + memory
+        step = self.folding.words * word + self.advance.reach * (align + costs.select + costs.store)
+        calls = (4 + 2 * self.advance.stride * len(self.coarse)) * costs.call
+        return (offsets + len(self.anchors)) * (step + calls) * costs.overlap
 
     def check(self) -> None:
         """Offsets only split the gaps between anchors, so those are the longest advances."""
         self.folding.check()
-        stops = (0, *self.anchors, self.folding.words - 1)
-        within = all(0 <= after - before <= self.last.reach for before, after in pairwise(stops))
+        stride, reach = self.advance.stride, self.advance.reach
+        stops = [word // stride * stride for word in (0, *self.anchors, self.folding.words - 1)]
+        within = all(0 <= after - before <= reach for before, after in pairwise(stops))
         ensure(within, "no advance of the walk exceeds its reach")
+        ensure(stride <= self.last.reach + 1, "the last pass covers what the advance leaves")
 
 
 Rotation = Barrel | Transposed | Walk
@@ -179,7 +193,7 @@ Rotation = Barrel | Transposed | Walk
 
 def barrel(r: int, costs: Costs) -> Barrel:
     folding = Folding(r, costs.lanes, costs.lane_bits)
-    last = _last_pass(folding, min(FUSED_STAGES, _move_bits(folding)))
+    last = _last_pass(folding, min(costs.fused_stages, _move_bits(folding)))
     return Barrel(folding, _coarse_passes(folding, last.stages, last.inputs), last)
 
 
@@ -194,11 +208,24 @@ def transposed(r: int, costs: Costs) -> Transposed:
 def walk(r: int, offsets: int, costs: Costs, counting: bool = True) -> Walk:
     """More stages mean fewer anchors but a dearer step: take the cheapest."""
     folding = Folding(r, costs.lanes, costs.lane_bits)
-    if folding.words == 1:
-        return Walk(folding, (), _last_pass(folding, 0))
-    passes = (_last_pass(folding, stages) for stages in range(1, _move_bits(folding) + 1))
-    walks = (Walk(folding, tuple(range(p.reach, folding.words - 1, p.reach)), p) for p in passes)
+    bits = _move_bits(folding)
+    shapes = [(0, last) for last in range(min(1, bits), bits + 1)]
+    shapes += [
+        (coarse, last)
+        for last in range(1, costs.fused_stages + 1)
+        for coarse in range(1, min(COARSE_STAGES, bits - last) + 1)
+    ]
+    walks = (_walk(folding, *shape) for shape in shapes)
     return min(walks, key=lambda plan: plan.cost(offsets, costs, counting))
+
+
+def _walk(folding: Folding, coarse_stages: int, last_stages: int) -> Walk:
+    last = _last_pass(folding, last_stages)
+    stride = 1 << last_stages if coarse_stages else 1
+    coarse = (_coarse_pass(stride, coarse_stages, last.outputs),) if coarse_stages else ()
+    reach = (*coarse, last)[0].reach
+    anchors = range(reach, (folding.words - 1) // stride * stride, max(reach, 1))
+    return Walk(folding, tuple(anchors), coarse, last)
 
 
 def _move_bits(folding: Folding) -> int:
@@ -210,12 +237,17 @@ def _last_pass(folding: Folding, stages: int) -> BarrelPass:
     return BarrelPass(1, stages, folding.words + 1)
 
 
+def _coarse_pass(stride: int, stages: int, outputs: int) -> BarrelPass:
+    return BarrelPass(stride, stages, stride * ceil_div(outputs, stride))
+
+
 def _coarse_passes(folding: Folding, settled_bits: int, outputs: int) -> tuple[BarrelPass, ...]:
     """Passes for the bits of a move above the lowest `settled_bits`, in the order they run."""
     passes = []
-    for bit in range(settled_bits, _move_bits(folding), FUSED_STAGES):
-        stride, stages = 1 << bit, min(FUSED_STAGES, _move_bits(folding) - bit)
-        passes.append(BarrelPass(stride, stages, stride * ceil_div(outputs, stride)))
+    for bit in range(settled_bits, _move_bits(folding), COARSE_STAGES):
+        passes.append(
+            _coarse_pass(1 << bit, min(COARSE_STAGES, _move_bits(folding) - bit), outputs)
+        )
         outputs = passes[-1].inputs
     return tuple(reversed(passes))
 

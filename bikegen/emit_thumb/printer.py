@@ -1,0 +1,101 @@
+"""Compile kernels and print them for the GNU and LLVM assemblers, in unified syntax."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from ..backend.code import Instruction, Invoke, Memory, Operand, Placed
+from ..backend.placement import Label
+from ..emitted import DATA_DIRECTIVES, Listing, Symbol, heading, rows
+from ..errors import CheckError
+from ..ir import Kernel
+from ..ir.nodes import Note, callees_first
+from .abi import register_name
+from .encoding import WIDE, suffixes
+from .frame import Branch, Step, TableAddress
+from .routine import Routine
+
+
+def emit(kernels: Sequence[Kernel], exported: Collection[Kernel], symbol: Symbol) -> Listing:
+    """The text of one assembly file, between the prologue and the epilogue of its template."""
+    routines = {kernel: Routine(kernel) for kernel in kernels}
+
+    def fpu_left_dirty(kernel: Kernel) -> int:
+        """Exported kernels clean up after themselves and their private callees."""
+        if kernel not in exported:
+            return 0
+        private = callees_first([kernel], skip=set(exported) - {kernel})
+        return max(routines[k].frame.fpu_scratch for k in private if k in routines)
+
+    lines = ["    .syntax unified", "    .thumb", ""]
+    for kernel, routine in routines.items():
+        steps = routine.steps(fpu_left_dirty(kernel))
+        lines += [*_function(routine, steps, symbol, kernel in exported), ""]
+    for table in dict.fromkeys(table for kernel in kernels for table in kernel.tables):
+        lines += [f'    .section .rodata.{table.name}, "a"', "    .balign 4", f".L{table.name}:"]
+        lines += [*(f"    {DATA_DIRECTIVES[table.item_bytes]} {row}" for row in rows(table)), ""]
+    frames = {kernel: routine.frame.stack_bytes for kernel, routine in routines.items()}
+    return Listing("\n".join(lines).rstrip(), frames)
+
+
+def _function(routine: Routine, steps: list[Step], symbol: Symbol, exported: bool) -> list[str]:
+    kernel, name = routine.kernel, symbol(routine.kernel)
+    code = list(_code(kernel, steps, symbol))
+    count = sum(not text.startswith((".L", "/*")) for text in code)
+    return [
+        *heading(kernel, name, f"{count} instructions, {routine.frame.stack_bytes} bytes of stack"),
+        f'    .section .text.{name}, "ax", %progbits',
+        *([f"    EXPORT({name})"] if exported else []),
+        f"    .type {name}, %function",
+        "    .balign 4",
+        f"{name}:",
+        *(text if text.startswith(".L") else f"    {text}" for text in code),
+        f"    .size {name}, . - {name}",
+    ]
+
+
+def _code(kernel: Kernel, steps: list[Step], symbol: Symbol) -> Iterator[str]:
+    short = suffixes(steps)
+    for step in steps:
+        match step:
+            case Instruction(form, results, operands):
+                names = [_operand(result) for result in results]
+                yield form.syntax.format(
+                    *map(_operand, operands),
+                    **dict(zip("de", names, strict=False)),
+                    ds=", ".join(map(format, names)),
+                    all=", ".join(format(_operand(o)) for o in operands if isinstance(o, Placed)),
+                    w=short.get(step, WIDE),
+                )
+            case Label(number):
+                yield f".L{kernel.name}_loop{number}:"
+            case Branch(Label(number)):
+                yield f"bne{WIDE} .L{kernel.name}_loop{number}"
+            case TableAddress(destination, table):
+                yield f"movw {_operand(destination)}, #:lower16:.L{table.name}"
+                yield f"movt {_operand(destination)}, #:upper16:.L{table.name}"
+            case Invoke(callee):
+                yield f"bl {symbol(callee)}"
+            case Note(text):
+                yield f"/* {text} */"
+
+
+@dataclass(frozen=True)
+class _Address:
+    memory: Memory
+
+    def __format__(self, part: str) -> str:
+        base, further = _operand(self.memory.base), self.memory.index or self.memory.offset
+        if part == "base":
+            return format(base)
+        return f"[{base}, {_operand(further)}]" if further else f"[{base}]"
+
+
+def _operand(operand: Operand) -> str | _Address:
+    match operand:
+        case Placed(register):
+            return register_name(register)
+        case int():
+            return f"#{operand}" if operand < 1 << 16 else f"#{operand:#x}"
+        case Memory():
+            return _Address(operand)
+    raise CheckError(f"Thumb-2 has no syntax for {operand}")

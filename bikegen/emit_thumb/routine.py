@@ -1,0 +1,20 @@
+"""From a kernel to its final instructions."""
+
+from ..backend.allocate import allocate
+from ..backend.schedule import schedule
+from ..ir import Kernel
+from .abi import AAPCS
+from .frame import Frame, Step
+from .instructions import PIPELINE
+from .pairing import pair_accesses
+from .select import ThumbSelection
+
+
+class Routine:
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        code = schedule(ThumbSelection().lower(kernel), PIPELINE, AAPCS)
+        self.frame = Frame(allocate(code, AAPCS))
+
+    def steps(self, fpu_to_clear: int = 0) -> list[Step]:
+        return pair_accesses(self.frame.steps(fpu_to_clear))
