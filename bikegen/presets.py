@@ -30,8 +30,8 @@ def find(spelling: str) -> Scheme | None:
 
 
 def is_preset(scheme: Scheme) -> bool:
-    """Whether `scheme` is a preset in all but its name."""
-    return any(replace(scheme, name=name) == preset for name, preset in PRESETS.items())
+    """Whether `scheme` is a preset in all but its name and basis, which change no result."""
+    return any(replace(scheme, name=p.name, basis=p.basis) == p for p in PRESETS.values())
 
 
 def caveats(scheme: Scheme) -> list[str]:

@@ -1,6 +1,6 @@
 """From random words to distinct positions, which lie in memory as in a secret key."""
 
-from ..ir import Builder, Kernel, Machine
+from ..ir import Builder, Kernel, Machine, Value
 from ..passes.costs import ceil_div
 
 POSITION_BYTES = 4
@@ -22,7 +22,7 @@ def sample(machine: Machine, name: str, count: int, n: int) -> Kernel:
     for i in b.loop(blocks * size, carry=[place], cuts=[count]):
         if i.least < count:
             word = stream[i * -1 + (count - 1)]
-            candidates.scalars[i] = (word * (n - place[0]) >> 32) + place[0]
+            candidates.scalars[i] = _scaled(b, word, n - place[0]) + place[0]
         else:  # padding, which equals no position
             candidates.scalars[i] = place[0] + n
         places.scalars[i] = place[0]
@@ -38,6 +38,11 @@ def sample(machine: Machine, name: str, count: int, n: int) -> Kernel:
     for i in b.loop(count, unroll=machine.unroll):
         positions[i] = candidates.scalars[i]
     return b.finish()
+
+
+def _scaled(b: Builder, word: Value, bound: Value) -> Value:
+    """word * bound >> 32"""
+    return word * bound >> 32 if b.machine.lane_bits > 32 else b.multiply_add(word, bound, 0, 0)[1]
 
 
 def _strike(machine: Machine, name: str) -> Kernel:
