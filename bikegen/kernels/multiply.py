@@ -14,9 +14,13 @@ def ring_product(machine: Machine, r: int, plan: Product) -> Kernel:
     words = machine.words(r)
     out, x, y = b.output("out", words), b.input("x", words), b.input("y", words)
     product = b.scratch(machine.words(2 * plan.digits * machine.digit_bits))
-    b.call(_Products(machine).kernel(plan), product, x, y)
+    b.call(polynomial_product(machine, plan), product, x, y)
     reduce_product(b, out, product, r)
     return b.finish()
+
+
+def polynomial_product(machine: Machine, plan: Product) -> Kernel:
+    return _Products(machine).kernel(plan)
 
 
 def ring_square(machine: Machine, r: int) -> Kernel:
