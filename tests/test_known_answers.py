@@ -1,9 +1,30 @@
-import hashlib
-from pathlib import Path
+"""The presets against published answers, on every host target and with every strategy."""
 
-import bikegen
+import pytest
+
+from bikegen import known_answers
+from bikegen.presets import PRESETS
+from bikegen.strategies import STRATEGIES
+from support import MIXES, built, kat_digest, mix, rejection_vectors, sha256, tree_of
 
 
-def test_bikel1():
-    digests = (Path(__file__).parent / "data" / "round4.sha256").read_text()
-    assert f"{hashlib.sha256(bikegen.kat('bikel1').encode()).hexdigest()}  bikel1.rsp" in digests
+def test_the_mixes_hold_every_strategy():
+    covered = {pair for number in MIXES for pair in mix("avx2", number).items()}
+    assert covered == {(kernel, name) for kernel, names in STRATEGIES.items() for name in names}
+
+
+@pytest.mark.parametrize("number", MIXES, ids="mix{}".format)
+@pytest.mark.parametrize("scheme", PRESETS.values(), ids=PRESETS)
+def test_known_answers_and_rejections(scheme, target, number):
+    with built(tree_of(scheme, target, mix(target, number))) as library:
+        records = list(known_answers.records(100, library.keypair, library.encaps))
+        assert sha256(known_answers.text(records).encode()) == kat_digest(scheme)
+        for record in records[:: 10 if number else 1]:
+            assert library.decaps(record["sk"], record["ct"]) == record["ss"]
+
+        sk, cases = rejection_vectors(scheme)
+        assert len(cases) == 7
+        for case in cases:
+            ct = bytes.fromhex(case["ct"])
+            assert library.decaps(sk, ct).hex() == case["ss"], case["name"]
+            assert sha256(library.decode(sk, ct)) == case["decoded_sha256"], case["name"]

@@ -1,0 +1,177 @@
+"""How the tests build emitted code and call it. No other test file knows."""
+
+import ctypes
+import hashlib
+import json
+import mmap
+import os
+import subprocess
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest import mock
+
+from bikegen import Scheme, known_answers, model, toolchain
+from bikegen.emitted import Unit
+from bikegen.ir.nodes import Access
+from bikegen.library import Library
+from bikegen.output import write_files
+from bikegen.strategies import STRATEGIES, resolve
+from bikegen.targets import TARGETS
+from bikegen.tree import compile_tree, kernel_symbol
+
+TESTS = Path(__file__).resolve().parent
+ROOT = TESTS.parent
+
+SMALL = Scheme(name="small", r=1019, w=30, t=14)
+"""Quick to build, and it decodes."""
+SMALL_FLAGS = [f"--{field}={getattr(SMALL, field)}" for field in ("name", "r", "w", "t")]
+
+# --- Known answers
+
+
+def kat_digest(scheme):
+    """SHA-256 of the preset's .rsp file of 100 records."""
+    lines = (TESTS / "data" / "round4.sha256").read_text().splitlines()
+    return next(line.split()[0] for line in lines if line.endswith(f" {scheme.name}.rsp"))
+
+
+def rejection_vectors(scheme):
+    """The preset's secret key of record 0, and the cases made for it."""
+    levels = json.loads((TESTS / "data" / "round4-reject.json").read_text())["levels"]
+    level = levels[f"L{scheme.name[-1]}"]
+    return model_records(scheme, level["record"] + 1)[-1]["sk"], level["cases"]
+
+
+@cache
+def model_records(scheme, count):
+    return list(
+        known_answers.records(
+            count,
+            lambda coins: model.keypair(scheme, coins),
+            lambda pk, m: model.encaps(scheme, pk, m),
+        )
+    )
+
+
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+# --- Building
+
+MIXES = range(max(map(len, STRATEGIES.values())))
+
+
+def mix(target, number):
+    """Strategy `number` of every kernel at once. Mix 0 is the default, and MIXES cover all."""
+    return {kernel: names[number % len(names)] for kernel, names in STRATEGIES.items()}
+
+
+def machine_of(target):
+    return TARGETS[target].machine
+
+
+def tree_of(scheme, target, strategies=None):
+    return compile_tree(scheme, TARGETS[target], resolve(strategies))
+
+
+def run_tool(*command, **options):
+    """Standard output of a program that must succeed."""
+    result = subprocess.run(command, capture_output=True, **options)
+    assert result.returncode == 0, result.stderr.decode(errors="replace")
+    return result.stdout
+
+
+def snapshot(directory):
+    files = (path for path in directory.rglob("*") if path.is_file())
+    return {path.relative_to(directory).as_posix(): path.read_bytes() for path in files}
+
+
+@contextmanager
+def built(tree, **environment):
+    """The tree's library, with its internals exposed. By default it is compiled in a hurry."""
+    environment = {"CFLAGS": "-O1 -Werror", **environment}
+    with (
+        mock.patch.dict(os.environ, environment),
+        toolchain.compiled(tree, expose_internals=True) as directory,
+    ):
+        yield Built(tree, directory)
+
+
+@contextmanager
+def built_kernels(tree):
+    """The kernels alone, which need no inversion in the ring."""
+    with TemporaryDirectory() as name:
+        directory = Path(name)
+        write_files(directory, tree.files)
+        flags = ["-O1", "-shared", "-fPIC", "-DBIKEGEN_EXPOSE_INTERNALS"]
+        sources = sorted(directory.glob("src/kernels/*"))
+        run_tool("cc", *flags, "-o", directory / f"lib{tree.scheme.name}.so", *sources)
+        yield Built(tree, directory)
+
+
+def tree_with(kernels, target):
+    """A tree whose kernels are these, in the place of BIKE's."""
+    with mock.patch("bikegen.kernels.units", return_value=[Unit("test", "Test", tuple(kernels))]):
+        return tree_of(SMALL, target)
+
+
+# --- Calling
+
+_libc = ctypes.CDLL(None)
+_PAINT = 0xA5
+
+
+class Fenced:
+    """A painted buffer. An access just beyond its end is a crash, and a write before it shows."""
+
+    def __init__(self, size, contents=b""):
+        usable = (size // mmap.PAGESIZE + 1) * mmap.PAGESIZE
+        self._pages = mmap.mmap(-1, usable + 2 * mmap.PAGESIZE)
+        self._end = mmap.PAGESIZE + usable
+        self._start = self._end - size
+        self._pages[: self._end] = bytes([_PAINT]) * self._end
+        self._pages[self._start : self._start + len(contents)] = contents
+        base = ctypes.addressof(ctypes.c_char.from_buffer(self._pages))
+        for fence in (base, base + self._end):
+            assert _libc.mprotect(ctypes.c_void_p(fence), ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+        self._as_parameter_ = ctypes.c_void_p(base + self._start)
+
+    def read(self):
+        assert set(self._pages[mmap.PAGESIZE : self._start]) == {_PAINT}, "written before its start"
+        return self._pages[self._start : self._end]
+
+
+class Built(Library):
+    def __init__(self, tree, directory):
+        super().__init__(tree.scheme, directory)
+        self.tree, self.directory = tree, directory
+
+    def kernel(self, kernel, **inputs):
+        """Like the interpreter's `interpret`: inputs are padded with zeros, outputs are by name."""
+        given = {
+            p.name: inputs[p.name].ljust(p.size, b"\0")
+            for p in kernel.parameters
+            if p.access in (Access.IN, Access.INOUT)
+        }
+        buffers = [Fenced(p.size, given.get(p.name, b"")) for p in kernel.parameters]
+        self.handle[kernel_symbol(self.scheme, kernel)](*buffers)
+        outputs = {}
+        for parameter, buffer in zip(kernel.parameters, buffers, strict=True):
+            contents = buffer.read()
+            if parameter.access is Access.IN:
+                assert contents == given[parameter.name], f"{kernel.name} wrote to an input"
+            elif parameter.access is not Access.SCRATCH:
+                outputs[parameter.name] = contents
+        return outputs
+
+    def decode(self, sk, ct):
+        """The decoder's final estimate e0 || e1, which the shared secret hides."""
+        size = self.tree.kernels["multiply"].parameters[0].size
+        c0 = model.pack(model.unpack(ct, self.scheme.r)).ljust(size, b"\0")
+        estimate, workspace = Fenced(2 * size), Fenced(1 << 20)
+        self.function("decode")(estimate, Fenced(size, c0), Fenced(len(sk), sk), workspace)
+        halves, length = estimate.read(), self.scheme.ring.bytes
+        return halves[:length] + halves[size : size + length]

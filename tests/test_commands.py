@@ -1,0 +1,168 @@
+"""The command line: what each command prints, and its exit status."""
+
+import json
+import os
+import re
+import sys
+
+import pytest
+
+import bikegen
+from bikegen import known_answers, model, targets
+from support import ROOT, SMALL, SMALL_FLAGS, model_records, run_tool, snapshot
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CFLAGS", "-O1")
+
+
+def test_build(run, tmp_path):
+    status, out, err = run("build", *SMALL_FLAGS)
+    assert (status, out) == (0, "")
+    assert "no security or failure-rate claim" in err
+    assert "was derived" in err
+    assert "did not decode" not in err
+    tree = tmp_path / "build" / "small"
+    assert {"small.h", "libsmall.a", "libsmall.so"} <= {path.name for path in tree.iterdir()}
+    assert "no security or failure-rate claim" in (tree / "small.h").read_text()
+
+
+def test_a_set_that_cannot_decode_builds_with_a_warning(run):
+    status, _, err = run("build", "--r=101", "--w=30", "--t=60")
+    assert status == 0
+    assert "3 of 3 honest ciphertexts did not decode" in err
+
+
+def test_a_library_that_differs_from_the_model_is_not_written(run, monkeypatch, tmp_path):
+    monkeypatch.setattr(model, "digest", lambda *parts: bytes(32))
+    status, _, err = run("build", *SMALL_FLAGS)
+    assert status == 1
+    assert "self-test failed: encapsulation" in err
+    assert not list(tmp_path.iterdir())
+
+
+def test_kat(run):
+    status, out, _ = run("kat", *SMALL_FLAGS, "--count", 3)
+    assert (status, out) == (0, known_answers.text(model_records(SMALL, 3)))
+
+
+def test_params(run):
+    status, out, err = run("params", "BIKE-L1", "--json", "--strategy", "rotate=barrel")
+    report = json.loads(out)
+    assert (status, err, report["warnings"]) == (0, "", [])
+    assert report == bikegen.params("bikel1", strategies={"rotate": "barrel"})
+    assert report["scheme"]["threshold"] == ["0.0069722", "13.530", 36]
+    assert "barrel" in report["plans"]["rotation"][0]
+    assert "public key 1541, secret key 5223" in run("params", "bikel1")[1]
+
+
+def test_params_shows_a_ring_without_inversion(run):
+    status, out, _ = run("params", "--r=128", "--w=6", "--t=4")
+    assert status == 0
+    assert "No library can be generated: r = 128 is not prime" in out
+
+
+def test_what_a_spec_prints_stays_out_of_the_json(run, tmp_path):
+    (tmp_path / "set.py").write_text("from bikegen.presets import bikel1 as scheme\nprint('hello')")
+    _, out, err = run("params", "set.py", "--json")
+    assert (json.loads(out)["scheme"]["name"], err) == ("bikel1", "hello\n")
+
+
+def test_bench_against_a_nist_library(run, tmp_path):
+    bikegen.generate(SMALL, "peer", target="portable")
+    names = " ".join(f"-Dsmall_{name}=crypto_kem_{name}" for name in ("keypair", "enc", "dec"))
+    run_tool("make", "-C", "peer", f"CFLAGS=-O0 {names}")
+    options = ["bench", *SMALL_FLAGS, "--rounds=3", "--against=peer/libsmall.so"]
+    status, out, err = run(*options, "--json")
+    report = json.loads(out)
+    assert status == 0
+    assert "another parameter set" not in err
+    assert list(report["operations"]) == ["keypair", "enc", "dec"]
+    for result in report["operations"].values():
+        low, high = result["speedup"]["quartiles"]
+        assert 0 < low <= result["speedup"]["median"] <= high
+        assert result["stack_bytes"] > SMALL.public_key_bytes
+        assert 0 < result["against"]["min_ns"] <= result["against"]["median_ns"]
+    assert {"multiply", "count", "invert"} <= report["kernels"].keys()
+
+    status, out, err = run(*options, "--r=541")
+    assert status == 0
+    assert "speed-up" in out
+    assert "another parameter set" in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "required: COMMAND"),
+        ("build", "lacks r, w, t"),
+        ("build bikel2", "neither a preset"),
+        ("build missing.toml", "missing.toml: no such file"),
+        ("build bikel1 --r 12324", "12323 below and 12347 above"),
+        ("generate bikel1 --r 12329", "2 is not primitive"),
+        ("build bikel1 --r 1e4", "r must be an integer"),
+        ("build bikel1 --r 99999999999", "out of range"),
+        ("build bikel1 --name Mine", "must match"),
+        ("build bikel1 --threshold 0.1,2", "three numbers"),
+        ("build bikel1 --threshold 0,99,36", "can never fire"),
+        ("build bikel1 --target arm", "choose from"),
+        ("build bikel1 --profile round2", "choose from"),
+        ("build bikel1 --decoder none", "choose from bgf"),
+        ("build bikel1 --strategy barrel", "KERNEL=NAME"),
+        ("build bikel1 --strategy turn=barrel", "choose from rotate"),
+        ("build bikel1 --strategy rotate=fast", "choose from .*barrel"),
+        ("build bikel1 --strategy rotate=walk --strategy rotate=barrel", "keep one"),
+        ("build bikel1 --targ avx2", "unrecognized arguments"),
+        ("kat bikel1 --count 0", "choose from 1 to"),
+        ("bench bikel1 --rounds 0", "choose from 1 to"),
+        ("bench bikel1 --against missing.so", "no such file"),
+    ],
+)
+def test_bad_input(run, tmp_path, arguments, message):
+    status, out, err = run(*arguments.split())
+    assert (status, out) == (2, "")
+    assert re.search(message, err)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_peer_that_is_no_library(run, tmp_path):
+    (tmp_path / "peer.so").write_text("text")
+    status, _, err = run("bench", *SMALL_FLAGS, "--against=peer.so")
+    assert status == 2
+    assert "exports crypto_kem_keypair" in err
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "message"),
+    [
+        ("CC", "no-such-compiler", "no C compiler 'no-such-compiler' was found: set CC"),
+        ("CFLAGS", "--no-such-flag", "check CC and CFLAGS"),
+    ],
+)
+def test_a_tool_that_is_missing_or_fails(run, monkeypatch, tmp_path, variable, value, message):
+    monkeypatch.setenv(variable, value)
+    status, _, err = run("build", *SMALL_FLAGS)
+    assert status == 2
+    assert message in err
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_machine_without_avx2(run, monkeypatch):
+    monkeypatch.setattr(targets, "cpu_info", lambda key: "")
+    assert json.loads(run("params", *SMALL_FLAGS, "--json")[1])["target"] == "portable"
+    status, _, err = run("build", *SMALL_FLAGS, "--target=avx2")
+    assert status == 2
+    assert "use --target portable" in err
+    assert run("generate", *SMALL_FLAGS, "--target=avx2")[0] == 0
+
+
+def test_output_does_not_depend_on_the_process(target, tmp_path):
+    def generate(seed):
+        environment = {**os.environ, "PYTHONHASHSEED": seed, "PYTHONPATH": str(ROOT)}
+        flags = ["--r=4813", "--w=90", "--t=84", "--target", target, "--out", seed]
+        run_tool(sys.executable, "-m", "bikegen", "generate", *flags, env=environment)
+        return snapshot(tmp_path / seed)
+
+    assert generate("1") == generate("2")

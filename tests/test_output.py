@@ -1,0 +1,123 @@
+"""A tree describes itself, and writing one never harms a file that bikegen did not write."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from bikegen import InputError, Scheme, __version__, build, generate
+from support import SMALL, sha256, snapshot
+
+OTHER = Scheme(name="other", r=101, w=6, t=4)
+
+
+@pytest.fixture
+def out(tmp_path):
+    """A directory that holds a tree."""
+    return generate(OTHER, tmp_path / "new" / "out", target="portable")
+
+
+def refused(directory, message, command=generate):
+    before = snapshot(directory.parent)
+    with pytest.raises(InputError, match=message):
+        command(OTHER, directory, target="portable")
+    assert snapshot(directory.parent) == before
+
+
+def edit_manifest(out, change):
+    manifest = json.loads((out / "manifest.json").read_text())
+    change(manifest)
+    (out / "manifest.json").write_text(json.dumps(manifest))
+
+
+def test_the_manifest(out):
+    files = snapshot(out)
+    manifest = json.loads(files.pop("manifest.json"))
+    assert manifest["files"] == {name: sha256(contents) for name, contents in files.items()}
+    assert (manifest["format"], manifest["bikegen"]) == (1, __version__)
+    assert (manifest["scheme"]["r"], manifest["scheme"]["preset"]) == (101, False)
+    x = {"name": "x", "bytes": 16, "access": "in"}
+    assert x in manifest["kernels"]["other_kernel_multiply"]
+
+
+def test_generating_again_touches_nothing(out):
+    def identities():
+        return {name: (out / name).stat().st_ino for name in snapshot(out)}
+
+    before = identities()
+    generate(OTHER, out, target="portable")
+    assert identities() == before
+
+
+def test_another_set_replaces_the_tree_and_spares_the_rest(out, tmp_path):
+    mine = {"notes.txt": b"mine", "src/mine.c": b"mine", "other.h": b"edited"}
+    for name, contents in mine.items():
+        (out / name).write_bytes(contents)
+    generate(SMALL, out, target="avx2")
+    assert snapshot(out) == snapshot(generate(SMALL, tmp_path / "fresh", target="avx2")) | mine
+
+
+def test_a_deleted_file_comes_back(out):
+    before = snapshot(out)
+    (out / "src" / "kem.c").unlink()
+    generate(OTHER, out, target="portable")
+    assert snapshot(out) == before
+
+
+def test_an_edited_file_stays(out):
+    (out / "src" / "kem.c").write_text("edited")
+    refused(out, r"kem\.c has been edited.*move it away")
+
+
+@pytest.mark.parametrize("name", ["Makefile", "api.h", "manifest.json", "src", "src/kem.c/file"])
+def test_a_foreign_file_stays(tmp_path, name):
+    (tmp_path / "out" / name).parent.mkdir(parents=True)
+    (tmp_path / "out" / name).write_text('{"format": 1}')
+    refused(tmp_path / "out", "another --out")
+
+
+def test_a_foreign_library_stays(tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "libother.a").write_text("mine")
+    refused(tmp_path / "out", r"libother\.a was not written by bikegen", build)
+
+
+def test_a_link_is_not_followed_or_replaced(tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "Makefile").symlink_to(tmp_path / "nowhere")
+    refused(tmp_path / "out", "Makefile was not written by bikegen")
+
+
+def test_out_is_a_file(tmp_path):
+    (tmp_path / "file").write_text("mine")
+    refused(tmp_path / "file", "not a directory")
+    with pytest.raises(InputError, match="cannot write to"):
+        generate(OTHER, tmp_path / "file" / "below", target="portable")
+
+
+def test_a_manifest_of_a_later_format(out):
+    edit_manifest(out, lambda manifest: manifest.update(format=2))
+    refused(out, "has format 2")
+
+
+def test_a_manifest_cannot_have_files_outside_the_tree_deleted(out):
+    outside = out.parent / "outside"
+    outside.write_text("mine")
+    claims = dict.fromkeys(["../outside", str(outside)], sha256(b"mine"))
+    edit_manifest(out, lambda manifest: manifest["files"].update(claims))
+    generate(OTHER, out, target="portable")
+    assert outside.read_text() == "mine"
+
+
+def test_a_full_disk_leaves_the_earlier_tree(out, monkeypatch):
+    before, write = snapshot(out), Path.write_bytes
+
+    def write_until_full(path, contents):
+        if b"Keccak" in contents:
+            raise OSError(28, "No space left on device")
+        write(path, contents)
+
+    monkeypatch.setattr(Path, "write_bytes", write_until_full)
+    with pytest.raises(InputError, match="No space left"):
+        generate(SMALL, out, target="portable")
+    assert snapshot(out) == before

@@ -1,0 +1,92 @@
+"""Sets that nobody tuned for, against the model: kernel by kernel and end to end."""
+
+import random
+from functools import partial
+
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+
+from bikegen import Scheme, Threshold, decoders
+from bikegen.ir.interpreter import interpret
+from bikegen.ring import MAX_R, MIN_R, Ring
+from bikegen.targets import find_target
+from comparisons import Kernels, check_kem
+from support import MIXES, built, built_kernels, machine_of, mix, tree_of
+
+# Every example is a build: too slow to shrink.
+few_builds = settings(
+    max_examples=6,
+    phases=[Phase.generate],
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+
+
+@st.composite
+def schemes(draw, invertible):
+    """r lies beside a multiple of a lane or a vector, or beside a power of two."""
+    landmark = draw(st.sampled_from([64, 256, 1024])) * draw(st.integers(1, 9))
+    r, side = max(MIN_R, landmark + draw(st.integers(-2, 2))), draw(st.sampled_from([-1, 1]))
+    while invertible and Ring(r).why_no_inversion():
+        r += side
+    d = 2 * draw(st.integers(0, 24)) + 1
+    slope = st.decimals(0, "0.05", places=6)
+    rules = st.builds(Threshold, slope, st.decimals(-d, d - 1, places=3), st.integers(1, d))
+    return Scheme(
+        r=r,
+        w=2 * d,
+        t=draw(st.integers(1, 70)),
+        threshold=draw(st.none() | rules),
+        decoder=decoders.bgf(draw(st.integers(1, 6)), draw(st.integers(0, 5))),
+    )
+
+
+def mixes(target):
+    """Each kernel's strategy is drawn by itself."""
+    numbers = {kernel: st.sampled_from(MIXES) for kernel in mix(target, 0)}
+    return st.fixed_dictionaries(numbers).map(
+        lambda drawn: {kernel: mix(target, number)[kernel] for kernel, number in drawn.items()}
+    )
+
+
+def check(scheme, target, strategies, seed=0):
+    tree, draw = tree_of(scheme, target, strategies), random.Random(seed)
+    whole = not scheme.ring.why_no_inversion()
+    with (built if whole else built_kernels)(tree) as library:
+        Kernels(tree, library.kernel, draw).check_all()
+        if whole:
+            check_kem(library, draw)
+
+
+@pytest.mark.parametrize("invertible", [True, False], ids=["kem", "any ring"])
+@few_builds
+@given(data=st.data(), seed=st.integers(0, 2**32))
+def test_drawn_sets(target, invertible, data, seed):
+    check(data.draw(schemes(invertible)), target, data.draw(mixes(target)), seed)
+
+
+@pytest.mark.parametrize(
+    ("r", "d", "t", "number"),
+    [
+        pytest.param(101, 1, 1, 0, id="the least of everything"),
+        pytest.param(101, 99, 202, 1, id="a full ring"),
+        pytest.param(256, 3, 5, 2, id="exactly one vector"),
+        pytest.param(2053, 255, 1023, 0, id="the greatest weights"),
+        pytest.param(16384, 15, 16, 2, id="exactly one transposed block"),
+        pytest.param(16883, 71, 134, 1, id="just past 2^14"),
+    ],
+)
+def test_edges(target, r, d, t, number):
+    check(Scheme(r=r, w=2 * d, t=t), target, mix(target, number))
+
+
+def test_the_longest_ring():
+    """On the default target alone: planning for narrow words takes long."""
+    check(Scheme(r=MAX_R, w=10, t=9), find_target(None).name, None)
+
+
+@pytest.mark.parametrize("number", MIXES, ids="mix{}".format)
+def test_the_interpreter_runs_the_kernels(target, number):
+    """It also proves that no kernel reads scratch memory before writing it."""
+    tree = tree_of(Scheme(r=541, w=10, t=7), target, mix(target, number))
+    Kernels(tree, partial(interpret, machine_of(target)), random.Random(0)).check_all()
