@@ -1,9 +1,10 @@
-"""Keccak-f[1600] on 64-bit scalars. [FIPS202, 3]"""
+"""Keccak-f[1600]. [FIPS202, 3]"""
 
 from functools import reduce
 from operator import xor
 
-from ..ir import Builder, Kernel, Machine, Span, Value
+from ..ir import Builder, Kernel, Machine
+from .lanes import LANE_BITS, Lane, Lanes, deinterleave, interleave
 
 ROUNDS = 24
 
@@ -11,16 +12,27 @@ ROUNDS = 24
 def permutation(machine: Machine) -> Kernel:
     """Rounds go back and forth between two copies of the state, a row at a time."""
     b = Builder(machine, "keccak", "apply Keccak-f[1600] to the state")
-    state, other = b.inout("state", 25, 8), b.scratch(25, 8)
-    constants = b.table("round_constants", _round_constants(), 8)
-    last_row = list(state.part(20))
+    n = LANE_BITS // machine.lane_bits
+    state, other = Lanes(b.inout("state", 25, 8).scalars), Lanes(b.scratch(25, 8).scalars)
+    digits = (f"{constant:064b}" for constant in _round_constants())
+    parts = (int(d[n - 1 - k :: n], 2) for d in digits for k in range(n))
+    constants = b.table("round_constants", parts, machine.lane_bytes)
+    for i in b.loop(25 * (n - 1)):
+        lane = state.scalars.part(2 * i, 2)
+        lane[0], lane[1] = interleave(*lane)
+    last_row = list(state.scalars.part(20 * n))
     for i in b.loop(ROUNDS // 2, carry=[last_row]):
-        last_row[:] = _round(b, state, other, last_row, constants.part(2 * i))
-        last_row[:] = _round(b, other, state, last_row, constants.part(2 * i + 1))
+        row = [Lane(tuple(last_row[n * x : n * x + n])) for x in range(5)]
+        row = _round(b, state, other, row, Lanes(constants.part(2 * n * i)))
+        row = _round(b, other, state, row, Lanes(constants.part(2 * n * i + n)))
+        last_row[:] = [part for lane in row for part in lane.parts]
+    for i in b.loop(25 * (n - 1)):
+        lane = state.scalars.part(2 * i, 2)
+        lane[0], lane[1] = deinterleave(*lane)
     return b.finish()
 
 
-def _round(b: Builder, a: Span, out: Span, last_row: list[Value], constant: Span) -> list[Value]:
+def _round(b: Builder, a: Lanes, out: Lanes, last_row: list[Lane], constant: Lanes) -> list[Lane]:
     """The last row is still in registers from the round before, so the parities start there."""
     b.note("theta")
     parity = [reduce(xor, (a[x + 5 * y] for y in range(4)), last_row[x]) for x in range(5)]
