@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from . import emit_c, emit_x86
+from . import emit_c, emit_thumb, emit_x86
 from .emitted import Listing, Symbol
 from .errors import InputError, ToolError
 from .ir import Kernel, Machine
@@ -57,7 +57,7 @@ TARGETS = {
     for target in (
         Target("avx2", emit_x86.AVX2, ".S", emit_x86.emit, emit_x86.FEATURES),
         Target("portable", emit_c.PORTABLE, ".c", emit_c.emit),
-        Target("m4", emit_c.PORTABLE, ".c", emit_c.emit, float_abi=FLOAT_ABIS[0]),
+        Target("m4", emit_thumb.M4, ".S", emit_thumb.emit, float_abi=FLOAT_ABIS[0]),
     )
 }
 """Of those for a host, the fastest first."""
