@@ -1,0 +1,41 @@
+"""The examples, and the snippets in the docs, work as they are printed."""
+
+import re
+
+import pytest
+
+import bikegen
+from bikegen.presets import bikel1
+from support import ROOT, run_tool
+
+EXAMPLES = ROOT / "examples"
+
+
+def snippet(page, language):
+    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+
+
+@pytest.mark.parametrize("file", ["cautious.py", "toy.toml"])
+def test_the_sets_build_and_decode(run, tmp_path, file):
+    status, _, err = run("build", EXAMPLES / file, "--out", tmp_path)
+    assert status == 0
+    assert "did not decode" not in err
+    assert (tmp_path / f"lib{file.partition('.')[0]}.a").is_file()
+
+
+def test_the_program_agrees_on_a_secret(tmp_path):
+    out, program = bikegen.build("bikel1", tmp_path / "out"), tmp_path / "exchange"
+    sources = [EXAMPLES / "exchange.c", out / "libbikel1.a"]
+    run_tool("cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-I", out, *sources, "-o", program)
+    assert run_tool(program) == b"both sides hold the same 32 bytes\n"
+
+
+@pytest.mark.parametrize(("language", "file"), [("python", "set.py"), ("toml", "set.toml")])
+def test_the_docs_spell_out_bikel1(tmp_path, language, file):
+    (tmp_path / file).write_text(snippet("dsl.md", language))
+    assert bikegen.load_scheme(tmp_path / file) == bikel1
+
+
+def test_every_public_name_is_documented():
+    page = (ROOT / "docs" / "python.md").read_text()
+    assert [name for name in bikegen.__all__ if f"`{name}" not in page] == []
