@@ -9,6 +9,11 @@ from .lanes import LANE_BITS, Lane, Lanes, deinterleave, interleave
 ROUNDS = 24
 
 
+def sponge(machine: Machine) -> tuple[Kernel, ...]:
+    """All that the runtime's hash functions call."""
+    return (permutation(machine),)
+
+
 def permutation(machine: Machine) -> Kernel:
     """Rounds go back and forth between two copies of the state, a row at a time."""
     b = Builder(machine, "keccak", "apply Keccak-f[1600] to the state")
