@@ -4,16 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from .passes import addition_chain, rotation
+from .passes import addition_chain, fafft, rotation
 from .passes.adder_tree import AdderTree, adder_tree
 from .passes.addition_chain import AdditionChain
 from .passes.costs import Costs
+from .passes.fafft import FftProduct, fft_multiplication
 from .passes.fixed_point import FixedPoint, fixed_point
 from .passes.ksquare import KSquare, k_square
 from .passes.multiplication import Product, multiplication
 from .passes.rotation import Rotation, Walk
 from .passes.transpose import transposition
 from .scheme import Scheme
+
+Dense = Product | FftProduct
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Inversion:
 
 @dataclass(frozen=True)
 class Plans:
-    product: Product
+    product: Dense
     rotation: Rotation
     adder_tree: AdderTree
     threshold: FixedPoint
@@ -53,7 +56,7 @@ class Plans:
 
 def make_plans(scheme: Scheme, costs: Costs, strategies: Mapping[str, str]) -> Plans:
     r, d = scheme.r, scheme.d
-    product = multiplication(r, strategies["mul"], costs)
+    product = _dense(scheme, strategies["mul"], costs)
     product.check(costs.digit_bits)
     rotate = _rotation(r, d, strategies["rotate"], costs)
     rotate.check()
@@ -70,7 +73,16 @@ def make_plans(scheme: Scheme, costs: Costs, strategies: Mapping[str, str]) -> P
     return Plans(product, rotate, tree, threshold, by_key, by_error, inversion)
 
 
-def _sparse(r: int, weight: int, dense: Product, strategy: str, costs: Costs) -> Walk | None:
+def _dense(scheme: Scheme, strategy: str, costs: Costs) -> Dense:
+    if strategy in fafft.STRATEGIES:
+        return fft_multiplication(scheme.r, strategy, scheme.basis, costs)
+    options: list[Dense] = [multiplication(scheme.r, strategy, costs)]
+    if strategy == "search" and fafft.suits(costs):
+        options.append(fft_multiplication(scheme.r, "fafft", scheme.basis, costs))
+    return min(options, key=lambda product: product.cost)
+
+
+def _sparse(r: int, weight: int, dense: Dense, strategy: str, costs: Costs) -> Walk | None:
     plan = rotation.walk(r, weight, costs, counting=False)
     plan.check()
     cheaper = plan.cost(weight, costs, counting=False) < dense.cost
@@ -83,7 +95,7 @@ def _rotation(r: int, d: int, strategy: str, costs: Costs) -> Rotation:
     return rotation.barrel(r, costs) if strategy == "barrel" else rotation.transposed(r, costs)
 
 
-def _inversion(r: int, product: Product, strategies: Mapping[str, str], costs: Costs) -> Inversion:
+def _inversion(r: int, product: Dense, strategies: Mapping[str, str], costs: Costs) -> Inversion:
     @cache
     def power(k: int) -> KSquare:
         return k_square(r, k, strategies["ksquare"], costs)

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from .errors import InputError
-from .passes import ksquare, multiplication
+from .passes import fafft, ksquare, multiplication
 
 STRATEGIES: Mapping[str, tuple[str, ...]] = {
     "rotate": ("walk", "barrel", "transpose"),
-    "mul": tuple(multiplication.STRATEGIES),
+    "mul": (*multiplication.STRATEGIES, *fafft.STRATEGIES),
     "sparse": ("search", "walk", "dense"),
     "ksquare": ksquare.METHODS,
     "chain": ("search", "dgk", "itoh-tsujii"),

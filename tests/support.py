@@ -17,6 +17,7 @@ from bikegen.emitted import Unit
 from bikegen.ir.nodes import Access
 from bikegen.library import Library
 from bikegen.output import write_files
+from bikegen.passes import fafft
 from bikegen.strategies import STRATEGIES, resolve
 from bikegen.targets import TARGETS
 from bikegen.tree import compile_tree, kernel_symbol
@@ -61,12 +62,24 @@ def sha256(data):
 
 # --- Building
 
-MIXES = range(max(map(len, STRATEGIES.values())))
+
+def offered(target):
+    """The strategies that the target takes."""
+    refused = () if fafft.suits(TARGETS[target].machine) else fafft.STRATEGIES
+    return {kernel: [n for n in names if n not in refused] for kernel, names in STRATEGIES.items()}
+
+
+def mixes(target):
+    return range(max(map(len, offered(target).values())))
+
+
+MIXES = mixes("portable")
+"""Of the host targets."""
 
 
 def mix(target, number):
     """Strategy `number` of every kernel at once. Mix 0 is the default, and MIXES cover all."""
-    return {kernel: names[number % len(names)] for kernel, names in STRATEGIES.items()}
+    return {kernel: names[number % len(names)] for kernel, names in offered(target).items()}
 
 
 def machine_of(target):

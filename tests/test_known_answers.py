@@ -4,13 +4,12 @@ import pytest
 
 from bikegen import known_answers
 from bikegen.presets import PRESETS
-from bikegen.strategies import STRATEGIES
-from support import MIXES, built, kat_digest, mix, rejection_vectors, sha256, tree_of
+from support import MIXES, built, kat_digest, mix, offered, rejection_vectors, sha256, tree_of
 
 
 def test_the_mixes_hold_every_strategy():
     covered = {pair for number in MIXES for pair in mix("avx2", number).items()}
-    assert covered == {(kernel, name) for kernel, names in STRATEGIES.items() for name in names}
+    assert covered == {(k, name) for k, names in offered("avx2").items() for name in names}
 
 
 @pytest.mark.parametrize("number", MIXES, ids="mix{}".format)

@@ -6,9 +6,11 @@ A ring element is a whole number of words, and every bit from r on is zero.
 from ..emitted import Unit
 from ..ir import Machine
 from ..ir.nodes import Kernel
+from ..passes.fafft import FftProduct
 from ..plans import Plans
 from ..scheme import Scheme
 from . import counters, keccak, sampling
+from .fafft import fft_product
 from .invert import inversion
 from .ksquare import KSquarer
 from .multiply import ring_product, ring_square
@@ -20,7 +22,11 @@ from .sparse import sparse_product
 def units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
     """Every kernel that the runtime calls, by source file."""
     r, d, t = scheme.r, scheme.d, scheme.t
-    multiply, square = ring_product(machine, r, plans.product), ring_square(machine, r)
+    if isinstance(plans.product, FftProduct):
+        multiply = fft_product(machine, r, plans.product)
+    else:
+        multiply = ring_product(machine, r, plans.product)
+    square = ring_square(machine, r)
     decoder = (
         counters.weight(machine, r),
         schedule(machine, "schedule", d, plans.rotation),

@@ -1,0 +1,147 @@
+"""A whole product: convert, evaluate, multiply the values, and go back.
+
+The truncated plan covers the product with units of 2^13 bits, one coset for each binary digit of
+their number. The few words that may stick out are the top of a small product of their own.
+"""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ...errors import InputError, ensure
+from ...tower import CantorBasis, Tower
+from .. import gf2x
+from ..binary_matrix import BinaryMatrix
+from ..costs import Costs, ceil_div
+from ..multiplication import Product, multiplication
+from . import field
+from .conversion import Conversion, conversion
+from .layout import LANE_DIGITS, LANES, UNIT_DIGITS, UNIT_WORDS
+from .levels import gather, scatter
+from .transform import Transform, cck_transform, subfield_transform
+
+STRATEGIES = ("fafft", "fafft-cck")
+LONGEST_EXCESS = 64
+"""In words. It must stay below half a unit, the gap under the leading term of any modulus."""
+
+
+@dataclass(frozen=True)
+class FftProduct:
+    """A product of two operands of `words` words."""
+
+    words: int
+    tower: Tower
+    transforms: tuple[Transform, ...]
+    """The largest first. Their values lie end to end."""
+    top: Product | None
+    """Of the operands' last `excess` words."""
+    cost: float
+
+    def __str__(self) -> str:
+        excess = f", and {self.excess} top words by themselves" if self.top else ""
+        return f"{self.words} words: additive FFT at {', '.join(map(str, self.transforms))}{excess}"
+
+    def levels(self) -> list[object]:
+        """The plan and its parts, for people."""
+        levels = [
+            f"v{transform.lead} + W{transform.dimension}, level {i}: {level}"
+            for transform in self.transforms
+            for i, level in reversed(list(enumerate(reversed(transform.levels))))
+        ]
+        return [self, self.forward, *levels, self.backward]
+
+    @property
+    def units(self) -> int:
+        return sum(transform.words for transform in self.transforms) // UNIT_WORDS
+
+    @property
+    def excess(self) -> int:
+        """The words of the product that the units do not cover."""
+        return max(0, 2 * self.words - self.units * UNIT_WORDS)
+
+    @property
+    def forward(self) -> Conversion:
+        return conversion(self.words)
+
+    @property
+    def backward(self) -> Conversion:
+        return conversion(2 * self.words)
+
+    @property
+    def recombination(self) -> BinaryMatrix:
+        """From the units of the residues to those of the product: the Chinese remainder theorem.
+
+        Modulo s_n + 1, s_n is 1 and every later s_i is 0. So a residue is the sum of two blocks.
+        """
+        sizes = [transform.words // UNIT_WORDS for transform in self.transforms]
+        rows = ((1 | 1 << size) << i for size in sizes for i in range(size))
+        return BinaryMatrix(tuple(row % (1 << self.units) for row in rows), self.units).inverse()
+
+    @property
+    def modulus(self) -> list[int]:
+        """The units at which the product of the moduli has a term, its leading one last."""
+        return [unit for unit in range(self.units + 1) if unit & self.units == unit]
+
+    def evaluate(self, a: int, b: int) -> int:
+        operands = [self.forward.evaluate(f) for f in (a, b)]
+        units: list[int] = []
+        for transform in self.transforms:
+            bits, planes = 1 << transform.dimension, transform.planes
+            values = [transform.evaluate((f ^ f >> bits) % (1 << bits)) for f in operands]
+            factors = (gather(data, planes, bits) for data in values)
+            residue = transform.interpolate(scatter(field.product(self.tower, *factors), planes))
+            units += _split(residue, 1 << UNIT_DIGITS, transform.words // UNIT_WORDS)
+        units = [*(self.recombination @ BinaryMatrix(tuple(units), 1 << UNIT_DIGITS)).rows, 0]
+        tops = (f >> (self.words - self.excess) * LANES for f in (a, b))
+        quotient = gf2x.multiply(*tops) >> self.excess * LANES
+        for unit in self.modulus:
+            units[unit] ^= conversion(self.excess).evaluate(quotient)
+        converted = sum(unit << (i << UNIT_DIGITS) for i, unit in enumerate(units))
+        return self.backward.evaluate(converted, inverse=True)
+
+    def check(self, digit_bits: int) -> None:
+        """The plan is bilinear, so a wrong one fails on at least a quarter of all operands."""
+        if self.top:
+            self.top.check(digit_bits)
+        bits, draw = self.words * LANES, random.Random(0)
+        a, b = (draw.getrandbits(bits) | 1 << bits - 1 for _ in range(2))
+        ensure(self.evaluate(a, b) == gf2x.multiply(a, b), "the FFT multiplies")
+
+
+def _split(value: int, bits: int, count: int) -> Iterator[int]:
+    return (value >> i * bits & (1 << bits) - 1 for i in range(count))
+
+
+def suits(costs: Costs) -> bool:
+    return costs.lanes == 1 and costs.lane_bits == LANES
+
+
+def fft_multiplication(bits: int, strategy: str, basis: CantorBasis, costs: Costs) -> FftProduct:
+    if not suits(costs):
+        raise InputError(
+            f"mul={strategy} is sliced for words of {LANES} bits, and this target's have "
+            f"{costs.word_bits}: use --target m4, or another strategy"
+        )
+    words = ceil_div(bits, LANES)
+    if strategy == "fafft-cck":
+        dimension = max(UNIT_DIGITS, (2 * words - 1).bit_length() + LANE_DIGITS)
+        return _product(words, basis.tower, [cck_transform(basis, dimension)], costs)
+    fewest = max(1, ceil_div(2 * words - LONGEST_EXCESS, UNIT_WORDS))
+    options = []
+    for units in range(fewest, ceil_div(2 * words, UNIT_WORDS) + 1):
+        dimensions = [UNIT_DIGITS + digit for digit in reversed(gf2x.exponents(units))]
+        transforms = [subfield_transform(basis, n, costs) for n in dimensions]
+        options.append(_product(words, basis.tower, transforms, costs))
+    return min(options, key=lambda product: product.cost)
+
+
+def _product(words: int, tower: Tower, transforms: list[Transform], costs: Costs) -> FftProduct:
+    excess = 2 * words - sum(transform.words for transform in transforms)
+    top = multiplication(excess * LANES, "karatsuba", costs) if excess > 0 else None
+    cost = 2 * conversion(words).cost(costs) + conversion(2 * words).cost(costs)
+    for transform in transforms:
+        degree = 1 << len(transform.planes)
+        gates = 1.5 * field.product_gates(degree) / degree  # a third are spills
+        cost += 3 * transform.cost(costs)
+        cost += transform.words * (gates * costs.logic + 2 * costs.load + costs.store)
+    return FftProduct(words, tower, tuple(transforms), top, cost + (top.cost if top else 0))
