@@ -25,52 +25,55 @@ static word threshold_of(decoder_workspace *work)
 static void positions_reaching(element *out, word threshold, decoder_workspace *work)
 {
     store32(work->number, clamp(threshold, 0, BIKE_D + 1));
-    KERNEL(compare)(out->bytes, work->kernels.counting.counters, work->number,
-                    work->kernels.counting.scratch.compare);
+    KERNEL(compare)(out->bytes, work->phase.counting.counters, work->number,
+                    work->phase.counting.then.compare.scratch);
 }
 
-/* syndrome = (c0 + e0) * h0 + e1 * h1 */
-static void update_syndrome(const element e[2], const element *c0, decoder_workspace *work)
+/* syndrome = (c0 + e0) * h0 + e1 * h1. Before the first step, e is zero. */
+static void update_syndrome(const element e[2], const uint8_t *c0, size_t step,
+                            decoder_workspace *work)
 {
-    work->flips = *c0;
-    element_add(&work->flips, &e[0]);
-    key_product(&work->syndrome, &work->flips, &work->h[0], work->kernels.multiply);
-    key_product(&work->flips, &e[1], &work->h[1], work->kernels.multiply);
-    element_add(&work->syndrome, &work->flips);
-}
-
-static void take_step(element e[2], size_t step, decoder_workspace *work)
-{
-    const step_kind kind = steps[step];
-    const int sets_are_needed = step + 1 < STEP_COUNT && steps[step + 1] != STEP_MAIN;
-    const word threshold = kind == STEP_MAIN ? threshold_of(work) : MASKED_THRESHOLD;
-
-    for (size_t half = 0; half < 2; half++) {
-        KERNEL(count)(work->kernels.counting.counters, work->syndrome.bytes, work->steps[half],
-                      work->kernels.counting.scratch.count);
-        positions_reaching(&work->flips, threshold, work);
-        if (kind != STEP_MAIN) {
-            element_keep(&work->flips, kind == STEP_BLACK ? &work->black[half] : &work->gray[half]);
-        } else if (sets_are_needed) {
-            work->black[half] = work->flips;
-            positions_reaching(&work->gray[half], threshold - GRAY_MARGIN, work);
-            element_add(&work->gray[half], &work->flips);
-        }
-        element_add(&e[half], &work->flips);
+    element *factor = &work->phase.update.factor, *product = &work->phase.update.product;
+    element_load(factor, c0);
+    element_add(factor, &e[0]);
+    key_product(&work->syndrome, factor, &work->h[0], work->phase.update.scratch);
+    if (step > 0) {
+        key_product(product, &e[1], &work->h[1], work->phase.update.scratch);
+        element_add(&work->syndrome, product);
     }
 }
 
-void decode(element e[2], const element *c0, const uint8_t *sk, decoder_workspace *work)
+/* Only the first step has a black step after it, so the black set is the estimate itself. */
+static void take_step(element e[2], size_t step, decoder_workspace *work)
+{
+    const step_kind kind = steps[step];
+    const int gray_is_needed = step + 1 < STEP_COUNT && steps[step + 1] != STEP_MAIN;
+    const word threshold = kind == STEP_MAIN ? threshold_of(work) : MASKED_THRESHOLD;
+    element *flips = &work->phase.counting.then.compare.flips;
+
+    for (size_t half = 0; half < 2; half++) {
+        KERNEL(count)(work->phase.counting.counters, work->syndrome.bytes, work->steps[half],
+                      work->phase.counting.then.count);
+        positions_reaching(flips, threshold, work);
+        if (kind != STEP_MAIN) {
+            element_keep(flips, kind == STEP_BLACK ? &e[half] : &work->gray[half]);
+        } else if (gray_is_needed) {
+            positions_reaching(&work->gray[half], threshold - GRAY_MARGIN, work);
+            element_add(&work->gray[half], flips);
+        }
+        element_add(&e[half], flips);
+    }
+}
+
+void decode(element e[2], const uint8_t *c0, const uint8_t *sk, decoder_workspace *work)
 {
     for (size_t half = 0; half < 2; half++) {
         KERNEL(schedule)(work->steps[half], sk + half * HALF_KEY_POSITION_BYTES);
         key_factor_load(&work->h[half], sk, half);
     }
     memset(e, 0, 2 * sizeof *e);
-    key_product(&work->syndrome, c0, &work->h[0], work->kernels.multiply);
     for (size_t step = 0; step < STEP_COUNT; step++) {
-        if (step > 0)
-            update_syndrome(e, c0, work);
+        update_syndrome(e, c0, step, work);
         take_step(e, step, work);
     }
 }

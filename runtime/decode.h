@@ -4,20 +4,26 @@
 
 #include "factor.h"
 
-/* The kernels come first, to have the alignment of the whole. */
+/* Products and counters take turns with the memory, which is what lets a large set fit a small
+ * board. */
 typedef struct {
     union {
-        uint8_t multiply[KEY_PRODUCT_SCRATCH_BYTES];
+        struct {
+            element factor, product;
+            uint8_t scratch[KEY_PRODUCT_SCRATCH_BYTES];
+        } update;
         struct {
             uint8_t counters[COUNT_COUNTERS_BYTES];
             union {
                 uint8_t count[COUNT_SCRATCH_BYTES];
-                uint8_t compare[COMPARE_SCRATCH_BYTES];
-            } scratch;
+                struct {
+                    element flips;
+                    uint8_t scratch[COMPARE_SCRATCH_BYTES];
+                } compare;
+            } then;
         } counting;
-    } kernels;
-    element black[2], gray[2];
-    element syndrome, flips;
+    } phase;
+    element syndrome, gray[2];
     key_factor h[2];
     uint8_t steps[2][SCHEDULE_STEPS_BYTES];
     uint8_t number[4];
@@ -25,6 +31,6 @@ typedef struct {
 
 /* Estimate the error e with c0 = e[0] + e[1] * h1 / h0. Failure is not detected here. */
 #define decode SYMBOL(decode)
-INTERNAL void decode(element e[2], const element *c0, const uint8_t *sk, decoder_workspace *work);
+INTERNAL void decode(element e[2], const uint8_t *c0, const uint8_t *sk, decoder_workspace *work);
 
 #endif

@@ -26,24 +26,32 @@ static inline void element_load(element *out, const uint8_t *encoded)
         out->bytes[i] = 0;
 }
 
+/* An element is a whole number of these. */
+#define CHUNK_BYTES (ELEMENT_BYTES % 8 == 0 ? 8 : 4)
+
+static inline word element_chunk(const element *x, size_t byte)
+{
+    return load_bytes(x->bytes + byte, CHUNK_BYTES);
+}
+
 static inline void element_add(element *restrict sum, const element *restrict term)
 {
-    for (size_t i = 0; i < ELEMENT_BYTES; i += 8)
-        store64(sum->bytes + i, load64(sum->bytes + i) ^ load64(term->bytes + i));
+    for (size_t i = 0; i < ELEMENT_BYTES; i += CHUNK_BYTES)
+        store_bytes(sum->bytes + i, element_chunk(sum, i) ^ element_chunk(term, i), CHUNK_BYTES);
 }
 
 static inline void element_keep(element *restrict x, const element *restrict wanted)
 {
-    for (size_t i = 0; i < ELEMENT_BYTES; i += 8)
-        store64(x->bytes + i, load64(x->bytes + i) & load64(wanted->bytes + i));
+    for (size_t i = 0; i < ELEMENT_BYTES; i += CHUNK_BYTES)
+        store_bytes(x->bytes + i, element_chunk(x, i) & element_chunk(wanted, i), CHUNK_BYTES);
 }
 
 /* Zero if and only if the elements are equal. */
 static inline word element_difference(const element *x, const element *y)
 {
     word difference = 0;
-    for (size_t i = 0; i < ELEMENT_BYTES; i += 8)
-        difference |= load64(x->bytes + i) ^ load64(y->bytes + i);
+    for (size_t i = 0; i < ELEMENT_BYTES; i += CHUNK_BYTES)
+        difference |= element_chunk(x, i) ^ element_chunk(y, i);
     return difference;
 }
 

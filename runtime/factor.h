@@ -30,18 +30,22 @@ static inline void key_product(element *out, const element *x, const key_factor 
 
 #else
 
-#define KEY_PRODUCT_SCRATCH_BYTES MULTIPLY_SCRATCH_BYTES
-typedef element key_factor;
+#define KEY_PRODUCT_SCRATCH_BYTES (MULTIPLY_SCRATCH_BYTES + ELEMENT_BYTES)
+typedef struct {
+    const uint8_t *encoded;
+} key_factor;
 
 static inline void key_factor_load(key_factor *h, const uint8_t *sk, size_t half)
 {
-    element_load(h, sk + 2 * HALF_KEY_POSITION_BYTES + half * R_BYTES);
+    h->encoded = sk + 2 * HALF_KEY_POSITION_BYTES + half * R_BYTES;
 }
 
 static inline void key_product(element *out, const element *x, const key_factor *h,
                                uint8_t *scratch)
 {
-    KERNEL(multiply)(out->bytes, x->bytes, h->bytes, scratch);
+    element *dense = (element *)(scratch + MULTIPLY_SCRATCH_BYTES);
+    element_load(dense, h->encoded);
+    KERNEL(multiply)(out->bytes, x->bytes, dense->bytes, scratch);
 }
 
 #endif

@@ -169,7 +169,7 @@ int SYMBOL(enc)(uint8_t *ct, uint8_t *ss, const uint8_t *pk)
 /* --- Decapsulation */
 
 typedef struct {
-    element c0, e[2];
+    element e[2] CACHE_ALIGNED;
     union {
         decoder_workspace decoder;
         enc_workspace check;
@@ -182,8 +182,7 @@ static NO_INLINE void decapsulate(uint8_t *ss, const uint8_t *ct, const uint8_t 
 {
     enc_workspace *check = &work->phase.check;
 
-    element_load(&work->c0, ct);
-    decode(work->e, &work->c0, sk, &work->phase.decoder);
+    decode(work->e, ct, sk, &work->phase.decoder);
     mask_message(work->m, ct + R_BYTES, work->e, &check->hash);
     error_of(&check->e, work->m, &check->hash, &check->error);
 
@@ -191,7 +190,9 @@ static NO_INLINE void decapsulate(uint8_t *ss, const uint8_t *ct, const uint8_t 
     flaws |= element_difference(&check->e.half[0], &work->e[0]);
     flaws |= element_difference(&check->e.half[1], &work->e[1]);
     /* The final syndrome is zero exactly if e encrypts to c0, which takes one product, not two. */
-    flaws |= element_difference(encrypt_error(&check->e, sk + SK_H, &check->error), &work->c0);
+    element *c0 = &work->e[0];
+    element_load(c0, ct);
+    flaws |= element_difference(encrypt_error(&check->e, sk + SK_H, &check->error), c0);
 
     /* Implicit rejection: sigma stands in for the message. */
     const word accept = zero_mask(flaws);

@@ -23,20 +23,20 @@ M4 = Machine(
     fused_stages=3,
     logic=1,
     select=1.4,
-    shift=0.5,
+    shift=1,
     shuffle=1,
     load=1.3,
     store=1,
     carryless=58,
     scalar=1.5,
     call=30,
-    overlap=1,
+    overlap=1.25,
     has_carryless=False,
     has_wide_multiply=True,
     has_popcount=False,
     has_byte_lookup=False,
     unroll=8,
-    select_run=4,
+    select_run=8,
 )
 
 LARGEST_OFFSET, LEAST_OFFSET = 4095, -255

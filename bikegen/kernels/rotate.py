@@ -92,7 +92,7 @@ def rotated(b: Builder, plan: Rotation, words: Span, step: Value) -> Iterator[tu
 
     Where this pass advances a walk, `words` is the running copy, and is left advanced.
     """
-    folding, machine = plan.folding, b.machine
+    folding = plan.folding
     turn, count = _alignment(b, folding, step)
     funnel = Funnel(b, count, isinstance(plan, Walk) and bool(plan.anchors))
     shifter = Shifter(words, step, plan.last)
@@ -105,10 +105,16 @@ def rotated(b: Builder, plan: Rotation, words: Span, step: Value) -> Iterator[tu
 
     next(aligned([Affine(0)]))
     states = [funnel.pending, *shifter.delays]
-    for run in b.runs(folding.words, machine.select_run, unroll=machine.unroll, carry=states):
+    for run in _runs(b, folding.words, states):
         yield from zip(run, aligned([i + 1 for i in run]), strict=True)
     if last_pass_advances(plan):
         _extend(b, words, folding)
+
+
+def _runs(b: Builder, words: int, carry: Sequence[State]) -> Iterator[list[Affine]]:
+    """Two runs a trip at least, since what a trip carries is dear where registers are few."""
+    run = b.machine.select_run
+    return b.runs(words, run, unroll=max(b.machine.unroll, 2 * run), carry=carry)
 
 
 def last_pass_advances(plan: Rotation) -> bool:
@@ -203,12 +209,11 @@ def _coarse_move(machine: Machine, plan: Barrel | Transposed) -> Kernel:
 
 
 def _coarse_pass(b: Builder, out: Span, source: Span, step: Value, plan: BarrelPass) -> None:
-    stride, machine = plan.stride, b.machine
+    stride = plan.stride
     b.note(f"{plan.stages} stages on each residue class modulo {stride}")
     for residue in b.loop(stride):
         shifter = Shifter(source.part(residue, step=stride), step, plan)
-        length = plan.outputs // stride
-        for run in b.runs(length, machine.select_run, unroll=machine.unroll, carry=shifter.delays):
+        for run in _runs(b, plan.outputs // stride, shifter.delays):
             for i, word in zip(run, shifter.outputs(run), strict=True):
                 out[residue + i * stride] = word
 

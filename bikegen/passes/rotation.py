@@ -172,10 +172,10 @@ class Walk:
         stages = sum(p.stages for p in (*self.coarse, self.last))
         # Delay lines that do not fit in registers go through memory.
         spilled = max(0, (1 << self.last.stages) - (1 << costs.fused_stages)) / 4
-        memory = spilled * (costs.load + costs.store) + len(self.coarse) * 4 * costs.load
+        memory = (spilled + len(self.coarse)) * (costs.load + costs.store)
         word = stages * costs.select + align + summing + memory
         step = self.folding.words * word + self.advance.reach * (align + costs.select + costs.store)
-        calls = (4 + 2 * self.advance.stride * len(self.coarse)) * costs.call
+        calls = (4 + self.advance.stride * len(self.coarse)) * costs.call
         return (offsets + len(self.anchors)) * (step + calls) * costs.overlap
 
     def check(self) -> None:
