@@ -43,7 +43,7 @@ def units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
         Unit("multiply", "Products and squares in the ring", (multiply, square)),
         Unit("counters", "The decoder's counters and thresholds", decoder),
         Unit("sample", "From random words to positions, and from positions to bits", sample),
-        Unit("keccak", "The permutation of SHA-3 and SHAKE", (keccak.permutation(machine),)),
+        Unit("keccak", "The sponge of SHA-3 and SHAKE", keccak.sponge(machine)),
     ]
     sparse: list[Kernel] = []
     for name, weight, base, walk in (
