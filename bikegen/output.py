@@ -1,13 +1,16 @@
 """Write a tree into a directory without harming anything that bikegen did not put there."""
 
 import json
+import logging
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
 
 from .errors import InputError
 from .tree import MANIFEST, MANIFEST_FORMAT, Tree, digest
+
+log = logging.getLogger("bikegen")
 
 
 def write_files(directory: Path, files: Mapping[str, str]) -> None:
@@ -21,7 +24,7 @@ class Destination:
     """A directory that has been checked to be safe for a tree and the libraries built from it."""
 
     def __init__(self, directory: Path, tree: Tree, libraries: tuple[str, ...] = ()) -> None:
-        self.directory = directory
+        self.directory, self.name = directory, tree.scheme.name
         self.contents = {name: text.encode() for name, text in tree.files.items()}
         try:
             earlier_name, self.earlier = self._read_manifest()
@@ -37,6 +40,8 @@ class Destination:
         """Everything is written aside first, then renamed into place, the manifest last."""
         contents = {**self.contents, **(libraries or {})}
         changed = [name for name in self.contents if self._digest(name) != digest(contents[name])]
+        if self.earlier and changed:
+            self._warn_of_stale_libraries(libraries or ())
         changed += libraries or ()  # written after the sources, so that make finds them newer
         try:
             self.directory.mkdir(parents=True, exist_ok=True)
@@ -52,6 +57,12 @@ class Destination:
                     staged[name].replace(self.directory / name)
         except OSError as error:
             raise self._unusable(error) from error
+
+    def _warn_of_stale_libraries(self, replaced: Collection[str]) -> None:
+        """One that was built for other sizes would overrun the buffers of the new header."""
+        for path in (self.directory / f"lib{self.name}.{suffix}" for suffix in ("a", "so")):
+            if path.name not in replaced and path.exists():
+                log.warning("%s was built from other sources: run make there, or delete it", path)
 
     def _read_manifest(self) -> tuple[str | None, dict[str, str]]:
         """The name of the set that was written here before, and the hashes of its files."""

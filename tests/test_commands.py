@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import subprocess
 import sys
+from unittest import mock
 
 import pytest
 
@@ -156,6 +158,23 @@ def test_a_machine_without_avx2(run, monkeypatch):
     assert status == 2
     assert "use --target portable" in err
     assert run("generate", *SMALL_FLAGS, "--target=avx2")[0] == 0
+
+
+def test_an_interrupted_build_leaves_nothing(run, monkeypatch, tmp_path):
+    monkeypatch.setattr(model, "keypair", mock.Mock(side_effect=KeyboardInterrupt))
+    status, _, err = run("build", *SMALL_FLAGS)
+    assert status == 130
+    assert err.endswith("interrupted\n")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_reader_that_has_left_is_no_error():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "bikegen", "params", *SMALL_FLAGS]
+    result = subprocess.run(command, cwd=ROOT, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (0, b"")
 
 
 def test_output_does_not_depend_on_the_process(target, tmp_path):

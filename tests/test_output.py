@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bikegen import InputError, Scheme, __version__, build, generate
+from bikegen import InputError, Scheme, __version__, build, generate, load_scheme
 from support import SMALL, sha256, snapshot
 
 OTHER = Scheme(name="other", r=101, w=6, t=4)
@@ -55,6 +55,15 @@ def test_another_set_replaces_the_tree_and_spares_the_rest(out, tmp_path):
         (out / name).write_bytes(contents)
     generate(SMALL, out, target="avx2")
     assert snapshot(out) == snapshot(generate(SMALL, tmp_path / "fresh", target="avx2")) | mine
+
+
+def test_a_library_that_goes_stale_is_pointed_out(out, caplog):
+    (out / "libother.a").write_text("built by make")
+    generate(OTHER, out, target="portable")
+    assert "libother.a" not in caplog.text
+    generate(load_scheme(OTHER, r=107, name="other"), out, target="portable")
+    assert "libother.a was built from other sources" in caplog.text
+    assert (out / "libother.a").read_text() == "built by make"
 
 
 def test_a_deleted_file_comes_back(out):
