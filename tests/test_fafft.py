@@ -34,7 +34,7 @@ def test_the_kernel_multiplies_in_the_interpreter(strategy):
 
 def test_the_check_sees_a_missing_level():
     plan = fft_multiplication(101, "fafft", CCK, M4)
-    broken = replace(plan.transforms[0], levels=plan.transforms[0].levels[:-1])
+    broken = replace(plan.transforms[0], stages=plan.transforms[0].stages[:-1])
     with pytest.raises(CheckError):
         replace(plan, transforms=(broken,)).check(M4.digit_bits)
 

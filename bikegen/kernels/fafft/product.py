@@ -2,28 +2,31 @@
 
 from ...circuits import circuit_for
 from ...ir import Builder, Kernel, Machine, Span
-from ...passes.costs import ceil_div
 from ...passes.fafft import FftProduct
 from ...passes.fafft.conversion import conversion
 from ...passes.fafft.layout import UNIT_WORDS
 from ...passes.multiplication import Product
 from ..multiply import polynomial_product, reduce_product
 from .conversion import convert
-from .transform import Transforms, for_each_block
+from .stages import Stages
+from .sweep import for_each_block
+from .transform import backward, forward, pointwise
 
 
 def fft_product(machine: Machine, r: int, plan: FftProduct) -> Kernel:
     b = Builder(machine, "multiply", f"out = x * y mod x^{r} - 1", plan)
     out, x, y = b.output("out", plan.words), b.input("x", plan.words), b.input("y", plan.words)
-    covered, kernels = plan.units * UNIT_WORDS, Transforms(machine)
+    covered, stages = plan.units * UNIT_WORDS, Stages(machine)
     values, product = b.scratch(covered), b.scratch(max(covered, plan.backward.words))
-    evaluate = _evaluation(kernels, plan)
+    evaluate = _evaluation(stages, plan)
     b.call(evaluate, values, x)
     b.call(evaluate, product, y)
+    fields = dict.fromkeys(transform.planes for transform in plan.transforms)
+    multiply = {planes: pointwise(machine, plan.tower, planes) for planes in fields}
     blocks = zip(_blocks(plan, values), _blocks(plan, product), strict=True)
     for transform, (own, other) in zip(plan.transforms, blocks, strict=True):
-        for_each_block(b, kernels.pointwise(plan.tower, transform.planes), own, other)
-        b.call(kernels.inverse(transform), other, own)
+        for_each_block(b, multiply[transform.planes], own, other)
+        b.call(backward(stages, transform), other, own)
     if len(plan.transforms) > 1:
         _recombine(b, plan, product)
     if plan.top:
@@ -41,15 +44,14 @@ def _blocks(plan: FftProduct, values: Span) -> list[Span]:
     return blocks
 
 
-def _evaluation(kernels: Transforms, plan: FftProduct) -> Kernel:
-    b = Builder(kernels.machine, "evaluate", "the values of x on all cosets")
+def _evaluation(stages: Stages, plan: FftProduct) -> Kernel:
+    b = Builder(stages.machine, "evaluate", "the values of x on all cosets")
     values, x = b.output("values", plan.units * UNIT_WORDS), b.input("x", plan.words)
-    row = plan.transforms[0].row_words
-    f = b.scratch(ceil_div(plan.forward.words, row) * row)
+    f = b.scratch(plan.padded_words)
     _copy(b, f, x)
     b.call(convert(b.machine, plan.forward, inverse=False), f)
     for transform, block in zip(plan.transforms, _blocks(plan, values), strict=True):
-        b.call(kernels.forward(transform, f.count), block, f)
+        b.call(forward(stages, transform, f.count), block, f)
     return b.finish()
 
 

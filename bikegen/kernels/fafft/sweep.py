@@ -1,15 +1,18 @@
-"""Loops over chosen binary digits of an address."""
+"""Loops over chosen binary digits of an address, and circuits on the words that they find."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from ...ir import Affine, Builder
+from ...circuits import circuit_for
+from ...ir import Affine, Builder, Kernel, Span, Value
+from ...passes.binary_matrix import BinaryMatrix
+from ...passes.fafft.layout import LANE_DIGITS, span, stride
 
 
-def sweep(b: Builder, *strides: Sequence[int], unroll: int = 1) -> Iterator[tuple[Affine, ...]]:
-    """Run through all values of some digits, the first one fastest, and give an offset for each
-    list of `strides`: the sum of its items for the set digits.
+def sweep(b: Builder, *strides: Sequence[int]) -> Iterator[tuple[Affine, ...]]:
+    """Run through all values of some digits, the first one fastest.
 
-    Digits whose strides double share one loop.
+    Each list in `strides` has an item for each digit, and gives one offset: the sum of its items
+    for the digits that are set. Digits whose items double share a loop.
     """
     count = len(strides[0])
     if not count:
@@ -18,6 +21,28 @@ def sweep(b: Builder, *strides: Sequence[int], unroll: int = 1) -> Iterator[tupl
     first = count - 1
     while first and all(each[first] == 2 * each[first - 1] for each in strides):
         first -= 1
-    for i in b.loop(1 << count - first, unroll=1 if first else unroll):
-        for inner in sweep(b, *(each[:first] for each in strides), unroll=unroll):
+    for i in b.loop(1 << count - first):
+        for inner in sweep(b, *(each[:first] for each in strides)):
             yield tuple(i * each[first] + rest for each, rest in zip(strides, inner, strict=True))
+
+
+def other_digits(digits: Collection[int]) -> list[int]:
+    """Those of the shortest array that has `digits`, lanes aside."""
+    return [digit for digit in range(LANE_DIGITS, span(digits)) if digit not in digits]
+
+
+def rows(b: Builder, digits: Collection[int]) -> Iterator[Affine]:
+    """Each word of that array at which `digits` are all zero."""
+    return (row for (row,) in sweep(b, [stride(digit) for digit in other_digits(digits)]))
+
+
+def for_each_block(b: Builder, kernel: Kernel, *arrays: Span) -> None:
+    words = kernel.parameters[0].size // b.machine.word_bytes
+    for i in b.loop(arrays[0].count // words):
+        b.call(kernel, *(array.part(i * words) for array in arrays))
+
+
+def times_matrix(
+    matrix: BinaryMatrix, array: Span, words: Sequence[Affine]
+) -> Iterator[tuple[int, Value]]:
+    return circuit_for(matrix).run(lambda j: array[words[j]], array.builder.constant(0))

@@ -1,17 +1,23 @@
 """Bit-sliced products in a tower, by Karatsuba's formula at every floor. [CCK21, 7.3]
 
-An element is the list of its planes. The functions run on integers and on symbolic words alike.
+The functions run on integers and on symbolic words alike.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 from random import Random
-from typing import Protocol, Self, TypeVar
+from typing import Generic, Protocol, Self, TypeVar
 
 from ...tower import Tower
 from ..binary_matrix import BinaryMatrix
 from ..paar import paar
 from ..xor_circuit import XorCircuit
+
+HELD_PLANES = 4
+"""A factor of this size stays in registers. To read a larger one again is cheaper than to spill."""
 
 
 class Bits(Protocol):
@@ -22,28 +28,43 @@ class Bits(Protocol):
 Plane = TypeVar("Plane", bound=Bits)
 
 
+@dataclass(frozen=True)
+class Factor(Generic[Plane]):
+    """An element of GF(2^degree) whose planes are read when they are needed."""
+
+    read: Callable[[int], Plane]
+    degree: int
+
+    @classmethod
+    def of(cls, planes: Sequence[Plane]) -> Factor[Plane]:
+        return cls(planes.__getitem__, len(planes))
+
+    def parts(self) -> tuple[Factor[Plane], Factor[Plane], Factor[Plane]]:
+        """a0, a1 and a0 + a1, of a0 + a1 x."""
+        read, h = self.read, self.degree // 2
+        if self.degree == HELD_PLANES:
+            read = [read(i) for i in range(self.degree)].__getitem__
+        high, both = (lambda i: read(h + i)), (lambda i: read(i) ^ read(h + i))
+        return Factor(read, h), Factor(high, h), Factor(both, h)
+
+
 @cache
 def times(tower: Tower, factor: int, degree: int) -> BinaryMatrix:
     """Multiplication by a constant, in the subfield GF(2^degree)."""
-    return BinaryMatrix.from_columns(
-        (tower.multiply(factor, 1 << j) for j in range(degree)), degree
-    )
+    columns = (tower.multiply(factor, 1 << j) for j in range(degree))
+    return BinaryMatrix.from_columns(columns, degree)
 
 
-def add(a: Sequence[Plane], b: Sequence[Plane]) -> list[Plane]:
-    return [p ^ q for p, q in zip(a, b, strict=True)]
-
-
-def product(tower: Tower, a: Sequence[Plane], b: Sequence[Plane]) -> list[Plane]:
+def product(tower: Tower, a: Factor[Plane], b: Factor[Plane]) -> list[Plane]:
     """(a0 + a1 x)(b0 + b1 x) = a0 b0 + c a1 b1 + ((a0 + a1)(b0 + b1) + a0 b0) x"""
-    h = len(a) // 2
-    if not h:
-        return [a[0] & b[0]]
-    high = product(tower, a[h:], b[h:])
-    scaled = dict(_by_constant(tower, h).run(high.__getitem__, high[0]))  # no row is zero
-    low = product(tower, a[:h], b[:h])
-    first = add(low, [scaled[i] for i in range(h)])
-    return first + add(low, product(tower, add(a[:h], a[h:]), add(b[:h], b[h:])))
+    if a.degree == 1:
+        return [a.read(0) & b.read(0)]
+    lows, highs, sums = zip(a.parts(), b.parts(), strict=True)
+    high = product(tower, *highs)
+    scaled = dict(_by_constant(tower, len(high)).run(high.__getitem__, high[0]))  # no row is zero
+    low = product(tower, *lows)
+    first = [plane ^ scaled[i] for i, plane in enumerate(low)]
+    return first + [p ^ q for p, q in zip(low, product(tower, *sums), strict=True)]
 
 
 @cache
@@ -62,26 +83,22 @@ def prepare(tower: Tower, w: int, degree: int) -> Iterator[int]:
             yield from prepare(tower, part, h)
 
 
-def prepared_product(read: Callable[[], Plane], a: Sequence[Plane]) -> list[Plane]:
+def prepared_product(prepared: Iterator[Plane], a: Factor[Plane]) -> Iterator[Plane]:
     """As `product`, with the sums of one factor and the tower's constants taken from a table."""
-    h = len(a) // 2
-    if h == 1:
-        w0, w1 = read(), read()
-        shared = w0 & a[0]
-        return [shared ^ w1 & a[1], shared ^ (w0 ^ w1) & (a[0] ^ a[1])]
-    low = prepared_product(read, a[:h])
-    first = add(low, prepared_product(read, a[h:]))
-    return first + add(low, prepared_product(read, add(a[:h], a[h:])))
-
-
-def product_gates(degree: int) -> float:
-    """About as many as `product` has, in any tower."""
-    return 1 if degree == 1 else 3 * product_gates(degree // 2) + 2.25 * degree - 0.5
-
-
-def prepared_gates(degree: int) -> int:
-    return 7 if degree == 2 else 3 * prepared_gates(degree // 2) + 3 * degree // 2
+    a0, a1, both = a.parts()
+    if a.degree == 2:
+        w0, w1, low_plane, high_plane = next(prepared), next(prepared), a0.read(0), a1.read(0)
+        shared = w0 & low_plane
+        yield from (shared ^ w1 & high_plane, shared ^ (w0 ^ w1) & (low_plane ^ high_plane))
+        return
+    low = list(prepared_product(prepared, a0))
+    for part in (a1, both):
+        yield from (p ^ q for p, q in zip(low, prepared_product(prepared, part), strict=True))
 
 
 def prepared_words(degree: int) -> int:
     return 2 if degree == 2 else 3 * prepared_words(degree // 2)
+
+
+def prepared_gates(degree: int) -> int:
+    return 7 if degree == 2 else 3 * prepared_gates(degree // 2) + 3 * degree // 2

@@ -16,8 +16,8 @@ from ..costs import Costs, ceil_div
 from ..multiplication import Product, multiplication
 from . import field
 from .conversion import Conversion, conversion
-from .layout import LANE_DIGITS, LANES, UNIT_DIGITS, UNIT_WORDS
-from .levels import gather, scatter
+from .layout import LANE_DIGITS, LANES, UNIT_DIGITS, UNIT_WORDS, cut, gather, join, scatter
+from .stages import ByCircuits
 from .transform import Transform, cck_transform, subfield_transform
 
 STRATEGIES = ("fafft", "fafft-cck")
@@ -39,16 +39,12 @@ class FftProduct:
 
     def __str__(self) -> str:
         excess = f", and {self.excess} top words by themselves" if self.top else ""
-        return f"{self.words} words: additive FFT at {', '.join(map(str, self.transforms))}{excess}"
+        cosets = " and ".join(transform.coset for transform in self.transforms)
+        return f"{self.words} words: additive FFT on {cosets}{excess}"
 
     def levels(self) -> list[object]:
         """The plan and its parts, for people."""
-        levels = [
-            f"v{transform.lead} + W{transform.dimension}, level {i}: {level}"
-            for transform in self.transforms
-            for i, level in reversed(list(enumerate(reversed(transform.levels))))
-        ]
-        return [self, self.forward, *levels, self.backward]
+        return [self, self.forward, *self.transforms, self.backward]
 
     @property
     def units(self) -> int:
@@ -62,6 +58,12 @@ class FftProduct:
     @property
     def forward(self) -> Conversion:
         return conversion(self.words)
+
+    @property
+    def padded_words(self) -> int:
+        """Of a converted operand: whole rows of every encoding."""
+        row = self.transforms[0].row_words
+        return ceil_div(self.forward.words, row) * row
 
     @property
     def backward(self) -> Conversion:
@@ -82,22 +84,29 @@ class FftProduct:
         """The units at which the product of the moduli has a term, its leading one last."""
         return [unit for unit in range(self.units + 1) if unit & self.units == unit]
 
+    def matrices(self) -> Iterator[BinaryMatrix]:
+        """All that its kernels apply as XOR circuits, some more than once."""
+        for transform in self.transforms:
+            yield from (transform.encoding_of(self.padded_words), transform.encoding.inverse())
+            for stage in (stage for stage in transform.stages if isinstance(stage, ByCircuits)):
+                for inverse in (False, True):
+                    yield from stage.matrices(inverse).values()
+
     def evaluate(self, a: int, b: int) -> int:
         operands = [self.forward.evaluate(f) for f in (a, b)]
         units: list[int] = []
         for transform in self.transforms:
             bits, planes = 1 << transform.dimension, transform.planes
             values = [transform.evaluate((f ^ f >> bits) % (1 << bits)) for f in operands]
-            factors = (gather(data, planes, bits) for data in values)
+            factors = (field.Factor.of(gather(data, planes, bits)) for data in values)
             residue = transform.interpolate(scatter(field.product(self.tower, *factors), planes))
-            units += _split(residue, 1 << UNIT_DIGITS, transform.words // UNIT_WORDS)
+            units += cut(residue, 1 << UNIT_DIGITS, transform.words // UNIT_WORDS)
         units = [*(self.recombination @ BinaryMatrix(tuple(units), 1 << UNIT_DIGITS)).rows, 0]
         tops = (f >> (self.words - self.excess) * LANES for f in (a, b))
         quotient = gf2x.multiply(*tops) >> self.excess * LANES
         for unit in self.modulus:
             units[unit] ^= conversion(self.excess).evaluate(quotient)
-        converted = sum(unit << (i << UNIT_DIGITS) for i, unit in enumerate(units))
-        return self.backward.evaluate(converted, inverse=True)
+        return self.backward.evaluate(join(units, 1 << UNIT_DIGITS), inverse=True)
 
     def check(self, digit_bits: int) -> None:
         """The plan is bilinear, so a wrong one fails on at least a quarter of all operands."""
@@ -106,10 +115,6 @@ class FftProduct:
         bits, draw = self.words * LANES, random.Random(0)
         a, b = (draw.getrandbits(bits) | 1 << bits - 1 for _ in range(2))
         ensure(self.evaluate(a, b) == gf2x.multiply(a, b), "the FFT multiplies")
-
-
-def _split(value: int, bits: int, count: int) -> Iterator[int]:
-    return (value >> i * bits & (1 << bits) - 1 for i in range(count))
 
 
 def suits(costs: Costs) -> bool:
@@ -141,7 +146,7 @@ def _product(words: int, tower: Tower, transforms: list[Transform], costs: Costs
     cost = 2 * conversion(words).cost(costs) + conversion(2 * words).cost(costs)
     for transform in transforms:
         degree = 1 << len(transform.planes)
-        gates = 1.5 * field.product_gates(degree) / degree  # a third are spills
+        gates = 2 * field.prepared_gates(degree) / degree  # the other factor's sums, and spills
         cost += 3 * transform.cost(costs)
         cost += transform.words * (gates * costs.logic + 2 * costs.load + costs.store)
     return FftProduct(words, tower, tuple(transforms), top, cost + (top.cost if top else 0))

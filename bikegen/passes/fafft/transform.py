@@ -1,23 +1,15 @@
-"""Evaluate a binary polynomial on a coset v_lead + W_n, at one point of each Frobenius orbit.
+"""Evaluate a binary polynomial on a coset v_lead + W_n, at one point of each Frobenius orbit."""
 
-Level i of an additive FFT splits on digit i of the index. At depth e = lead - i its twiddle is
-v_e, plus v_k for the branch taken k levels before. When e is a power of two, v_e lies outside the
-field so far, and the two branches are conjugate: one is enough, and its field is twice as large.
-"""
-
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 from ...tower import CantorBasis, Tower
 from .. import gf2x
 from ..binary_matrix import BinaryMatrix
 from ..costs import Costs
-from .layout import LANE_DIGITS, LANES, UNIT_DIGITS, offsets, stride
-from .levels import Level, Twiddle, split_as_cck, split_by_cost
-
-FARTHEST_AXIS = 14
-"""Swaps with lanes keep to digits up to this, so that one pointer reaches low and high."""
+from .layout import LANE_DIGITS, LANES, UNIT_DIGITS, cut, join, offsets, stride
+from .levels import levels, merged, split_as_cck, split_by_cost
+from .stages import ByCircuits, BySubfield, Stage
 
 
 @dataclass(frozen=True)
@@ -30,14 +22,22 @@ class Transform:
     """The digits that number the outputs of `encoding`."""
     places: tuple[int, ...]
     """Where encoding moves the digits 5, 6, ... of the index."""
-    levels: tuple[Level, ...]
+    stages: tuple[Stage, ...]
     planes: tuple[int, ...]
     """The digits that number the planes of a value."""
 
     def __str__(self) -> str:
-        points = self.dimension - len(self.planes)
-        coset = f"v{self.lead} + W{self.dimension}"
-        return f"2^{points} points of {coset} in GF(2^{1 << len(self.planes)})"
+        points, degree = self.dimension - len(self.planes), 1 << len(self.planes)
+        circuits = sum(len(s.matrices()) for s in self.stages if isinstance(s, ByCircuits))
+        tables = sum(isinstance(stage, BySubfield) for stage in self.stages)
+        return (
+            f"2^{points} points of {self.coset} in GF(2^{degree}): {len(self.stages)} passes, "
+            f"with {circuits} XOR circuits and {tables} tables"
+        )
+
+    @property
+    def coset(self) -> str:
+        return f"v{self.lead} + W{self.dimension}"
 
     @property
     def words(self) -> int:
@@ -48,35 +48,37 @@ class Transform:
         """The distance between two inputs of `encoding`."""
         return 1 << len(self.places)
 
+    def encoding_of(self, words: int) -> BinaryMatrix:
+        """For a polynomial of so many words, without the columns that meet only zeros."""
+        width = min(self.encoding.width, words // self.row_words)
+        return replace(
+            self.encoding, rows=tuple(row % (1 << width) for row in self.encoding.rows), width=width
+        )
+
     def cost(self, costs: Costs) -> float:
         """In one direction."""
         encode = self.encoding.naive_xors / self.encoding.width * costs.logic
-        levels = sum(level.cost(costs) for level in self.levels)
-        return self.words * (encode + costs.load + costs.store + levels)
+        stages = sum(stage.cost(costs) for stage in self.stages)
+        return self.words * (encode + costs.load + costs.store + stages)
 
     def evaluate(self, f: int) -> int:
-        row_bits = self.row_words * LANES
-        rows = [f >> j * row_bits & (1 << row_bits) - 1 for j in range(self.encoding.width)]
-        data = _permute(_combine(self.encoding, rows, row_bits), self._order())
-        for level in self.levels:
-            data = level.evaluate(data, 1 << self.dimension, inverse=False)
+        data = _permute(self._apply(self.encoding, f), self._order())
+        for stage in self.stages:
+            data = stage.evaluate(data, 1 << self.dimension, inverse=False)
         return data
 
     def interpolate(self, data: int) -> int:
-        for level in reversed(self.levels):
-            data = level.evaluate(data, 1 << self.dimension, inverse=True)
-        order, row_bits = self._order(), self.row_words * LANES
-        f = _permute(data, sorted(range(self.words), key=order.__getitem__))
-        rows = [f >> j * row_bits & (1 << row_bits) - 1 for j in range(self.encoding.width)]
-        return _combine(self.encoding.inverse(), rows, row_bits)
+        for stage in reversed(self.stages):
+            data = stage.evaluate(data, 1 << self.dimension, inverse=True)
+        back = sorted(range(self.words), key=self._order().__getitem__)
+        return self._apply(self.encoding.inverse(), _permute(data, back))
+
+    def _apply(self, matrix: BinaryMatrix, f: int) -> int:
+        bits = self.row_words * LANES
+        return join((matrix @ BinaryMatrix(cut(f, bits, matrix.width), bits)).rows, bits)
 
     def _order(self) -> list[int]:
         return offsets((*self.places, *self.encoded))
-
-
-def _combine(matrix: BinaryMatrix, rows: list[int], row_bits: int) -> int:
-    sums = (matrix @ BinaryMatrix(tuple(rows), row_bits)).rows
-    return sum(row << i * row_bits for i, row in enumerate(sums))
 
 
 def _permute(data: int, targets: list[int]) -> int:
@@ -93,65 +95,35 @@ def cck_transform(basis: CantorBasis, dimension: int) -> Transform:
     places = tuple(range(planes[-1] + 1, dimension))
     lead = dimension - len(planes) + 16
     encoding = _encoding(basis.tower, [basis[16]], 32)
-    levels = tuple(_levels(basis, lead, planes, places, {}, split_as_cck))
-    return Transform(dimension, lead, encoding, planes, places, levels, planes)
+    later = levels(basis, lead, planes, places, {})
+    stages = merged(stage for level in later for stage in split_as_cck(level))
+    return Transform(dimension, lead, encoding, planes, places, stages, planes)
 
 
 def subfield_transform(basis: CantorBasis, dimension: int, costs: Costs) -> Transform:
-    """The roots of s_n + 1, which lie in the smallest field that has so many.
+    """The coset v_n + W_n, the roots of s_n + 1. Its field grows at depths 1, 2, 4, 8 and 16.
 
     Depths 1 to 4 are encoded, and leave two elements of GF(2^8). Depths 5 to 8 fill the rest of a
-    unit. The units are in the order in which they split, so that all n share their first levels.
+    unit. Units lie in the order in which they split, so that all n share their first levels.
     """
     planes, branch = tuple(range(LANE_DIGITS, LANE_DIGITS + 3)), UNIT_DIGITS - 1
     places = (*reversed(range(UNIT_DIGITS, dimension)), *range(planes[-1] + 1, branch))
     encoding = _encoding(basis.tower, [basis[4], basis[4] ^ basis[1]], 8)
-
-    def split(level: Level) -> Level:
-        return split_by_cost(level, stride(dimension), costs)
-
-    levels = tuple(_levels(basis, dimension, planes, places, {3: branch}, split))
-    final = (*planes, *(level.axis for level in levels if level.extends))
-    return Transform(dimension, dimension, encoding, (*planes, branch), places, levels, final)
+    later = list(levels(basis, dimension, planes, places, {3: branch}))
+    stages = merged(s for level in later for s in split_by_cost(level, stride(dimension), costs))
+    final = (*planes, *(level.axis for level in later if level.extends))
+    return Transform(dimension, dimension, encoding, (*planes, branch), places, stages, final)
 
 
 def _encoding(tower: Tower, points: list[int], degree: int) -> BinaryMatrix:
     """Column k holds the values of the k-th basis polynomial at the points, side by side."""
-    size = degree * len(points)
-    columns = [0] * size
-    for number, point in enumerate(points):
+
+    def value(k: int, point: int) -> int:
         iterates = [point]
-        while 1 << len(iterates) < size:
+        while len(iterates) < k.bit_length():
             iterates.append(tower.multiply(iterates[-1], iterates[-1]) ^ iterates[-1])
-        for k in range(size):
-            value = reduce(tower.multiply, (iterates[i] for i in gf2x.exponents(k)), 1)
-            columns[k] |= value << number * degree
+        return reduce(tower.multiply, (iterates[i] for i in gf2x.exponents(k)), 1)
+
+    size = degree * len(points)
+    columns = (join((value(k, point) for point in points), degree) for k in range(size))
     return BinaryMatrix.from_columns(columns, size)
-
-
-def _levels(
-    basis: CantorBasis,
-    lead: int,
-    planes: tuple[int, ...],
-    places: tuple[int, ...],
-    branches: dict[int, int],
-    split: Callable[[Level], Level],
-) -> Iterator[Level]:
-    """`branches` tells, for each depth so far that kept both branches, the digit that holds it."""
-    for i in reversed(range(LANE_DIGITS + len(places))):
-        depth, degree = lead - i, 1 << len(planes)
-        if i < LANE_DIGITS:
-            latest = max(
-                e for e, digit in branches.items() if LANE_DIGITS <= digit <= FARTHEST_AXIS
-            )
-            swap, axis, branches = i, branches[latest], branches | {latest: i}
-        else:
-            swap, axis = None, places[i - LANE_DIGITS]
-        terms = tuple((digit, basis[depth - e]) for e, digit in branches.items())
-        # To extend is to add (x_degree + a) * high, and x_degree * high is high where it lies.
-        twiddle, extends = Twiddle(basis[depth] & (1 << degree) - 1, terms), depth == degree
-        yield split(Level(basis.tower, planes, axis, swap, extends, twiddle))
-        if extends:
-            planes = (*planes, axis)
-        else:
-            branches = branches | {depth: axis}
