@@ -41,7 +41,7 @@ def schemes(draw, invertible):
     )
 
 
-def mixes(target):
+def drawn_strategies(target):
     """Each kernel's strategy is drawn by itself."""
     numbers = {kernel: st.sampled_from(MIXES) for kernel in mix(target, 0)}
     return st.fixed_dictionaries(numbers).map(
@@ -62,7 +62,7 @@ def check(scheme, target, strategies, seed=0):
 @few_builds
 @given(data=st.data(), seed=st.integers(0, 2**32))
 def test_drawn_sets(target, invertible, data, seed):
-    check(data.draw(schemes(invertible)), target, data.draw(mixes(target)), seed)
+    check(data.draw(schemes(invertible)), target, data.draw(drawn_strategies(target)), seed)
 
 
 @pytest.mark.parametrize(
