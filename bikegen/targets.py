@@ -4,7 +4,7 @@ import platform
 import sys
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from . import emit_c, emit_thumb, emit_x86
@@ -52,10 +52,16 @@ class Target:
             )
 
 
+def _x86(name: str, dialect: emit_x86.Dialect) -> Target:
+    return Target(name, dialect.machine, ".S", partial(emit_x86.emit, dialect), dialect.features)
+
+
 TARGETS = {
     target.name: target
     for target in (
-        Target("avx2", emit_x86.AVX2, ".S", emit_x86.emit, emit_x86.FEATURES),
+        _x86("avx512", emit_x86.AVX512),
+        _x86("avx2_vpclmul", emit_x86.AVX2_VPCLMUL),
+        _x86("avx2", emit_x86.AVX2),
         Target("portable", emit_c.PORTABLE, ".c", emit_c.emit),
         Target("m4", emit_thumb.M4, ".S", emit_thumb.emit, float_abi=FLOAT_ABIS[0]),
     )

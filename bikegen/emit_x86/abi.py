@@ -1,8 +1,10 @@
 """Register names and calling conventions."""
 
+from dataclasses import replace
+
 from ..backend.code import Convention, Register
 
-GENERAL, VECTOR = "general", "vector"
+GENERAL, VECTOR, MASK = "general", "vector", "mask"
 
 _LEGACY = ("ax", "cx", "dx", "bx", "sp", "bp", "si", "di")
 RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI = range(8)
@@ -15,12 +17,18 @@ SYSTEM_V = Convention(
     arguments=tuple(Register(GENERAL, number) for number in (RDI, RSI, RDX, RCX, 8, 9)),
     preserved=frozenset(Register(GENERAL, number) for number in (RBX, RBP, 12, 13, 14, 15)),
 )
+SYSTEM_V_AVX512 = replace(
+    SYSTEM_V, banks={**SYSTEM_V.banks, VECTOR: tuple(range(32)), MASK: tuple(range(1, 8))}
+)
+CLEARED_BY_VZEROALL = 16
 
 
 def register_name(register: Register, bits: int) -> str:
     number = register.number
     if register.bank == VECTOR:
-        return f"%{'y' if bits == 256 else 'x'}mm{number}"
+        return f"%{ {128: 'x', 256: 'y', 512: 'z'}[bits] }mm{number}"
+    if register.bank == MASK:
+        return f"%k{number}"
     if number < len(_LEGACY):
         return f"%{'r' if bits == 64 else 'e'}{_LEGACY[number]}"
     return f"%r{number}{'' if bits == 64 else 'd'}"

@@ -1,40 +1,8 @@
-"""The instructions that kernels use: syntax (AT&T), effects, cost and CPU feature.
+"""The instructions that kernels use: syntax (AT&T), effects, cost and CPU feature."""
 
-Costs lie between those of Ice Lake and Zen 4, so that one output suits both.
-"""
+from dataclasses import replace
 
-from ..backend.code import Core, Form
-from ..ir import Machine
-
-CORE = Core(
-    issue_width=5,
-    units={"scalar": 4, "logic": 3, "shift": 2, "shuffle": 2, "clmul": 1, "load": 2, "store": 1},
-    load_latency=6,
-    window=12,
-)
-
-AVX2 = Machine(
-    lane_bits=64,
-    lanes=4,
-    digit_bits=64,
-    longest_leaf=12,
-    fused_stages=3,
-    logic=0.3,
-    select=0.6,
-    shift=0.5,
-    shuffle=0.6,
-    load=0.5,
-    store=1.0,
-    carryless=2.2,
-    scalar=0.25,
-    call=8,
-    overlap=0.75,
-    has_carryless=True,
-    has_wide_multiply=False,
-    has_popcount=True,
-    has_byte_lookup=True,
-    unroll=4,
-)
+from ..backend.code import Form
 
 
 def _scalar(mnemonic: str, latency: int = 1, commutative: bool = True) -> Form:
@@ -46,8 +14,8 @@ def _vector(mnemonic: str, unit: str, commutative: bool = False) -> Form:
     return Form(f"{mnemonic} {{1}}, {{0}}, {{d}}", unit, 1, "avx2", 1, commutative)
 
 
-# A format suffix names a register's width: e for 32 bits, y for 256.
-FORMS = {
+# A format suffix names a register's width: e for 32 bits, y for 256, z for 512.
+AVX2_FORMS = {
     "movzb": Form("movzbl {0}, {d:e}", "load", 0),
     "movzw": Form("movzwl {0}, {d:e}", "load", 0),
     "movl": Form("movl {0}, {d:e}", "load", 0),
@@ -92,10 +60,67 @@ FORMS = {
     "vpshufb": _vector("vpshufb", "shuffle"),
     "vpalignr": Form("vpalignr $8, {0}, {1}, {d}", "shuffle", 1, "avx2", memory=0),
     "vinserti128": Form("vinserti128 $1, {1}, {0:y}, {d}", "shuffle", 3, "avx2", memory=1),
-    "vperm2i128": Form("vperm2i128 $0x21, {1}, {0}, {d}", "shuffle", 3, "avx2", memory=1),
+    "vperm2i128": Form("vperm2i128 {2}, {1}, {0}, {d}", "shuffle", 3, "avx2", memory=1),
     "vpermq": Form("vpermq {1}, {0}, {d}", "shuffle", 4, "avx2", memory=0),
     "vpermd": Form("vpermd {0}, {1}, {d}", "shuffle", 4, "avx2", memory=0),
     "vpclmulqdq": Form("vpclmulqdq {2}, {1}, {0}, {d}", "clmul", 5, "pclmulqdq", memory=1),
 }
 
-FEATURES = frozenset(form.feature for form in FORMS.values() if form.feature)
+
+def _evex(
+    syntax: str, unit: str, latency: int = 1, feature: str = "avx512f", **effects: int
+) -> Form:
+    return Form(syntax, unit, latency, feature, effects.get("memory"), tied=effects.get("tied", 0))
+
+
+_EVEX_SPELLINGS = {
+    "vmovdqu": "vmovdqu64",
+    "vpxor": "vpxorq",
+    "vpand": "vpandq",
+    "vpor": "vporq",
+    "vpandn": "vpandnq",
+}
+_EVEX_FEATURES = {"vpshufb": "avx512bw", "vpalignr": "avx512bw", "vpclmulqdq": "vpclmulqdq"}
+_VEX_ONLY = ("vpcmpgtq", "vblendvpd", "vinserti128", "vperm2i128", "vpermd")
+
+
+def _promoted(name: str, form: Form) -> Form:
+    """The same instruction for 32 registers."""
+    if form.feature not in ("avx2", "pclmulqdq"):
+        return form
+    mnemonic, operands = form.syntax.split(maxsplit=1)
+    syntax = f"{_EVEX_SPELLINGS.get(mnemonic, mnemonic)} {operands}"
+    return replace(form, syntax=syntax, feature=_EVEX_FEATURES.get(name, "avx512f"))
+
+
+# No form with a mask may read memory: the mask could decide whether the load happens.
+AVX512_FORMS = {
+    **{name: _promoted(name, form) for name, form in AVX2_FORMS.items() if name not in _VEX_ONLY},
+    "vpternlogq": _evex("vpternlogq {3}, {2}, {1}, {d}", "logic", memory=2, tied=1),
+    "vpsraq": _evex("vpsraq {1}, {0}, {d}", "shift", memory=0),
+    "vprolq": _evex("vprolq {1}, {0}, {d}", "shift", memory=0),
+    "vpshrdq": _evex("vpshrdq {2}, {1}, {0}, {d}", "shift", 1, "avx512_vbmi2", memory=0),
+    "vpshrdvq": _evex("vpshrdvq {2}, {1}, {d}", "shift", 1, "avx512_vbmi2", memory=2, tied=1),
+    "kmov": _evex("kmovw {0}, {d}", "logic"),
+    "vpmovq2m": _evex("vpmovq2m {0}, {d}", "shift", 3, "avx512dq"),
+    "vpmovm2q": _evex("vpmovm2q {0}, {d}", "logic", 1, "avx512dq"),
+    "vpblendmq": _evex("vpblendmq {1}, {2}, {d}{{{0}}}", "logic"),
+    "vmovz": _evex("vmovdqa64 {1}, {d}{{{0}}}{{z}}", "logic"),
+    "valignq": _evex("valignq {2}, {0}, {1}, {d}", "shuffle", 3, memory=0),
+    "vinserti32x4": _evex("vinserti32x4 {2}, {1}, {0:z}, {d}", "shuffle", 3, memory=1),
+    "vshufi64x2": _evex("vshufi64x2 {2}, {1}, {0}, {d}", "shuffle", 3, memory=1),
+    "vpermq": _evex("vpermq {0}, {1}, {d}", "shuffle", 3, memory=0),
+    "vpermt2q": _evex("vpermt2q {1}, {2}, {d}", "shuffle", 3, memory=1, tied=1),
+    "vpermt2qz": _evex("vpermt2q {1}, {2}, {d}{{{3}}}{{z}}", "shuffle", 3, tied=1),
+}
+_EVEX_FORMS = frozenset(AVX512_FORMS.values()) - frozenset(AVX2_FORMS.values())
+
+
+def features(form: Form, bits: int) -> set[str]:
+    """What the CPU needs for this instruction, whose widest register has `bits` bits."""
+    needed = {form.feature} - {""}
+    if form.unit == "clmul":
+        needed |= {"pclmulqdq", "avx2", *(["vpclmulqdq"] if bits > 128 else [])}
+    if form in _EVEX_FORMS:
+        needed |= {"avx512f", *(["avx512vl"] if bits < 512 else [])}
+    return needed

@@ -4,7 +4,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ..backend.allocate import Allocation, allocate
-from ..backend.code import Area, Constant, Instruction, Invoke, Memory, Operand, Placed, Slot
+from ..backend.code import (
+    Area,
+    Constant,
+    Form,
+    Instruction,
+    Invoke,
+    Memory,
+    Operand,
+    Placed,
+    Register,
+    Slot,
+)
 from ..backend.fold import fold_loads
 from ..backend.placement import CountDown, Label, Line, Move
 from ..backend.schedule import schedule
@@ -13,18 +24,22 @@ from ..errors import CheckError
 from ..ir import Kernel
 from ..ir.nodes import Note, Table
 from ..ir.semantics import split
-from .abi import GENERAL, SYSTEM_V, register_name
-from .instructions import CORE, FORMS
-from .select import Avx2Selection
+from .abi import CLEARED_BY_VZEROALL, GENERAL, MASK, VECTOR, register_name
+from .dialects import Dialect
+from .instructions import features
 
 _STACK_ALIGNMENT = 16
+_MOVES = {GENERAL: "mov", VECTOR: "vmov", MASK: "kmov"}
 
 
-def emit(kernels: Sequence[Kernel], exported: Collection[Kernel], symbol: Symbol) -> Listing:
+def emit(
+    dialect: Dialect, kernels: Sequence[Kernel], exported: Collection[Kernel], symbol: Symbol
+) -> Listing:
     """The text of one assembly file, between the prologue and the epilogue of its template."""
     pool: dict[Constant, str] = {}
-    functions = [_Function(kernel, symbol, pool, kernel in exported) for kernel in kernels]
-    lines = [line for function in functions for line in [*function.text(), ""]]
+    functions = [_Function(dialect, kernel, symbol, pool, kernel in exported) for kernel in kernels]
+    touched = {register for function in functions for register in function.allocation.touched}
+    lines = [line for function in functions for line in [*function.text(touched), ""]]
     tables = [table for kernel in kernels for table in kernel.tables]
     if pool or tables:
         lines.append("    .section .rodata")
@@ -32,7 +47,7 @@ def emit(kernels: Sequence[Kernel], exported: Collection[Kernel], symbol: Symbol
         lanes = ", ".join(hex(lane) for lane in split(constant.value, constant.bits, 64))
         lines += [f"    .balign {constant.bits // 8}", f"{pool[constant]}: .quad {lanes}"]
     for table in tables:
-        lines += ["", "    .balign 32", f".L{table.name}:"]
+        lines += ["", "    .balign 64", f".L{table.name}:"]
         lines += [f"    {DATA_DIRECTIVES[table.item_bytes]} {row}" for row in rows(table)]
     return Listing(
         "\n".join(lines).rstrip(),
@@ -46,20 +61,25 @@ class _RegisterText:
     placed: Placed
 
     def __format__(self, width: str) -> str:
-        bits = {"e": 32, "y": 256}.get(width, self.placed.bits)
+        bits = {"e": 32, "y": 256, "z": 512}.get(width, self.placed.bits)
         return register_name(self.placed.register, bits)
 
 
 class _Function:
     def __init__(
-        self, kernel: Kernel, symbol: Symbol, pool: dict[Constant, str], exported: bool
+        self,
+        dialect: Dialect,
+        kernel: Kernel,
+        symbol: Symbol,
+        pool: dict[Constant, str],
+        exported: bool,
     ) -> None:
         self.kernel, self.symbol, self.pool, self.exported = kernel, symbol, pool, exported
-        code = schedule(fold_loads(Avx2Selection().lower(kernel)), CORE, SYSTEM_V)
-        self.allocation: Allocation = allocate(code, SYSTEM_V)
-        self.saved = sorted(self.allocation.touched & SYSTEM_V.preserved, key=lambda r: r.number)
-        instructions = (line for line in self.allocation.lines if isinstance(line, Instruction))
-        self.features = {instruction.form.feature for instruction in instructions} - {""}
+        self.forms, convention = dialect.selection.forms, dialect.convention
+        code = schedule(fold_loads(dialect.selection().lower(kernel)), dialect.core, convention)
+        self.allocation: Allocation = allocate(code, convention)
+        self.saved = sorted(self.allocation.touched & convention.preserved, key=lambda r: r.number)
+        self.features: set[str] = set()
 
     @property
     def realigns(self) -> bool:
@@ -80,12 +100,13 @@ class _Function:
         slack = self.allocation.frame_alignment if self.realigns else 0
         return 8 + 8 * len(self.saved) + self.frame_bytes + slack
 
-    def text(self) -> list[str]:
+    def text(self, touched: Collection[Register]) -> list[str]:
+        """`touched` are the registers of all kernels in the file."""
         name = self.symbol(self.kernel)
         saved = [register_name(register, 64) for register in self.saved]
         opening, closing = self.frame()
-        if self.exported and "avx2" in self.features:
-            closing.append("vzeroall")  # leaves no secret, and no penalty for SSE code
+        if self.exported:
+            closing += self.clear(touched)
         code = [
             *(["endbr64"] if self.exported else []),
             *(f"pushq {register}" for register in saved),
@@ -107,6 +128,23 @@ class _Function:
             f"    .size {name}, . - {name}",
         ]
 
+    def clear(self, touched: Collection[Register]) -> list[str]:
+        """Leave no secret in vector or mask registers, and no penalty for SSE code."""
+        lines = []
+        for register in sorted(touched, key=lambda register: (register.bank, register.number)):
+            if register.bank == MASK:
+                lines.append("kxorw {0}, {0}, {0}".format(register_name(register, 64)))
+            elif register.bank == VECTOR and register.number >= CLEARED_BY_VZEROALL:
+                zero = Placed(register, 128)
+                lines.append(self.instruction(self.forms["vpxor"], zero, zero, zero))
+        return lines + ["vzeroall"] * any(register.bank == VECTOR for register in touched)
+
+    def instruction(self, form: Form, result: Operand | None, *operands: Operand) -> str:
+        widths = (part.bits for part in (result, *operands) if isinstance(part, Placed))
+        self.features |= features(form, max(widths, default=0))
+        destination = None if result is None else self.operand(result)
+        return form.syntax.format(*map(self.operand, operands), d=destination)
+
     def frame(self) -> tuple[list[str], list[str]]:
         size = self.frame_bytes
         if self.realigns:
@@ -122,10 +160,9 @@ class _Function:
     def line(self, line: Line) -> list[str]:
         match line:
             case Instruction(form, results, operands):
-                if form in (FORMS["mov"], FORMS["vmov"]) and results == operands:
+                if form in (self.forms["mov"], self.forms["vmov"]) and results == operands:
                     return []
-                destination = self.operand(results[0]) if results else None
-                return [form.syntax.format(*map(self.operand, operands), d=destination)]
+                return [self.instruction(form, results[0] if results else None, *operands)]
             case Move(destination, Table() as table):
                 return [f"leaq .L{table.name}(%rip), {self.operand(destination)}"]
             case Move(Placed(register) as destination, Constant(value)) if (
@@ -133,8 +170,8 @@ class _Function:
             ):
                 return [f"movl ${value}, {self.operand(destination):e}"]
             case Move(destination, Placed() | Slot() | Constant() as source):
-                mnemonic = "movq" if destination.bits == 64 else "vmovdqa"
-                return [f"{mnemonic} {self.operand(source)}, {self.operand(destination)}"]
+                bank = next(p.register.bank for p in (destination, source) if isinstance(p, Placed))
+                return [self.instruction(self.forms[_MOVES[bank]], destination, source)]
             case Label():
                 return [f"{self.label(line)}:"]
             case CountDown(counter, target):

@@ -1,12 +1,16 @@
-"""Instruction selection for AVX2."""
+"""Instruction selection: what all of x86 shares, and AVX2."""
 
-from ..backend.code import Memory, Operand, Virtual
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar
+
+from ..backend.code import Form, Memory, Operand, Virtual
 from ..backend.lower import Lowering
 from ..errors import CheckError
 from ..ir.nodes import Op, Opcode
 from ..ir.semantics import join
 from .abi import GENERAL, VECTOR
-from .instructions import FORMS
+from .instructions import AVX2_FORMS
 
 _SCALAR = {
     Opcode.XOR: "xor",
@@ -32,27 +36,32 @@ _VECTOR = {
     Opcode.SHR: "vpsrlq",
     Opcode.SHL_BY: "vpsllvq",
     Opcode.SHR_BY: "vpsrlvq",
-    Opcode.EQUAL: "vpcmpeqq",
-    Opcode.SELECT: "vblendvpd",
     Opcode.LOOKUP: "vpshufb",
-    Opcode.PERMUTE: "vpermd",
 }
-_LOADS = {1: "movzb", 2: "movzw", 4: "movl", 8: "load", 16: "vload", 32: "vload"}
-_STORES = {4: "storel", 8: "store", 16: "vstore", 32: "vstore"}
+_AVX2 = {Opcode.EQUAL: "vpcmpeqq", Opcode.SELECT: "vblendvpd", Opcode.PERMUTE: "vpermd"}
+_LOADS = {1: "movzb", 2: "movzw", 4: "movl", 8: "load"}
+_STORES = {4: "storel", 8: "store"}
 _PAIRS = {(0, 0): "vpunpcklqdq", (1, 1): "vpunpckhqdq", (1, 0): "vpalignr"}
 
 
-class Avx2Selection(Lowering):
+class Selection(Lowering):
     pointer_bits = 64
+    forms: ClassVar[Mapping[str, Form]]
 
     def __init__(self) -> None:
         super().__init__()
         self._loaded_from: dict[Virtual, Memory] = {}
-        self._straddles: dict[tuple[Virtual, Virtual], Virtual] = {}
+
+    @abstractmethod
+    def _special(self, op: Op, args: list[Virtual]) -> Virtual | None:
+        """A vector operation that the instruction sets do each in its own way."""
+
+    @abstractmethod
+    def _shuffle(self, sources: list[Virtual], lanes: tuple[int, ...]) -> Virtual | None:
+        """One that crosses pairs of lanes."""
 
     def forget(self) -> None:
         self._loaded_from.clear()
-        self._straddles.clear()
 
     def bank(self, bits: int) -> str:
         return GENERAL if bits == 64 else VECTOR
@@ -72,19 +81,19 @@ class Avx2Selection(Lowering):
             memory = self.memory(op.address, size)
             if op.result is None:
                 self._loaded_from.clear()
-                self.emit_into(FORMS[_STORES[size]], (), memory, args[0])
+                self.emit_into(self.forms[_STORES.get(size, "vstore")], (), memory, args[0])
                 return None
-            loaded = self._emit(_LOADS[size], op.result.bits, memory)
+            loaded = self._emit(_LOADS.get(size, "vload"), op.result.bits, memory)
             self._loaded_from[loaded] = memory
             return loaded
-        if op.opcode is Opcode.BROADCAST:
+        if op.opcode is Opcode.BROADCAST and op.result is not None:
             source = self._loaded_from.get(args[0])
             whole = source if source and source.size == 8 else self._emit("vmovq", 128, args[0])
-            return self._emit("vpbroadcastq", 256, whole)
+            return self._emit("vpbroadcastq", op.result.bits, whole)
         return self._scalar(op, args) if args[0].bits == 64 else self._vector(op, args)
 
     def _emit(self, name: str, bits: int, *operands: Operand) -> Virtual:
-        return self.emit(FORMS[name], bits, *operands)
+        return self.emit(self.forms[name], bits, *operands)
 
     def _scalar(self, op: Op, args: list[Virtual]) -> Virtual:
         if op.opcode is Opcode.SIGN:
@@ -92,9 +101,9 @@ class Avx2Selection(Lowering):
         if op.opcode is Opcode.ROTL:
             return self._emit("rorx", 64, args[0], 64 - op.immediates[0])
         if op.opcode not in _SCALAR:
-            raise CheckError(f"AVX2 has no selection for a scalar {op.opcode.name}")
+            raise CheckError(f"x86 has no selection for a scalar {op.opcode.name}")
         name, constant = _SCALAR[op.opcode], op.args[-1].constant
-        if FORMS[name].tied and constant is not None:
+        if self.forms[name].tied and constant is not None:
             signed = constant - (constant >> 63 << 64)
             if -(1 << 31) <= signed < 1 << 31:
                 return self._emit(name, 64, args[0], signed)
@@ -102,40 +111,69 @@ class Avx2Selection(Lowering):
 
     def _vector(self, op: Op, args: list[Virtual]) -> Virtual:
         bits = args[0].bits
-        match op.opcode:
-            case Opcode.SHUFFLE:
-                return self._shuffle(args, op.immediates)
-            case Opcode.SIGN:
-                return self._emit("vpcmpgtq", bits, self.constant(0, bits), args[0])
-            case Opcode.CLMUL:
-                return self._emit("vpclmulqdq", bits, *args, join(op.immediates, 4))
-            case Opcode.ROUTE:  # lane n is the 32-bit elements 2n and 2n + 1
-                low = self._emit("vpaddq", bits, args[0], args[0])
-                both = self._emit("vpor", bits, low, self._emit("vpsllq", bits, low, 32))
-                return self._emit("vpor", bits, both, self.constant(join([1 << 32] * 4, 64), bits))
-            case opcode if opcode in _VECTOR:
-                return self._emit(_VECTOR[opcode], bits, *args, *op.immediates)
-        raise CheckError(f"AVX2 has no selection for a vector {op.opcode.name}")
+        if op.opcode is Opcode.CLMUL:
+            return self._emit("vpclmulqdq", bits, *args, join(op.immediates, 4))
+        if op.opcode in _VECTOR:
+            return self._emit(_VECTOR[op.opcode], bits, *args, *op.immediates)
+        if op.opcode is Opcode.SHUFFLE:
+            result = self._within_pairs(args, op.immediates) or self._shuffle(args, op.immediates)
+        else:
+            result = self._special(op, args)
+        if result is None:
+            raise CheckError(f"x86 has no selection for {op.opcode.name} {op.immediates}")
+        return result
 
-    def _shuffle(self, sources: list[Virtual], lanes: tuple[int, ...]) -> Virtual:
-        width = sources[0].bits // 64
-        owners = [sources[lane // width] for lane in lanes]
-        places = tuple(lane % width for lane in lanes)
-        if width == 2 and places == (0, 1, 0, 1) and owners[::2] == owners[1::2]:
-            return self._emit("vinserti128", 256, owners[0], owners[2])
-        if width == 2 and places in _PAIRS:
-            return self._emit(_PAIRS[places[0], places[1]], 128, *owners)
-        if width == len(lanes) == 4 and len(set(owners)) == 1:
-            return self._emit("vpermq", 256, owners[0], join(places, 2))
-        if width == 4 and lanes == tuple(range(lanes[0], lanes[0] + 4)):
+    def _within_pairs(self, sources: list[Virtual], lanes: tuple[int, ...]) -> Virtual | None:
+        """Each pair of lanes takes the same two lanes of its own pair in the sources."""
+        width, places = sources[0].bits // 64, (lanes[0] % 2, lanes[1] % 2)
+        repeated = tuple(pair + lane for pair in range(0, width, 2) for lane in lanes[:2])
+        if lanes != repeated or places not in _PAIRS or any(lane % width > 1 for lane in lanes[:2]):
+            return None
+        return self._emit(_PAIRS[places], 64 * width, *(sources[i // width] for i in lanes[:2]))
+
+
+def whole_pairs(lanes: tuple[int, ...]) -> tuple[int, ...] | None:
+    """The pairs of lanes that a shuffle takes, if it parts none."""
+    pairs = tuple(lane // 2 for lane in lanes[::2])
+    return pairs if lanes == tuple(2 * pair + i for pair in pairs for i in (0, 1)) else None
+
+
+class Avx2Selection(Selection):
+    forms = AVX2_FORMS
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._straddles: dict[tuple[Virtual, Virtual], Virtual] = {}
+
+    def forget(self) -> None:
+        super().forget()
+        self._straddles.clear()
+
+    def _special(self, op: Op, args: list[Virtual]) -> Virtual | None:
+        bits = args[0].bits
+        if op.opcode is Opcode.SIGN:
+            return self._emit("vpcmpgtq", bits, self.constant(0, bits), args[0])
+        if op.opcode is Opcode.ROUTE:  # lane n is the 32-bit elements 2n and 2n + 1
+            low = self._emit("vpaddq", bits, args[0], args[0])
+            both = self._emit("vpor", bits, low, self._emit("vpsllq", bits, low, 32))
+            return self._emit("vpor", bits, both, self.constant(join([1 << 32] * 4, 64), bits))
+        return self._emit(_AVX2[op.opcode], bits, *args) if op.opcode in _AVX2 else None
+
+    def _shuffle(self, sources: list[Virtual], lanes: tuple[int, ...]) -> Virtual | None:
+        width, pairs = sources[0].bits // 64, whole_pairs(lanes)
+        if width == 2:
+            return self._emit("vinserti128", 256, *(sources[i] for i in pairs)) if pairs else None
+        if len(owners := {sources[lane // width] for lane in lanes}) == 1:
+            return self._emit("vpermq", 256, *owners, join((lane % width for lane in lanes), 2))
+        low, high = sources
+        if lanes == tuple(range(lanes[0], lanes[0] + 4)):
             # vpalignr stays within 128-bit halves, so it needs the halves that straddle.
-            low, high = sources
             if (low, high) not in self._straddles:
-                self._straddles[low, high] = self._emit("vperm2i128", 256, low, high)
+                self._straddles[low, high] = self._emit("vperm2i128", 256, low, high, 0x21)
             middle = self._straddles[low, high]
             if lanes[0] == 2:
                 return middle
             return self._emit(
                 "vpalignr", 256, *((low, middle) if lanes[0] == 1 else (middle, high))
             )
-        raise CheckError(f"AVX2 has no selection for the shuffle {lanes}")
+        return self._emit("vperm2i128", 256, low, high, join(pairs, 4)) if pairs else None

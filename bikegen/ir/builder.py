@@ -209,6 +209,8 @@ class Builder:
         if not rest:
             return window
         following = self.shuffle((low, high), range(first + 1, first + 1 + width))
+        if self.machine.has_funnel_shift and low.bits > lane_bits:
+            return self.apply(Opcode.FUNNEL, window, following, rest)
         return window >> rest | following << (lane_bits - rest)
 
     def apply(self, opcode: Opcode, *args: Value | int, immediates: tuple[int, ...] = ()) -> Value:

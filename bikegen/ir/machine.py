@@ -15,6 +15,8 @@ class Machine(Costs):
     has_byte_lookup: bool
     unroll: int
     """Words in one trip of a streaming loop."""
+    has_funnel_shift: bool = False
+    """FUNNEL on vectors, and with it PERMUTE of two sources."""
     select_run: int = 1
     """Words to select by one mask before turning to the next, where a change of mask costs."""
 

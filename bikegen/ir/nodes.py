@@ -17,6 +17,7 @@ class Opcode(Enum):
     AND = auto()
     OR = auto()
     ANDN = auto()  # ~a & b
+    TERNARY = auto()  # any function of three bits; bit 4a + 2b + c of the immediate is its value
     ADD = auto()
     SUB = auto()
     MUL = auto()  # low half; scalars only
@@ -27,6 +28,7 @@ class Opcode(Enum):
     SHL_BY = auto()  # by the second argument; a count of a whole lane or more gives zero
     SHR_BY = auto()
     SHR_MOD = auto()  # by a public count, modulo the lane's width; scalars only
+    FUNNEL = auto()  # (low, high, count): the pair shifted down by count modulo the lane's width
     SIGN = auto()  # a mask: all ones where the top bit is set
     EQUAL = auto()  # a mask
     SELECT = auto()  # (mask, a, b): a where the mask is all ones, b where it is zero
@@ -34,9 +36,9 @@ class Opcode(Enum):
     BROADCAST = auto()  # a scalar to every lane
     SHUFFLE = auto()  # immediates: which lanes of the joined arguments make up the result
     ROUTE = auto()  # lane numbers to the target's own control word for PERMUTE
-    PERMUTE = auto()  # (a, route): lane i of the result is lane route[i] of a
+    PERMUTE = auto()  # (a, route) or (a, b, route): lane i is lane route[i] of the joined sources
     LOOKUP = auto()  # (table, indices), bytewise; a table has 16 entries, and repeats them
-    CLMUL = auto()  # immediates: which half of each argument to multiply without carries
+    CLMUL = auto()  # in each pair of lanes; immediates: which of each to multiply without carries
 
 
 class Tracer(Protocol):

@@ -14,12 +14,18 @@ def _select(width: int, mask: int, a: int, b: int) -> int:
     return a if mask else b
 
 
+def _ternary(_: int, a: int, b: int, c: int, table: int) -> int:
+    rows = (row for row in range(8) if table >> row & 1)
+    return sum((a if i & 4 else ~a) & (b if i & 2 else ~b) & (c if i & 1 else ~c) for i in rows)
+
+
 # Each takes the lane's width, the arguments' lanes, then the immediates.
 _ON_EACH_LANE: dict[Opcode, Callable[..., int]] = {
     Opcode.XOR: lambda _, a, b: a ^ b,
     Opcode.AND: lambda _, a, b: a & b,
     Opcode.OR: lambda _, a, b: a | b,
     Opcode.ANDN: lambda _, a, b: ~a & b,
+    Opcode.TERNARY: _ternary,
     Opcode.ADD: lambda _, a, b: a + b,
     Opcode.SUB: lambda _, a, b: a - b,
     Opcode.MUL: lambda _, a, b: a * b,
@@ -29,6 +35,7 @@ _ON_EACH_LANE: dict[Opcode, Callable[..., int]] = {
     Opcode.SHL_BY: lambda width, a, count: a << min(count, width),
     Opcode.SHR_BY: lambda width, a, count: a >> min(count, width),
     Opcode.SHR_MOD: lambda width, a, count: a >> count % width,
+    Opcode.FUNNEL: lambda width, low, high, count: (high << width | low) >> count % width,
     Opcode.SIGN: lambda width, a: -(a >> (width - 1)),
     Opcode.EQUAL: lambda _, a, b: -(a == b),
     Opcode.SELECT: _select,
@@ -54,9 +61,6 @@ def evaluate(
     result_bits: int,
     lane_bits: int,
 ) -> int:
-    if opcode is Opcode.CLMUL:
-        halves = [split(arg, argument_bits, argument_bits // 2) for arg in args]
-        return gf2x.multiply(halves[0][immediates[0]], halves[1][immediates[1]])
     if opcode is Opcode.MUL_WIDE:
         return (args[0] * args[1] + args[2] + (args[3] << immediates[0])) % (1 << result_bits)
     if opcode is Opcode.LOOKUP:
@@ -65,14 +69,17 @@ def evaluate(
         ensure(repeats and max(indices) < LOOKUP_ENTRIES, "a lookup stays inside its table")
         return join((table[index] for index in indices), 8)
     lanes = [split(arg, argument_bits, lane_bits) for arg in args]
+    joined = [lane for arg in lanes for lane in arg]
     match opcode:
         case Opcode.BROADCAST:
             result = lanes[0] * (result_bits // lane_bits)
         case Opcode.SHUFFLE:
-            joined = [lane for arg in lanes for lane in arg]
             result = [joined[i] for i in immediates]
         case Opcode.PERMUTE:
-            result = [lanes[0][i] for i in lanes[1]]
+            result = [joined[i] for i in lanes[-1]]
+        case Opcode.CLMUL:
+            factors = (arg[half::2] for arg, half in zip(lanes, immediates, strict=True))
+            return join(map(gf2x.multiply, *factors), 2 * lane_bits)
         case _:
             function = _ON_EACH_LANE[opcode]
             result = [function(lane_bits, *lane, *immediates) for lane in zip(*lanes, strict=True)]

@@ -72,8 +72,22 @@ def product_of_digits(b: Builder, limb: Limb) -> Limb:
     return Limb((reduce(or_, columns),))
 
 
-def square_of_half(b: Builder, part: Value, half: int) -> Value:
+def square_of_word(b: Builder, word: Span) -> list[Value]:
     """Squaring puts a zero after each bit."""
+    lanes = b.machine.lanes
+    if b.machine.side_by_side > 1:
+        whole = word[0]
+        squares = [_square_of_half(b, whole, half) for half in (0, 1)]
+        order = [
+            half * lanes + i + j for i in range(0, lanes, 2) for half in (0, 1) for j in (0, 1)
+        ]
+        return [b.shuffle(squares, order[:lanes]), b.shuffle(squares, order[lanes:])]
+    parts = list(word.view(part_bytes(b)))
+    squares = [_square_of_half(b, part, half) for part in parts for half in (0, 1)]
+    return [join_parts(b, squares[: len(parts)]), join_parts(b, squares[len(parts) :])]
+
+
+def _square_of_half(b: Builder, part: Value, half: int) -> Value:
     if b.machine.has_carryless:
         return b.apply(Opcode.CLMUL, part, part, immediates=(half, half))
     spread, gap = _half(part, half), part.bits // 4

@@ -1,9 +1,11 @@
 """The decoder's counters: the sum of d rotations of the syndrome, bit-sliced and folded."""
 
+from functools import cache, partial
+
 from ..ir import Builder, Kernel, Machine, Value
 from ..ir.nodes import Opcode
 from ..passes.adder_tree import AdderTree, add
-from ..passes.rotation import Folding, Rotation
+from ..passes.rotation import Folding, Rotation, batches
 from . import rotate
 from .sampling import POSITION_BYTES
 
@@ -17,35 +19,35 @@ def count(machine: Machine, plan: Rotation, tree: AdderTree) -> Kernel:
     steps = b.input("steps", len(tree.ripples), machine.lane_bytes)
     spares = b.scratch(tree.spares * words)
     rotator = rotate.Rotator(b, "count", plan, syndrome)
-    b.note("one pass for each rotation, with the adders that it sets off")
-    passes = {
-        held: _rotate_and_add(machine, plan, held)
-        for held in dict.fromkeys(r.held for r in tree.ripples)
-    }
-    for number, ripple in enumerate(tree.ripples):
-        step = steps.part(number)
-        moved = rotator.prepare(step)
-        carry = (spares if ripple.into_spare else sums).part(len(ripple.held) * words)
+    b.note("one pass for each batch of rotations, with the adders that they set off")
+    passes = cache(partial(_rotate_and_add, machine, plan))
+    for batch in batches(plan, steps.count):
+        ripple, step = tree.ripples[batch[-1]], steps.part(batch[0])
+        kernel = passes(len(batch), ripple.held)
+        carries = (spares if ripple.into_spare else sums).part(len(ripple.held) * words)
         planes = [sums, spares][: max(ripple.held, default=0)]
-        b.call(passes[ripple.held], moved, step, carry, *planes)
+        b.call(kernel, rotator.prepare(step), step, carries, *planes)
     return b.finish()
 
 
-def _rotate_and_add(machine: Machine, plan: Rotation, held: tuple[int, ...]) -> Kernel:
-    adders = "".join("_hf"[planes] for planes in held)
+def _rotate_and_add(machine: Machine, plan: Rotation, batch: int, held: tuple[int, ...]) -> Kernel:
+    """Of two rotations, the first would only have become the lowest spare, and takes its place."""
+    name = "rotate" + "_two" * (batch - 1) + "_add_" * bool(held) + "".join("_hf"[n] for n in held)
     summary = f"rotate, and ripple through {held.count(2)} full and {held.count(1)} half adders"
-    b = Builder(machine, f"rotate_add_{adders}" if held else "rotate", summary, plan)
+    b = Builder(machine, name, summary, plan)
     words = plan.folding.words
     source = rotate.last_pass_source(b, plan)
-    step = b.input("step", 1, machine.lane_bytes)
+    steps = b.input("steps", batch, machine.lane_bytes)
     carries = b.output("carries", words)
     planes = [b.inout("sums", len(held) * words)] if held else []
     if 2 in held:
         planes.append(b.input("spares", (len(held) - held[::-1].index(2)) * words))
-    for i, carry in rotate.rotated(b, plan, source, b.broadcast(step[0])):
+    for i, (*spare, carry) in rotate.rotated(b, plan, source, steps):
         for level, number in enumerate(held):
             place = level * words + i
-            planes[0][place], carry = add([plane[place] for plane in planes[:number]], carry)
+            addends = [plane[place] for plane in planes[: number - len(spare)]] + spare
+            planes[0][place], carry = add(addends, carry)
+            spare = []
         carries[i] = carry
     return b.finish()
 

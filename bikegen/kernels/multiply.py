@@ -1,11 +1,13 @@
 """Products and squares in the ring: a polynomial product that follows a plan, then one fold."""
 
 from ..ir import Builder, Kernel, Machine, Span
+from ..ir.widen import Widener
 from ..passes.costs import ceil_div
 from ..passes.multiplication import Product
 from ..passes.toom import Formula
 from . import carryless
 from .leaf import leaf
+from .side_by_side import multiply_side_by_side
 from .streams import Streams
 
 
@@ -26,14 +28,10 @@ def polynomial_product(machine: Machine, plan: Product) -> Kernel:
 def ring_square(machine: Machine, r: int) -> Kernel:
     b = Builder(machine, "square", f"out = x^2 mod x^{r} - 1")
     out, x = b.output("out", machine.words(r)), b.input("x", machine.words(r))
-    size = carryless.part_bytes(b)
-    parts, spread, per_word = x.view(size), b.scratch(2 * x.count), machine.word_bytes // size
+    spread = b.scratch(2 * x.count)
     b.note("spread the bits")
     for i in b.loop(x.count, unroll=2):
-        word = [parts[i * per_word + j] for j in range(per_word)]
-        squares = [carryless.square_of_half(b, part, half) for part in word for half in (0, 1)]
-        spread[2 * i] = carryless.join_parts(b, squares[:per_word])
-        spread[2 * i + 1] = carryless.join_parts(b, squares[per_word:])
+        spread[2 * i], spread[2 * i + 1] = carryless.square_of_word(b, x.part(i, 1))
     reduce_product(b, out, spread, r)
     return b.finish()
 
@@ -56,6 +54,7 @@ class _Products:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.kernels: dict[Product, Kernel] = {}
+        self.narrow: tuple[_Products, Widener] | None = None
 
     def words(self, digits: int) -> int:
         return ceil_div(digits, self.machine.word_digits)
@@ -113,9 +112,19 @@ class _Products:
             values = b.scratch(evaluate.parameters[0].size // self.machine.word_bytes)
             b.call(evaluate, values, operand)
             operands.append(self.operands(plan, formula, operand, values))
-        for part, product, *pair in zip(plan.parts, products, *operands, strict=True):
-            b.call(self.kernel(part), product, *pair)
+        if plan.side_by_side > 1:
+            multiply_side_by_side(b, self.widened(plan.parts[0]), products, *operands)
+        else:
+            for part, product, *pair in zip(plan.parts, products, *operands, strict=True):
+                b.call(self.kernel(part), product, *pair)
         self.interpolate(b, plan, formula, out, products)
+
+    def widened(self, plan: Product) -> Kernel:
+        if self.narrow is None:
+            machine = self.machine.narrowed()
+            self.narrow = _Products(machine), Widener(machine, self.machine.side_by_side)
+        products, widener = self.narrow
+        return widener.kernel(products.kernel(plan))
 
     def operands(self, plan: Product, formula: Formula, operand: Span, values: Span) -> list[Span]:
         """A bare piece is used where it lies; other values follow one another in `values`."""

@@ -1,6 +1,6 @@
 """Rotations by secret offsets, in the folded layout of `passes.rotation`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 from ..ir import Affine, Builder, Kernel, Machine, Span, Value
@@ -63,52 +63,82 @@ class Shifter:
         return words
 
 
-class Funnel:
-    """Shifts a stream of words down by a secret number of bits. An anchor gives zeros."""
+class Aligner:
+    """Turns the lanes of a stream of words, and shifts it down, as a step says.
 
-    def __init__(self, b: Builder, count: Value, has_anchors: bool) -> None:
-        self._b, self._count, self._has_anchors = b, count, has_anchors
+    An anchor gives zeros.
+    """
+
+    def __init__(self, b: Builder, plan: Rotation, step: Value) -> None:
+        self._b, folding, machine = b, plan.folding, b.machine
+        bits, lanes = step & (1 << LANE_FIELD) - 1, range(folding.lanes)
+        self._count, self._turn = bits, None
+        self._keep = (bits - ANCHOR).sign() if isinstance(plan, Walk) else None
         self.pending = [b.constant(0)]
         """What the last word leaves for the next output."""
-        if b.machine.has_wide_multiply:
-            self._factor = b.lanes([-1]) >> count
-            self._keep = (count - ANCHOR).sign()
+        if folding.lanes > 1:
+            by = step >> LANE_FIELD & folding.lanes - 1
+            sources = by + b.lanes(lanes) & folding.lanes - 1
+
+            def with_slips(slip: Callable[[int, int], int]) -> Value:
+                table = b.lanes(sum(slip(lane, n) << n for n in lanes) for lane in lanes)
+                return bits + (table >> by & 1)
+
+            self._count = with_slips(folding.slip)
+            if machine.has_funnel_shift:
+                # A funnel cannot shift by a whole lane, so there the turn takes the next word.
+                whole = self._count & folding.lane_bits
+                sources += whole >> (folding.lane_bits // folding.lanes).bit_length() - 1
+                self._count = with_slips(lambda lane, n: folding.slip((lane - n) % len(lanes), n))
+            self._turn = b.apply(Opcode.ROUTE, sources)
+        if machine.has_wide_multiply:
+            self._factor = b.lanes([-1]) >> self._count
         else:
-            self._complement = b.machine.lane_bits - count
+            self._complement = folding.lane_bits - self._count
 
     def push(self, word: Value) -> Value:
         """The first output is of no use."""
-        if self._b.machine.has_wide_multiply:
+        b, (earlier,) = self._b, self.pending
+        if b.machine.has_wide_multiply:
             # word * (factor + 1) is the word shifted up by the complement. [CCK21, 4]
-            out, self.pending[0] = self._b.multiply_add(word, self._factor, word, self.pending[0])
-            return out & self._keep if self._has_anchors else out
-        out = self.pending[0] | word << self._complement
+            out, self.pending[0] = b.multiply_add(word, self._factor, word, earlier)
+            return out if self._keep is None else out & self._keep
+        if b.machine.has_funnel_shift and self._turn is not None:
+            shifted, self.pending[0] = b.apply(Opcode.FUNNEL, earlier, word, self._count), word
+            out = b.apply(Opcode.PERMUTE, shifted, word, self._turn)
+            return out if self._keep is None else self._keep.select(out, 0)
+        if self._turn is not None:
+            word = b.apply(Opcode.PERMUTE, word, self._turn)
         self.pending[0] = word >> self._count
-        return out
+        return earlier | word << self._complement
 
 
-def rotated(b: Builder, plan: Rotation, words: Span, step: Value) -> Iterator[tuple[Affine, Value]]:
-    """The last pass of every strategy: each word of the rotation, with its number.
+def rotated(
+    b: Builder, plan: Rotation, words: Span, steps: Span
+) -> Iterator[tuple[Affine, list[Value]]]:
+    """The last pass of every strategy: each word's number, and that word of each step's rotation.
 
     Where this pass advances a walk, `words` is the running copy, and is left advanced.
     """
-    folding = plan.folding
-    turn, count = _alignment(b, folding, step)
-    funnel = Funnel(b, count, isinstance(plan, Walk) and bool(plan.anchors))
-    shifter = Shifter(words, step, plan.last)
+    moves = [b.broadcast(step) for step in steps]
+    aligners = [Aligner(b, plan, move) for move in moves]
+    shifters = [
+        Shifter(words, move, plan.last_pass(place) if isinstance(plan, Walk) else plan.last)
+        for place, move in enumerate(moves)
+    ]
 
-    def aligned(run: list[Affine]) -> Iterator[Value]:
-        for i, word in zip(run, shifter.outputs(run), strict=True):
+    def aligned(run: list[Affine]) -> Iterator[list[Value]]:
+        for i, *column in zip(run, *(shifter.outputs(run) for shifter in shifters), strict=True):
             if last_pass_advances(plan):
-                words[i] = word
-            yield funnel.push(word if turn is None else b.apply(Opcode.PERMUTE, word, turn))
+                words[i] = column[-1]
+            yield list(map(Aligner.push, aligners, column))
 
     next(aligned([Affine(0)]))
-    states = [funnel.pending, *shifter.delays]
-    for run in _runs(b, folding.words, states):
+    states = [*(a.pending for a in aligners), *(delay for s in shifters for delay in s.delays)]
+    for run in _runs(b, plan.folding.words, states):
         yield from zip(run, aligned([i + 1 for i in run]), strict=True)
     if last_pass_advances(plan):
-        _extend(b, words, folding)
+        _extend(b, words, plan.folding)
 
 
 def _runs(b: Builder, words: int, carry: Sequence[State]) -> Iterator[list[Affine]]:
@@ -123,7 +153,9 @@ def last_pass_advances(plan: Rotation) -> bool:
 
 def last_pass_source(b: Builder, plan: Rotation) -> Span:
     """The parameter that `rotated` works on."""
-    return (b.inout if last_pass_advances(plan) else b.input)("folded", plan.last.inputs)
+    if last_pass_advances(plan):
+        return b.inout("folded", plan.inputs)
+    return b.input("folded", plan.last.inputs)
 
 
 class Rotator:
@@ -149,16 +181,6 @@ class Rotator:
             kernel, buffers = self._move
             self._b.call(kernel, *buffers, step)
         return self._moved
-
-
-def _alignment(b: Builder, folding: Folding, step: Value) -> tuple[Value | None, Value]:
-    """The permutation of lanes, if there are several, and the bits that each then shifts by."""
-    count, lanes = step & (1 << LANE_FIELD) - 1, range(folding.lanes)
-    if folding.lanes == 1:
-        return None, count
-    by = step >> LANE_FIELD & folding.lanes - 1
-    slips = b.lanes(sum(folding.slip(lane, by) << by for by in lanes) for lane in lanes)
-    return b.apply(Opcode.ROUTE, by + b.lanes(lanes) & folding.lanes - 1), count + (slips >> by & 1)
 
 
 def _extend(b: Builder, words: Span, folding: Folding) -> None:

@@ -37,12 +37,14 @@ def schedule(
             steps[weight + i] = table[i]
     if isinstance(plan, Walk) and steps.count > 1:
         b.call(_sort(machine, steps.count), steps)
-        b.note("each step moves on from the one before")
-        reached = [b.lanes([0])]
-        for i in b.loop(steps.count, carry=[reached]):
-            step = steps[i]
-            steps[i] = step - reached[0]
-            reached[0] = step & -plan.advance.stride << MOVE_FIELD
+        b.note("each step moves on from the end of the batch before")
+        advance = -plan.advance.stride << MOVE_FIELD
+        reached = [steps[0] & advance]
+        for batch in b.runs(steps.count - 1, plan.batch, carry=[reached]):
+            for i in batch:
+                step = steps[i + 1]
+                steps[i + 1] = step - reached[0]
+            reached[0] = step & advance
     return b.finish()
 
 

@@ -1,7 +1,11 @@
 """The product with a secret sparse element, as the sum of its rotations along a sorted walk."""
 
+from functools import cache, partial, reduce
+from itertools import groupby
+from operator import xor
+
 from ..ir import Builder, Kernel, Machine
-from ..passes.rotation import Walk
+from ..passes.rotation import Walk, batches
 from . import rotate
 
 
@@ -15,18 +19,21 @@ def sparse_product(machine: Machine, name: str, weight: int, plan: Walk) -> Kern
     rotator, total = rotate.Rotator(b, name, plan, x), b.scratch(folding.words)
     for i in b.loop(total.count, unroll=machine.unroll):
         total[i] = b.constant(0)
-    b.note("one pass for each rotation")
-    accumulate = _rotate_and_accumulate(machine, f"{name}_step", plan)
-    for i in b.loop(steps.count):
-        b.call(accumulate, rotator.prepare(steps.part(i)), steps.part(i), total)
+    b.note("one pass for each batch of rotations")
+    passes = cache(partial(_rotate_and_accumulate, machine, name, plan))
+    for size, group in groupby(batches(plan, steps.count), key=len):
+        same = list(group)
+        for i in b.loop(len(same)):
+            step = steps.part(same[0].start + i * size)
+            b.call(passes(size), rotator.prepare(step), step, total)
     rotate.unfold(b, out, total, folding)
     return b.finish()
 
 
-def _rotate_and_accumulate(machine: Machine, name: str, plan: Walk) -> Kernel:
-    b = Builder(machine, name, "take a step, and add the rotation to the total", plan)
-    running, step = rotate.last_pass_source(b, plan), b.input("step", 1, machine.lane_bytes)
+def _rotate_and_accumulate(machine: Machine, name: str, plan: Walk, batch: int) -> Kernel:
+    b = Builder(machine, f"{name}_by_{batch}", "step on, and add the rotations to the total", plan)
+    running, steps = rotate.last_pass_source(b, plan), b.input("steps", batch, machine.lane_bytes)
     total = b.inout("total", plan.folding.words)
-    for i, word in rotate.rotated(b, plan, running, b.broadcast(step[0])):
-        total[i] = word ^ total[i]
+    for i, words in rotate.rotated(b, plan, running, steps):
+        total[i] = reduce(xor, words) ^ total[i]
     return b.finish()

@@ -1,6 +1,7 @@
 """All that a pass knows about a target: its widths, and what operations cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,8 @@ class Costs:
     """Digits in the largest product that is worth writing as straight-line code."""
     fused_stages: int
     """Barrel stages whose masks and delay lines fit in registers beside the adders."""
+    batch: int
+    """Steps of a walk to take in one pass over memory: 1 or 2."""
     logic: float
     select: float
     shift: float
@@ -22,6 +25,8 @@ class Costs:
     load: float
     store: float
     carryless: float
+    wide_carryless: float | None
+    """Of a product in each pair of a word's lanes at once, if the machine has that."""
     scalar: float
     call: float
     overlap: float
@@ -34,6 +39,15 @@ class Costs:
     @property
     def word_digits(self) -> int:
         return self.word_bits // self.digit_bits
+
+    @property
+    def side_by_side(self) -> int:
+        """How many carry-less products one operation makes."""
+        return self.lanes // 2 if self.wide_carryless else 1
+
+    def narrowed(self) -> Self:
+        """The machine as one of the products that run side by side sees it."""
+        return replace(self, lanes=2, carryless=self.wide_carryless or 0, wide_carryless=None)
 
     def funnel(self, bits: int) -> float:
         """Shifting a stream of words by a constant number of bits."""

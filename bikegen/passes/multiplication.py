@@ -42,6 +42,8 @@ class Product:
     """For karatsuba: low, middle, high. For a formula, one for each of its forms."""
     cut: int = 0
     formula: Formula | None = None
+    side_by_side: int = 1
+    """How many parts share each operation. If several, all parts have one plan."""
 
     @cached_property
     def carryless_multiplies(self) -> int:
@@ -58,6 +60,8 @@ class Product:
         if self.method != "leaf":
             sizes = Counter(part.digits for part in self.parts)
             how += " into " + " + ".join(f"{n} x {size}" for size, n in sorted(sizes.items()))
+        if self.side_by_side > 1:
+            how += f", {self.side_by_side} side by side"
         return f"{self.digits} digits: {how} ({self.carryless_multiplies} carry-less multiplies)"
 
     def levels(self) -> list[Product]:
@@ -166,7 +170,7 @@ def _toom_splits(
     digits: int, names: Sequence[str], strategy: str, costs: Costs
 ) -> Iterator[Product]:
     """A small unit makes the operands grow less; a large one makes the shifts cheaper."""
-    units = {costs.word_bits >> halvings for halvings in range(3)}
+    units = {costs.word_bits >> halvings for halvings in range(max(3, costs.lanes.bit_length()))}
     for name in names:
         for unit in sorted(units):
             yield from _formula_splits(digits, toom(name, unit, costs.word_bits), strategy, costs)
@@ -183,6 +187,21 @@ def _formula_splits(
             words = ceil_div(max(sizes), costs.word_digits) + longest_lag / 2
             overhead = words * _word_cost(formula, costs) + 3 * costs.call
             yield _split(cut, digits, formula, parts, overhead)
+            if costs.side_by_side > 1:
+                yield _side_by_side(cut, digits, formula, strategy, costs, overhead)
+
+
+def _side_by_side(
+    cut: int, digits: int, formula: Formula, strategy: str, costs: Costs, overhead: float
+) -> Product:
+    """Pad the parts to one size, and give each a slice of the word."""
+    sizes, copies = _operand_digits(digits, cut, formula, costs.digit_bits), costs.side_by_side
+    part = _in_memory(max(sizes), strategy, costs.narrowed())
+    # Two operands are transposed on the way in, and a product twice their size on the way out.
+    word = (copies.bit_length() - 1) * costs.shuffle + costs.store
+    group = part.cost + 4 * copies * ceil_div(part.digits, costs.word_digits) * word
+    cost = overhead + ceil_div(len(sizes), copies) * (group + 3 * costs.call)
+    return Product(formula.name, digits, cost, (part,) * len(sizes), cut, formula, copies)
 
 
 @cache

@@ -7,7 +7,7 @@ move by a secret number of words.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from ..errors import ensure
@@ -143,12 +143,16 @@ class Walk:
 
     The last pass may itself advance the copy. Or a coarse pass does so by multiples of its
     stride, and the last pass only reads: that takes more loads but fewer registers.
+
+    Without a coarse pass, two steps may share one pass. Both then move from where the batch
+    began, so the second needs a stage more, but the copy and the sums are stored only once.
     """
 
     folding: Folding
     anchors: tuple[int, ...]
     coarse: tuple[BarrelPass, ...]
     last: BarrelPass
+    batch: int = 1
 
     @property
     def advance(self) -> BarrelPass:
@@ -156,22 +160,27 @@ class Walk:
 
     @property
     def inputs(self) -> int:
-        return max(self.advance.inputs, self.last.inputs)
+        return max(self.advance.inputs, self.last_pass(self.batch - 1).inputs)
+
+    def last_pass(self, place: int) -> BarrelPass:
+        """For the step at this place in its batch."""
+        return replace(self.last, stages=((place + 1) * self.last.reach).bit_length())
 
     def __str__(self) -> str:
         stages = " + ".join(str(p.stages) for p in (*self.coarse, self.last))
         return (
             f"sorted walk over {self.folding.words} words, with {stages} barrel stages "
             f"and {len(self.anchors)} anchors"
-        )
+        ) + f", {self.batch} steps a pass" * (self.batch > 1)
 
     def cost(self, offsets: int, costs: Costs, counting: bool) -> float:
         """Of adding up the rotations: as integers if `counting`, else modulo 2."""
         align = costs.shuffle * (costs.lanes > 1) + 2 * costs.shift + costs.logic
         summing = costs.logic * (FULL_ADDER_GATES if counting else 1) + costs.store * (2 + counting)
-        stages = sum(p.stages for p in (*self.coarse, self.last))
+        lasts = [self.last_pass(place) for place in range(self.batch)]
+        stages = sum(p.stages for p in self.coarse) + sum(p.stages for p in lasts) / self.batch
         # Delay lines that do not fit in registers go through memory.
-        spilled = max(0, (1 << self.last.stages) - (1 << costs.fused_stages)) / 4
+        spilled = max(0, (1 << lasts[-1].stages) - (1 << costs.fused_stages)) / 4
         memory = (spilled + len(self.coarse)) * (costs.load + costs.store)
         word = stages * costs.select + align + summing + memory
         step = self.folding.words * word + self.advance.reach * (align + costs.select + costs.store)
@@ -189,6 +198,12 @@ class Walk:
 
 
 Rotation = Barrel | Transposed | Walk
+
+
+def batches(plan: Rotation, steps: int) -> list[range]:
+    """The steps of each pass. The first goes alone: an adder tree takes the others in pairs."""
+    size = plan.batch if isinstance(plan, Walk) else 1
+    return [range(1), *(range(i, min(i + size, steps)) for i in range(1, steps, size))]
 
 
 def barrel(r: int, costs: Costs) -> Barrel:
@@ -215,17 +230,17 @@ def walk(r: int, offsets: int, costs: Costs, counting: bool = True) -> Walk:
         for last in range(1, costs.fused_stages + 1)
         for coarse in range(1, min(COARSE_STAGES, bits - last) + 1)
     ]
-    walks = (_walk(folding, *shape) for shape in shapes)
+    walks = (_walk(folding, *shape, costs.batch) for shape in shapes)
     return min(walks, key=lambda plan: plan.cost(offsets, costs, counting))
 
 
-def _walk(folding: Folding, coarse_stages: int, last_stages: int) -> Walk:
+def _walk(folding: Folding, coarse_stages: int, last_stages: int, batch: int = 1) -> Walk:
     last = _last_pass(folding, last_stages)
     stride = 1 << last_stages if coarse_stages else 1
     coarse = (_coarse_pass(stride, coarse_stages, last.outputs),) if coarse_stages else ()
     reach = (*coarse, last)[0].reach
     anchors = range(reach, (folding.words - 1) // stride * stride, max(reach, 1))
-    return Walk(folding, tuple(anchors), coarse, last)
+    return Walk(folding, tuple(anchors), coarse, last, 1 if coarse else batch)
 
 
 def _move_bits(folding: Folding) -> int:
