@@ -79,8 +79,8 @@ typedef struct {
     uint8_t stream[2][HALF_KEY_POSITION_BYTES];
 } keypair_workspace;
 
-static NO_INLINE void make_keypair(uint8_t *pk, uint8_t *sk, const uint8_t *coins,
-                                   keypair_workspace *work)
+static NO_INLINE void generate_keys(uint8_t *pk, uint8_t *sk, const uint8_t *coins,
+                                    keypair_workspace *work)
 {
     expand_seed((uint8_t *)work->stream, sizeof work->stream, coins, &work->sponge);
     memcpy(sk + SK_SIGMA, coins + SEED_BYTES, SEED_BYTES);
@@ -100,7 +100,7 @@ static NO_INLINE void make_keypair(uint8_t *pk, uint8_t *sk, const uint8_t *coin
 int SYMBOL(keypair_derand)(uint8_t *pk, uint8_t *sk, const uint8_t coins[64])
 {
     keypair_workspace work CACHE_ALIGNED;
-    make_keypair(pk, sk, coins, &work);
+    generate_keys(pk, sk, coins, &work);
     wipe(&work, sizeof work);
     wipe_stack();
     return 0;

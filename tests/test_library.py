@@ -2,6 +2,7 @@
 
 import ctypes
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -78,6 +79,13 @@ def test_a_tree_without_the_wiping_is_found_out(stacks_after):
         assert all(secret_bytes(stacks_after(library)).values())
 
 
+def test_no_name_makes_an_api_function_clash_with_the_runtime():
+    sources = "".join(
+        text for name, text in tree_of(SMALL, "portable").files.items() if "src/" in name
+    )
+    assert re.findall(r"\b\w+_(?:keypair|enc|dec|randombytes)\b", sources) == []
+
+
 def test_symbols_and_threads(target, tmp_path):
     generate(SMALL, tmp_path, target=target)
     run_tool("make", "-C", tmp_path, "CFLAGS=-O1")
@@ -93,6 +101,9 @@ def test_symbols_and_threads(target, tmp_path):
     assert not set(symbols("libsmall.a").values()) & set("bBdDC"), "there is writable data"
     needed = symbols("libsmall.a", "--undefined-only").keys() - defined.keys()
     assert {name for name in needed if name[0] != "_"} <= {"getentropy", "memcpy", "memset"}
+    relocations = run_tool("readelf", "--relocs", "--wide", tmp_path / "libsmall.so")
+    assert b"getentropy" in relocations
+    assert b"JUMP_SLOT" not in relocations, "lazy binding saves secret registers on the stack"
 
     library = Library(SMALL, tmp_path)
 
