@@ -6,7 +6,7 @@ from enum import Enum
 
 from .errors import InputError, require_integer
 
-__all__ = ["Decoder", "bgf"]
+__all__ = ["bgf"]
 
 
 class Step(Enum):

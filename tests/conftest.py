@@ -10,7 +10,7 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=["avx2", "portable"])
+@pytest.fixture(params=["avx512", "avx2_vpclmul", "avx2", "portable"])
 def target(request):
     """The name of each target that this machine runs."""
     if missing := TARGETS[request.param].missing_features():

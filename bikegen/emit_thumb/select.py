@@ -30,7 +30,7 @@ class ThumbSelection(Lowering):
         super().__init__()
         self._halves: dict[Value, tuple[Virtual, Virtual]] = {}
         self._made_by: dict[Value, Op] = {}
-        self._displaced: dict[tuple[Virtual, int], Virtual] = {}
+        self._displaced: dict[tuple[Virtual, Virtual | int], Virtual] = {}
         self._counts: dict[Value, Virtual] = {}
         self._flags: dict[Value, Virtual] = {}
 
@@ -65,6 +65,9 @@ class ThumbSelection(Lowering):
             return self._halves[op.args[0]][op.immediates[0]]
         if op.opcode in _BINARY:
             return self._binary(_BINARY[op.opcode], *op.args)
+        inner = self._made_by.get(op.args[0])
+        if op.opcode is Opcode.SIGN and inner and inner.opcode is Opcode.SHL:
+            return self._emit("sbfx", self.virtual(inner.args[0]), 31 - inner.immediates[0], 1)
         if shift := _as_shift(op):
             return self._emit(shift[0], self.virtual(op.args[0]), shift[1])
         return self._other(op, [self.virtual(arg) for arg in op.args])
@@ -76,9 +79,14 @@ class ThumbSelection(Lowering):
 
     def _reachable(self, memory: Memory) -> Memory:
         """An address has a 12-bit offset or an index, but not both."""
-        if memory.index is not None:
-            displacement = memory.offset
-        elif LEAST_OFFSET <= memory.offset <= LARGEST_OFFSET:
+        if isinstance(memory.index, Virtual):
+            assert isinstance(memory.base, Virtual)
+            pair = (memory.base, memory.index)
+            if memory.offset and pair not in self._displaced:
+                self._displaced[pair] = self._emit("add", *pair)
+            if pair in self._displaced:
+                memory = replace(memory, base=self._displaced[pair], index=None)
+        if LEAST_OFFSET <= memory.offset <= LARGEST_OFFSET:
             displacement = 0
         else:
             displacement = memory.offset // _PAGE * _PAGE
