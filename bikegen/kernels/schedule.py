@@ -1,13 +1,10 @@
 """Turn secret positions into the steps that the rotations take."""
 
-from dataclasses import replace
-from functools import cache
-
 from ..ir import Builder, Kernel, Machine, Value
 from ..passes.rotation import Folding, Rotation, Walk
-from ..passes.sorting_network import sorting_network
 from .rotate import ANCHOR, LANE_FIELD, MOVE_FIELD
 from .sampling import POSITION_BYTES
+from .sort import sort
 
 
 def schedule(
@@ -36,7 +33,7 @@ def schedule(
         for i in b.loop(len(anchors)):
             steps[weight + i] = table[i]
     if isinstance(plan, Walk) and steps.count > 1:
-        b.call(_sort(machine, steps.count), steps)
+        b.call(sort(machine, steps.count), steps)
         b.note("each step moves on from the end of the batch before")
         advance = -plan.advance.stride << MOVE_FIELD
         reached = [steps[0] & advance]
@@ -56,19 +53,3 @@ def _step(b: Builder, offset: Value, folding: Folding) -> Value:
         rest -= reached & folding.length(later - 1)
     word = rest >> folding.lane_bits.bit_length() - 1
     return word << MOVE_FIELD | lane | rest & folding.lane_bits - 1
-
-
-@cache
-def _sort(machine: Machine, count: int) -> Kernel:
-    network, size = sorting_network(count), machine.lane_bytes
-    b = Builder(machine, f"sort_{count}", "sort scalars that have their top bit clear", network)
-    items = b.inout("items", count, size)
-    pairs = b.table("comparators", (size * end for pair in network.comparators for end in pair))
-    for i in b.loop(len(network.comparators)):
-        ends = [replace(items.address, index=pairs[2 * i + end]) for end in (0, 1)]
-        first, second = (b.load(end, size) for end in ends)
-        gap = second - first
-        disorder = gap & gap.sign()
-        b.store(ends[0], first + disorder, size)
-        b.store(ends[1], second - disorder, size)
-    return b.finish()

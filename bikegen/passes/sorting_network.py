@@ -1,7 +1,12 @@
-"""Batcher's merge exchange: a sort whose comparisons do not depend on the data. [Knuth, 5.2.2]"""
+"""Sorts whose comparisons do not depend on the data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
+Comparator = Callable[[T, T], tuple[T, T]]
+"""Gives the smaller of two items, then the larger."""
 
 
 @dataclass(frozen=True)
@@ -20,9 +25,29 @@ class SortingNetwork:
 
 
 def sorting_network(size: int) -> SortingNetwork:
+    """Batcher's merge exchange. [Knuth, 5.2.2]"""
     powers = [1 << k for k in reversed(range((size - 1).bit_length()))]
     comparators = []
     for p in powers:
         for distance, phase in [(p, 0), *((q - p, p) for q in powers if q > p)]:
             comparators += [(i, i + distance) for i in range(size - distance) if i & p == phase]
     return SortingNetwork(tuple(comparators))
+
+
+def merged(first: Sequence[T], second: Sequence[T], order: Comparator[T]) -> list[T]:
+    """Batcher's odd-even merge of two sorted runs, of any lengths. [Knuth, 5.3.4]"""
+    if not first or not second:
+        return [*first, *second]
+    if len(first) == len(second) == 1:
+        return list(order(first[0], second[0]))
+    least, *evens = merged(first[::2], second[::2], order)
+    odds = merged(first[1::2], second[1::2], order)
+    pairs = [item for pair in zip(odds, evens, strict=False) for item in order(*pair)]
+    return [least, *pairs, *odds[len(evens) :], *evens[len(odds) :]]
+
+
+def merge_sorted(items: Sequence[T], order: Comparator[T]) -> list[T]:
+    if len(items) <= 1:
+        return list(items)
+    half = len(items) // 2
+    return merged(merge_sorted(items[:half], order), merge_sorted(items[half:], order), order)
