@@ -1,11 +1,20 @@
 """From random words to distinct positions, which lie in memory as in a secret key."""
 
-from ..ir import Builder, Kernel, Machine, Value
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from ..ir import Affine, Builder, Kernel, Machine, Span, Value
+from ..ir.semantics import join
 from ..passes.costs import ceil_div
 
 POSITION_BYTES = 4
 _BLOCK_WORDS = 4
 """Words of candidates that stay in registers while other positions are compared with them."""
+_TAKEN_WORDS = 8
+"""Words of positions that stay in registers while other candidates are compared with them."""
+_LONGEST_BLOCK = 24
+"""Positions that are settled in straight-line code."""
 
 
 def sample(machine: Machine, name: str, count: int, n: int) -> Kernel:
@@ -13,16 +22,30 @@ def sample(machine: Machine, name: str, count: int, n: int) -> Kernel:
     b = Builder(machine, name, f"{count} distinct positions below {n}, from as many random words")
     positions = b.output("positions", count, POSITION_BYTES)
     stream = b.input("stream", count, POSITION_BYTES)
+    b.note("candidate i is i + (word * (n - i) >> 32), with the words taken from the back")
+    (_in_lanes if machine.lanes > 1 else _in_fields)(b, name, positions, stream, n)
+    return b.finish()
+
+
+def _candidate(b: Builder, stream: Span, i: Affine, place: Value, n: int) -> Value:
+    word, bound = stream[i * -1 + (stream.count - 1)], n - place
+    if b.machine.lane_bits > 32:
+        return (word * bound >> 32) + place
+    return b.multiply_add(word, bound, 0, 0)[1] + place
+
+
+# --- With vectors, a position is compared with a candidate in each lane.
+
+
+def _in_lanes(b: Builder, name: str, positions: Span, stream: Span, n: int) -> None:
+    machine, count = b.machine, positions.count
     size = _BLOCK_WORDS * machine.lanes
     blocks = ceil_div(count, size)
     candidates, places = b.scratch(blocks * _BLOCK_WORDS), b.scratch(blocks * _BLOCK_WORDS)
-
-    b.note("candidate i is i + (word * (n - i) >> 32), with the words taken from the back")
     place = [b.lanes([0])]
     for i in b.loop(blocks * size, carry=[place], cuts=[count]):
         if i.least < count:
-            word = stream[i * -1 + (count - 1)]
-            candidates.scalars[i] = _scaled(b, word, n - place[0]) + place[0]
+            candidates.scalars[i] = _candidate(b, stream, i, place[0], n)
         else:  # padding, which equals no position
             candidates.scalars[i] = place[0] + n
         places.scalars[i] = place[0]
@@ -37,12 +60,6 @@ def sample(machine: Machine, name: str, count: int, n: int) -> Kernel:
             b.call(strike, candidates.part(earlier * _BLOCK_WORDS), current)
     for i in b.loop(count, unroll=machine.unroll):
         positions[i] = candidates.scalars[i]
-    return b.finish()
-
-
-def _scaled(b: Builder, word: Value, bound: Value) -> Value:
-    """word * bound >> 32"""
-    return word * bound >> 32 if b.machine.lane_bits > 32 else b.multiply_add(word, bound, 0, 0)[1]
 
 
 def _strike(machine: Machine, name: str) -> Kernel:
@@ -73,4 +90,84 @@ def _settle(machine: Machine, name: str) -> Kernel:
             words[i] = clash.select(fallback[i], words[i])
     for number, word in enumerate(words):
         block[number] = word
+    return b.finish()
+
+
+# --- With scalars, a candidate is compared with a position in each field of a word.
+
+
+@dataclass(frozen=True)
+class _Fields:
+    """Subtracting one from every field of a word borrows only if some field is zero."""
+
+    count: int
+    bits: int
+    has_spare_bit: bool
+    """Whether a field's top bit is clear to begin with, which saves an operation in four."""
+
+    @classmethod
+    def for_numbers_below(cls, n: int, word_bits: int) -> "_Fields":
+        width = (n - 1).bit_length()
+        loose, tight = word_bits // (width + 1), word_bits // width
+        count = loose if 4 * loose >= 3 * tight else tight
+        return cls(count, word_bits // count, count == loose)
+
+    @property
+    def ones(self) -> int:
+        return join([1] * self.count, self.bits)
+
+    def compare(self, copies: Value, words: Iterable[Value], clashes: Value) -> Value:
+        """Set the top bit of some field in `clashes`, if `words` has the number in `copies`."""
+        for word in words:
+            difference = copies ^ word
+            borrows = difference - self.ones
+            clashes |= borrows if self.has_spare_bit else borrows.without(difference)
+        return clashes
+
+
+def _in_fields(b: Builder, name: str, positions: Span, stream: Span, n: int) -> None:
+    machine, count = b.machine, positions.count
+    fields = _Fields.for_numbers_below(n, machine.word_bits)
+    size = min(_TAKEN_WORDS * fields.count, _LONGEST_BLOCK)
+    entries, taken = b.scratch(3 * count), b.scratch(ceil_div(size, fields.count))
+    copies, clashes, places = _columns(entries)
+    place = [b.constant(0)]
+    for i in b.loop(count, carry=[place]):
+        copies[i] = _candidate(b, stream, i, place[0], n) * fields.ones
+        clashes[i], places[i] = b.constant(0), place[0]
+        place[0] += 1
+
+    b.note("settle the blocks from the back, and compare all earlier candidates with each")
+    for end in range(count, 0, -size):
+        start = max(0, end - size)
+        settle = _settle_fields(machine, name, end - start, fields)
+        b.call(settle, positions.part(start), taken, entries.part(3 * start))
+        words = list(taken)
+        for i in b.loop(start):
+            clashes[i] = fields.compare(copies[i], words, clashes[i])
+
+
+def _columns(entries: Span) -> list[Span]:
+    """Of each candidate: a copy in every field, its clashes so far, and its place."""
+    return [entries.part(column, step=3) for column in range(3)]
+
+
+@cache
+def _settle_fields(machine: Machine, name: str, size: int, fields: _Fields) -> Kernel:
+    """An empty field clashes with candidate 0, which can only be in place 0 anyway."""
+    b = Builder(machine, f"{name}_settle_{size}", "turn one block of candidates into positions")
+    positions = b.output("positions", size, POSITION_BYTES)
+    taken = b.output("taken", ceil_div(size, fields.count))
+    copies, clashes, places = _columns(b.input("entries", 3 * size))
+    words: list[Value] = []
+    for done, i in enumerate(reversed(range(size))):
+        candidate, earlier, place = copies[i], clashes[i], places[i]
+        found = fields.compare(candidate, words, earlier) & fields.ones << fields.bits - 1
+        positions[i] = position = found.equals(0).select(candidate & (1 << fields.bits) - 1, place)
+        if field := done % fields.count:
+            words[-1] |= position << field * fields.bits
+        else:
+            words.append(position)
+    for i, word in enumerate(words):
+        taken[i] = word
     return b.finish()
