@@ -1,7 +1,7 @@
-"""From secret positions to bits. Every position visits every word, as cheaply as can be.
+"""From secret positions to bits: either they are sorted and routed, or each visits every word.
 
-See the output as columns of a few words. Whether a position falls in a word is the AND of a
-question about the row and one about the column, and each answer serves many words.
+For the visits, see the output as columns of a few words. Whether a position falls in a word is the
+AND of a question about the row and one about the column, and each answer serves many words.
 """
 
 from collections.abc import Iterator
@@ -12,6 +12,8 @@ from ..ir import Builder, Kernel, Machine, Span, Value
 from ..ir.nodes import Opcode
 from ..ir.semantics import LOOKUP_ENTRIES, join
 from ..passes.costs import ceil_div
+from ..passes.expansion import Expansion, cheapest_expansion
+from .expansion import expand
 from .sampling import POSITION_BYTES
 
 _BATCH = 8
@@ -22,23 +24,46 @@ _PER_LOOKUP = LOOKUP_ENTRIES.bit_length() - 1
 def set_bits(machine: Machine, name: str, count: int, r: int, elements: int) -> Kernel:
     words = machine.words(r)
     height = 16 if elements * words >= 192 else 8
-    plan = f"{_BATCH} positions a pass, columns of {height} words"
+    expansion = _expansion_if_cheaper(machine, count, elements * words, height)
+    plan = expansion or f"{_BATCH} positions a pass, columns of {height} words"
     b = Builder(machine, name, f"set the bits at {count} positions below {elements * r}", plan)
     out = b.output("out", elements * words)
     positions = b.input("positions", count, POSITION_BYTES)
-    bits = b.scratch(ceil_div(count, _BATCH) * _BATCH, machine.lane_bytes)
+
+    def number(position: Value) -> Value:
+        in_second = (r - 1 - position).sign() if elements == 2 else b.lanes([0])
+        return position + (in_second & words * machine.word_bits - r)
+
+    if expansion:
+        b.note("number the bits of the padded output")
+        bits = b.scratch(count)
+        for i in b.loop(count, unroll=2):
+            bits[i] = number(positions[i])
+        expand(b, out, bits, expansion)
+        return b.finish()
 
     b.note("number the bits of the padded output; a short last batch repeats a position")
+    bits = b.scratch(ceil_div(count, _BATCH) * _BATCH, machine.lane_bytes)
     for i in b.loop(bits.count, cuts=[count]):
-        position = positions[i if i.least < count else 0]
-        in_second = (r - 1 - position).sign() if elements == 2 else b.lanes([0])
-        bits[i] = position + (in_second & words * machine.word_bits - r)
+        bits[i] = number(positions[i if i.least < count else 0])
     for i in b.loop(out.count, unroll=machine.unroll):
         out[i] = b.constant(0)
     set_batch = _by_lookup if machine.has_byte_lookup else _by_masks
     for batch in b.loop(bits.count // _BATCH):
         set_batch(b, out, bits.part(batch * _BATCH, _BATCH), height)
     return b.finish()
+
+
+def _expansion_if_cheaper(
+    machine: Machine, count: int, words: int, height: int
+) -> Expansion | None:
+    """Vectors visit many words at once, but would route them one by one."""
+    if machine.lanes > 1:
+        return None
+    plan = cheapest_expansion(count, words, machine)
+    visits = ceil_div(count, _BATCH) * _BATCH * (words + height)
+    by_masks = visits * (machine.load + 3 * machine.logic)
+    return plan if plan.cost(machine) < by_masks else None
 
 
 def _by_masks(b: Builder, out: Span, bits: Span, height: int) -> None:
