@@ -1,42 +1,46 @@
 #include "hash.h"
 
-#include "words.h"
-
-#define SHA3_384_RATE 104
+#define SHA3_384_RATE ABSORB_SHA3_BLOCK_BYTES
 #define SHA3_SUFFIX 0x06
-#define SHAKE256_RATE 136
+#define SHAKE256_RATE ABSORB_SHAKE_BLOCK_BYTES
 #define SHAKE_SUFFIX 0x1f
 
-/* Takes and returns the number of bytes in the block so far. */
-static size_t absorb(sponge *work, size_t rate, size_t filled, const uint8_t *data, size_t length)
+/* Complete a block of which `filled` bytes are the end of the message. */
+static void pad(uint8_t *block, size_t rate, size_t filled, uint8_t suffix)
+{
+    memset(block + filled, 0, rate - filled);
+    block[filled] = suffix;
+    block[rate - 1] |= 0x80;
+}
+
+/* Takes and returns the number of bytes that wait in the sponge's block. */
+static size_t absorb(sponge *work, size_t filled, const uint8_t *data, size_t length)
 {
     while (length > 0) {
-        uint8_t *block = work->state + filled;
-        const size_t taken = length < rate - filled ? length : rate - filled;
-        size_t i = 0;
-        for (; i + 8 <= taken; i += 8)
-            store64(block + i, load64(block + i) ^ load64(data + i));
-        for (; i < taken; i++)
-            block[i] ^= data[i];
-        data += taken;
-        length -= taken;
+        const size_t taken = length < SHA3_384_RATE - filled ? length : SHA3_384_RATE - filled;
+        const int is_whole = taken == SHA3_384_RATE;
+        if (!is_whole)
+            memcpy(work->block + filled, data, taken);
         filled += taken;
-        if (filled == rate) {
-            KERNEL(keccak)(work->state, work->scratch);
+        if (filled == SHA3_384_RATE) {
+            KERNEL(absorb_sha3)(work->state, is_whole ? data : work->block);
+            KERNEL(keccak)(work->state);
             filled = 0;
         }
+        data += taken;
+        length -= taken;
     }
     return filled;
 }
 
-static void squeeze(sponge *work, size_t rate, size_t filled, uint8_t suffix, uint8_t *out,
-                    size_t length)
+static void squeeze(sponge *work, uint8_t *out, size_t length)
 {
-    work->state[filled] ^= suffix;
-    work->state[rate - 1] ^= 0x80;
-    for (size_t done = 0; done < length; done += rate) {
-        KERNEL(keccak)(work->state, work->scratch);
-        memcpy(out + done, work->state, length - done < rate ? length - done : rate);
+    for (size_t done = 0; done < length; done += SHAKE256_RATE) {
+        const int is_whole = length - done >= SHAKE256_RATE;
+        KERNEL(keccak)(work->state);
+        KERNEL(squeeze)(is_whole ? out + done : work->block, work->state);
+        if (!is_whole)
+            memcpy(out + done, work->block, length - done);
     }
 }
 
@@ -44,14 +48,18 @@ void hash_pair(uint8_t *digest, const uint8_t *first, size_t first_length, const
                size_t second_length, sponge *work)
 {
     memset(work->state, 0, sizeof work->state);
-    size_t filled = absorb(work, SHA3_384_RATE, 0, first, first_length);
-    filled = absorb(work, SHA3_384_RATE, filled, second, second_length);
-    squeeze(work, SHA3_384_RATE, filled, SHA3_SUFFIX, digest, SEED_BYTES);
+    size_t filled = absorb(work, 0, first, first_length);
+    filled = absorb(work, filled, second, second_length);
+    pad(work->block, SHA3_384_RATE, filled, SHA3_SUFFIX);
+    KERNEL(absorb_sha3)(work->state, work->block);
+    squeeze(work, digest, SEED_BYTES); /* less than a block, whatever the rate */
 }
 
 void expand_seed(uint8_t *stream, size_t length, const uint8_t *seed, sponge *work)
 {
     memset(work->state, 0, sizeof work->state);
-    const size_t filled = absorb(work, SHAKE256_RATE, 0, seed, SEED_BYTES);
-    squeeze(work, SHAKE256_RATE, filled, SHAKE_SUFFIX, stream, length);
+    memcpy(work->block, seed, SEED_BYTES);
+    pad(work->block, SHAKE256_RATE, SEED_BYTES, SHAKE_SUFFIX);
+    KERNEL(absorb_shake)(work->state, work->block);
+    squeeze(work, stream, length);
 }

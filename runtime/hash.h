@@ -7,8 +7,8 @@
 #define SEED_BYTES 32
 
 typedef struct {
-    uint8_t state[200];
-    uint8_t scratch[KECCAK_SCRATCH_BYTES];
+    uint8_t state[KECCAK_STATE_BYTES];  /* in the kernels' own form */
+    uint8_t block[SQUEEZE_BLOCK_BYTES]; /* an incomplete block, on its way in or out */
 } sponge;
 
 /* The first SEED_BYTES of SHA3-384(first || second). */

@@ -1,23 +1,37 @@
-"""The permutation, against hashlib."""
+"""The kernels of the sponge, against hashlib."""
 
 import hashlib
+import random
 
 import pytest
 
 from bikegen.emit_c import PORTABLE
 from bikegen.emit_thumb import M4
+from bikegen.emit_x86 import AVX2
 from bikegen.ir.interpreter import interpret
 from bikegen.kernels import keccak
 
 
-@pytest.mark.parametrize("machine", [PORTABLE, M4], ids=["64", "32"])
-def test_the_permutation_gives_shake256(machine):
-    kernel, state, stream = (
-        keccak.permutation(machine),
-        b"seed\x1f".ljust(135, b"\0") + b"\x80",
-        b"",
-    )
-    for _ in range(2):
-        state = interpret(machine, kernel, state=state)["state"]
-        stream += state[:136]
-    assert stream == hashlib.shake_256(b"seed").digest(272)
+@pytest.mark.parametrize("machine", [M4, PORTABLE, AVX2], ids=["m4", "portable", "avx2"])
+def test_the_sponge(machine):
+    kernels = {kernel.name: kernel for kernel in keccak.sponge(machine)}
+
+    def call(name, **inputs):
+        (output,) = interpret(machine, kernels[name], **inputs).values()
+        return output
+
+    def absorbed(name, message, rate):
+        state = b""
+        for start in range(0, len(message), rate):
+            block = message[start : start + rate]
+            state = call("keccak", state=call(name, state=state, block=block))
+        return state
+
+    message = random.Random(0).randbytes(2 * 104 - 2)
+    state = absorbed("absorb_sha3", message + b"\x06\x80", 104)
+    assert call("squeeze", state=state)[:48] == hashlib.sha3_384(message).digest()
+
+    message = random.Random(1).randbytes(2 * 136 - 2)
+    state = absorbed("absorb_shake", message + b"\x1f\x80", 136)
+    stream = call("squeeze", state=state) + call("squeeze", state=call("keccak", state=state))
+    assert stream == hashlib.shake_256(message).digest(272)

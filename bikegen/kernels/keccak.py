@@ -1,57 +1,154 @@
-"""Keccak-f[1600]. [FIPS202, 3]"""
+"""Keccak-f[1600], and the ways into and out of its state. [FIPS202]
 
-from functools import reduce
+Only these kernels know the form of the state, which stays interleaved and lagging from one
+permutation to the next. Zero bytes are the zero state.
+"""
+
+from collections.abc import Sequence
+from functools import cache, reduce
+from itertools import product
 from operator import xor
 
-from ..ir import Builder, Kernel, Machine
-from .lanes import LANE_BITS, Lane, Lanes, deinterleave, interleave
+from ..errors import ensure
+from ..ir import Builder, Kernel, Machine, Span
+from .lanes import LANE_BITS, Slice, deinterleave, interleave, rotation_source
 
 ROUNDS = 24
+SHA3_384_LANES, SHAKE256_LANES = 13, 17
+
+Parities = dict[tuple[int, int], Slice]
+"""By column and slice."""
 
 
 def sponge(machine: Machine) -> tuple[Kernel, ...]:
     """All that the runtime's hash functions call."""
-    return (permutation(machine),)
+    return (
+        permutation(machine),
+        absorb(machine, "absorb_sha3", SHA3_384_LANES),
+        absorb(machine, "absorb_shake", SHAKE256_LANES),
+        squeeze(machine, SHAKE256_LANES),
+    )
 
 
 def permutation(machine: Machine) -> Kernel:
-    """Rounds go back and forth between two copies of the state, a row at a time."""
+    """Rounds go back and forth between two copies of the state."""
     b = Builder(machine, "keccak", "apply Keccak-f[1600] to the state")
-    n = LANE_BITS // machine.lane_bits
-    state, other = Lanes(b.inout("state", 25, 8).scalars), Lanes(b.scratch(25, 8).scalars)
-    digits = (f"{constant:064b}" for constant in _round_constants())
-    parts = (int(d[n - 1 - k :: n], 2) for d in digits for k in range(n))
-    constants = b.table("round_constants", parts, machine.lane_bytes)
-    for i in b.loop(25 * (n - 1)):
-        lane = state.scalars.part(2 * i, 2)
-        lane[0], lane[1] = interleave(*lane)
-    last_row = list(state.scalars.part(20 * n))
-    for i in b.loop(ROUNDS // 2, carry=[last_row]):
-        row = [Lane(tuple(last_row[n * x : n * x + n])) for x in range(5)]
-        row = _round(b, state, other, row, Lanes(constants.part(2 * n * i)))
-        row = _round(b, other, state, row, Lanes(constants.part(2 * n * i + n)))
-        last_row[:] = [part for lane in row for part in lane.parts]
-    for i in b.loop(25 * (n - 1)):
-        lane = state.scalars.part(2 * i, 2)
-        lane[0], lane[1] = deinterleave(*lane)
+    state, other = _copies(b.inout("state", 50, 8), _steady_lags(machine))
+    constants = b.table("round_constants", _sliced_constants(state.slices), machine.lane_bytes)
+    sums = _early_sums(state)
+    carried = [part.value for part in sums.values()]
+    for i in b.loop(ROUNDS // 2, carry=[carried]):
+        sums = {key: Slice(v, s.lag) for (key, s), v in zip(sums.items(), carried, strict=True)}
+        sums = _round(b, state, other, sums, constants.part(2 * i * state.slices))
+        sums = _round(b, other, state, sums, constants.part((2 * i + 1) * state.slices))
+        carried[:] = [part.value for part in sums.values()]
+    ensure(tuple(state.lags) == _steady_lags(machine), "the rounds leave the lags as they were")
     return b.finish()
 
 
-def _round(b: Builder, a: Lanes, out: Lanes, last_row: list[Lane], constant: Lanes) -> list[Lane]:
-    """The last row is still in registers from the round before, so the parities start there."""
+def absorb(machine: Machine, name: str, lanes: int) -> Kernel:
+    b = Builder(machine, name, f"add a block of {8 * lanes} bytes to the state")
+    state, _ = _copies(b.inout("state", 50, 8), _steady_lags(machine))
+    block, n = b.input("block", lanes, 8).scalars, state.slices
+    for lane in range(lanes):
+        given, old = list(block.part(lane * n, n)), [state[lane, k] for k in range(n)]
+        for k, part in enumerate(interleave(given)):
+            state[lane, k] = old[k] ^ part
+    return b.finish()
+
+
+def squeeze(machine: Machine, lanes: int) -> Kernel:
+    b = Builder(machine, "squeeze", f"read the first {8 * lanes} bytes of the state")
+    block = b.output("block", lanes, 8).scalars
+    state, _ = _copies(b.input("state", 50, 8), _steady_lags(machine))
+    for lane in range(lanes):
+        for k, scalar in enumerate(deinterleave([state[lane, k] for k in range(state.slices)])):
+            block[lane * state.slices + k] = scalar
+    return b.finish()
+
+
+class _State:
+    """25 lanes in memory, by lane and slice. It remembers the lag of each scalar."""
+
+    def __init__(self, scalars: Span, lags: Sequence[int]) -> None:
+        self._scalars, self.lags = scalars, list(lags)
+        self.slices = LANE_BITS // (8 * scalars.item_bytes)
+        self.early_rows = range(5) if self.slices > 1 else range(4, 5)
+        """Rows that join the next parities while they are still in registers. The 64-bit
+        machines can spare a load sooner than a register."""
+
+    def __getitem__(self, place: tuple[int, int]) -> Slice:
+        i = place[0] * self.slices + place[1]
+        return Slice(self._scalars[i], self.lags[i])
+
+    def __setitem__(self, place: tuple[int, int], part: Slice) -> None:
+        i = place[0] * self.slices + place[1]
+        self._scalars[i], self.lags[i] = part.value, part.lag
+
+
+def _copies(lanes: Span, lags: Sequence[int]) -> tuple[_State, _State]:
+    """They share a buffer, so that they take one register."""
+    return _State(lanes.scalars, lags), _State(lanes.part(25).scalars, lags)
+
+
+def _round(b: Builder, a: _State, out: _State, sums: Parities, constant: Span) -> Parities:
+    """From the sums of the early rows of `a` to those of `out`."""
     b.note("theta")
-    parity = [reduce(xor, (a[x + 5 * y] for y in range(4)), last_row[x]) for x in range(5)]
-    effect = [parity[x - 1] ^ parity[(x + 1) % 5].rotl(1) for x in range(5)]
-    rotation = _rotations()
-    for y in range(5):
+    n, rotation = a.slices, _rotations()
+    late_rows = [y for y in range(5) if y not in a.early_rows]
+    parity = {
+        (x, k): reduce(xor, (a[x + 5 * y, k] for y in late_rows), early)
+        for (x, k), early in sums.items()
+    }
+    effect = {}
+    for x, k in parity:
+        source, turn = rotation_source(k, 1, n)
+        effect[x, k] = parity[(x - 1) % 5, k] ^ parity[(x + 1) % 5, source].rotl(turn)
+
+    sums = {}
+    for k, y in product(range(n), range(5)):
         origins = [((x + 3 * y) % 5, x) for x in range(5)]
-        mixed = [(a[i + 5 * j] ^ effect[i]).rotl(rotation[i, j]) for i, j in origins]
-        row = []
+        moves = [(i, j, *rotation_source(k, rotation[i, j], n)) for i, j in origins]
+        loaded = [(effect[i, source], a[i + 5 * j, source], turn) for i, j, source, turn in moves]
+        row = [(theta ^ part).rotl(turn) for theta, part, turn in loaded]
         for x in range(5):
-            lane = mixed[(x + 2) % 5].without(mixed[(x + 1) % 5]) ^ mixed[x]
-            row.append(lane ^ constant[0] if x == y == 0 else lane)
-            out[x + 5 * y] = row[x]
-    return row
+            part = row[x] ^ row[(x + 2) % 5].without(row[(x + 1) % 5])
+            if x == y == 0:
+                part ^= Slice(constant[k])
+            out[x + 5 * y, k] = part
+            if y in a.early_rows:
+                sums[x, k] = sums[x, k] ^ part if (x, k) in sums else part
+    return _anchored(sums)
+
+
+def _early_sums(a: _State) -> Parities:
+    places = product(range(a.slices), range(5))
+    return _anchored(
+        {(x, k): reduce(xor, (a[x + 5 * y, k] for y in a.early_rows)) for k, x in places}
+    )
+
+
+def _anchored(sums: Parities) -> Parities:
+    """Each parity takes its lag from that of the column before, in the round before. With none
+    in column 0, the lags therefore stop changing after five rounds.
+    """
+    return {(x, k): part if x else part.settled() for (x, k), part in sums.items()}
+
+
+@cache
+def _steady_lags(machine: Machine) -> tuple[int, ...]:
+    """Those that a round leaves as it finds them."""
+    b = Builder(machine, "", "a rehearsal")
+    lanes = b.scratch(50, 8)
+    state, _ = _copies(lanes, [0] * (25 * LANE_BITS // machine.lane_bits))
+    for _ in range(5):
+        _round(b, state, state, _early_sums(state), lanes.scalars)
+    return tuple(state.lags)
+
+
+def _sliced_constants(slices: int) -> list[int]:
+    numerals = [f"{constant:0{LANE_BITS}b}" for constant in _round_constants()]
+    return [int(bits[slices - 1 - k :: slices], 2) for bits in numerals for k in range(slices)]
 
 
 def _rotations() -> dict[tuple[int, int], int]:

@@ -1,65 +1,70 @@
-"""Keccak's 64-bit lanes, in scalars of any width that divides 64. [Keccak implementation, 2.1]
+"""Keccak's 64-bit lanes, each in one scalar or in two.
 
-With n scalars to a lane, scalar k holds bits k, k + n, k + 2n and so on. This bit interleaving
-turns a rotation of the lane into one rotation of each scalar.
+Two scalars hold the even and the odd bits, so that rotating the lane rotates each of them. These
+rotations are put off until an operation takes the scalar as its second operand, which 32-bit Arm
+rotates for nothing. [Adomnicai, "An update on Keccak performance on ARMv7-M"]
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..ir import Span, Value
+from ..ir import Value
 
 LANE_BITS = 64
+_EXCHANGES = ((16, 0x0000FFFF), (8, 0x00FF00FF), (4, 0x0F0F0F0F), (2, 0x33333333), (1, 0x55555555))
 
 
 @dataclass(frozen=True)
-class Lane:
-    parts: tuple[Value, ...]
+class Slice:
+    """A scalar of a lane: `value`, once that is rotated left by `lag`.
 
-    def __xor__(self, other: Lane) -> Lane:
-        return Lane(tuple(a ^ b for a, b in zip(self.parts, other.parts, strict=True)))
+    A result has the lag of its left operand.
+    """
 
-    def without(self, other: Lane) -> Lane:
-        return Lane(tuple(a.without(b) for a, b in zip(self.parts, other.parts, strict=True)))
+    value: Value
+    lag: int = 0
 
-    def rotl(self, count: int) -> Lane:
-        n = len(self.parts)
-        moves = (divmod(k - count, n) for k in range(n))
-        return Lane(tuple(self.parts[k].rotl(-turn % (LANE_BITS // n)) for turn, k in moves))
+    def __xor__(self, other: Slice) -> Slice:
+        return Slice(self.value ^ other.lagging(self.lag), self.lag)
+
+    def without(self, other: Slice) -> Slice:
+        return Slice(self.value.without(other.lagging(self.lag)), self.lag)
+
+    def rotl(self, count: int) -> Slice:
+        rotated = Slice(self.value, (self.lag + count) % self.value.bits)
+        return rotated.settled() if self.value.bits == LANE_BITS else rotated
+
+    def settled(self) -> Slice:
+        return Slice(self.lagging(0))
+
+    def lagging(self, lag: int) -> Value:
+        """The value that stands for this slice with another lag."""
+        return self.value.rotl((self.lag - lag) % self.value.bits)
 
 
-@dataclass(frozen=True)
-class Lanes:
-    scalars: Span
-
-    def __getitem__(self, i: int) -> Lane:
-        n = 8 // self.scalars.item_bytes
-        return Lane(tuple(self.scalars.part(n * i, n)))
-
-    def __setitem__(self, i: int, lane: Lane) -> None:
-        for k, part in enumerate(lane.parts):
-            self.scalars[len(lane.parts) * i + k] = part
+def rotation_source(k: int, count: int, slices: int) -> tuple[int, int]:
+    """Which slice becomes slice k when its lane is rotated left by `count`, and its rotation."""
+    turns, source = divmod(k - count, slices)
+    return source, -turns
 
 
-def interleave(low: Value, high: Value) -> tuple[Value, Value]:
-    """From the halves of a lane to its even and its odd bits."""
-    for distance, mask in _exchanges():
-        low, high = _exchange(low, high, distance, mask)
+def interleave(scalars: Sequence[Value]) -> list[Slice]:
+    """From a lane as it lies in a message."""
+    return list(map(Slice, _exchange(scalars, _EXCHANGES)))
+
+
+def deinterleave(slices: Sequence[Slice]) -> Sequence[Value]:
+    return _exchange([part.lagging(0) for part in slices], _EXCHANGES[::-1])
+
+
+def _exchange(scalars: Sequence[Value], exchanges: Sequence[tuple[int, int]]) -> Sequence[Value]:
+    """Each exchange swaps the choice of scalar with one bit of the place within it."""
+    if len(scalars) == 1:
+        return scalars
+    low, high = scalars
+    for distance, mask in exchanges:
+        difference = (high ^ low >> distance) & mask
+        low, high = low ^ difference << distance, high ^ difference
     return low, high
-
-
-def deinterleave(even: Value, odd: Value) -> tuple[Value, Value]:
-    for distance, mask in reversed(list(_exchanges())):
-        even, odd = _exchange(even, odd, distance, mask)
-    return even, odd
-
-
-def _exchanges() -> Iterator[tuple[int, int]]:
-    return ((d, 0xFFFFFFFF // ((1 << d) + 1)) for d in (16, 8, 4, 2, 1))
-
-
-def _exchange(a: Value, b: Value, distance: int, mask: int) -> tuple[Value, Value]:
-    difference = (b ^ a >> distance) & mask
-    return a ^ difference << distance, b ^ difference
