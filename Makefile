@@ -24,7 +24,7 @@ $(PRESETS): $(VENV)/has-bikegen
 	$(BIKEGEN) bench $@ --quiet
 
 test: $(VENV)/has-dev
-	@scripts/require-tools cc gcc clang arm-none-eabi-gcc newlib qemu-system-arm
+	@scripts/require-tools cc gcc clang arm-none-eabi-gcc newlib qemu-system-arm qemu-x86_64
 	$(BIN)/python -m pytest $(PYTEST_FLAGS)
 
 lint: $(VENV)/has-dev
@@ -32,12 +32,10 @@ lint: $(VENV)/has-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	set -e; for target in avx2 portable; do \
-		rm -rf build/lint; \
-		$(BIKEGEN) generate bikel1 --target $$target --out build/lint --quiet; \
-		for cc in gcc clang; do \
-			$(MAKE) -sB -C build/lint CC=$$cc CFLAGS='-O2 -Werror' ASFLAGS=-Werror; \
-		done; \
+	rm -rf build/lint
+	$(BIKEGEN) generate bikel1 --target x86 --out build/lint --quiet
+	set -e; for cc in gcc clang; do \
+		$(MAKE) -sB -j2 -C build/lint CC=$$cc CFLAGS='-O2 -Werror' ASFLAGS=-Werror; \
 	done
 
 generated: build/generated

@@ -14,7 +14,7 @@ from .errors import CheckError, InputError
 from .library import Library
 from .stopwatch import Buffer, NativeCall, Stopwatch, buffer
 from .targets import cpu_info
-from .tree import Tree, kernel_symbol
+from .tree import Tree
 
 log = logging.getLogger("bikegen")
 
@@ -60,7 +60,7 @@ def measure(tree: Tree, directory: Path, against: Path | None, rounds: int) -> d
         buffers = [buffer(parameter.size) for parameter in kernel.parameters]
         for array in buffers:
             array[:] = np.frombuffer(draw.randbytes(len(array)), np.uint8)
-        call = NativeCall(handle, kernel_symbol(tree.scheme, kernel), buffers)
+        call = NativeCall(handle, tree.running.symbol(kernel), buffers)
         kernels[name] = _summary(_alternate(stopwatch, [call], max(1, rounds // 8))[0])
     return {"cpu": cpu_name(), "rounds": rounds, "operations": operations, "kernels": kernels}
 

@@ -133,7 +133,7 @@ def params(
     report = _report(scheme, found, chosen)
     if problem := scheme.ring.why_no_inversion():
         report["warnings"].insert(0, f"No library can be generated: {problem}.")
-    return report | {"plans": make_plans(scheme, found.machine, chosen).summary()}
+    return report | {"plans": make_plans(scheme, found.running.machine, chosen).summary()}
 
 
 def _compile(spec: Spec, target: Target, strategies: Strategies, to_run: bool = True) -> Tree:
@@ -152,7 +152,7 @@ def _compile(spec: Spec, target: Target, strategies: Strategies, to_run: bool = 
 
 def _load(tree: Tree, directory: Path) -> Implementation:
     if not tree.target.is_bare_metal:
-        return Library(tree.scheme, directory)
+        return Library(tree.scheme, directory, [path.name for path in tree.target.paths])
     from . import emulator
 
     return emulator.EmulatedLibrary(tree, emulator.link_library(tree, directory))
@@ -162,6 +162,7 @@ def _report(scheme: Scheme, target: Target, strategies: Mapping[str, str]) -> di
     return {
         "scheme": describe(scheme),
         **target.settings(),
+        **({"path": target.running.name} if target.paths else {}),
         "strategies": dict(strategies),
         "sizes": {
             "public_key": scheme.public_key_bytes,

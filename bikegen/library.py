@@ -2,7 +2,7 @@
 
 import ctypes
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from .errors import CheckError, ToolError
@@ -33,6 +33,10 @@ class Implementation(ABC):
         require_length("the ciphertext", ct, self.scheme.ciphertext_bytes)
         return self._call("dec", (SEED_BYTES,), ct, sk)[0]
 
+    def each_path(self) -> Iterator[None]:
+        """Switch to each path that this machine runs."""
+        yield
+
     def _call(self, name: str, output_sizes: tuple[int, ...], *inputs: bytes) -> list[bytes]:
         outputs = [bytearray(size) for size in output_sizes]
         if status := self._invoke(name, outputs, inputs):
@@ -47,8 +51,9 @@ class Implementation(ABC):
 class Library(Implementation):
     """A shared library, loaded into this process."""
 
-    def __init__(self, scheme: Scheme, directory: Path) -> None:
+    def __init__(self, scheme: Scheme, directory: Path, paths: Sequence[str] = ()) -> None:
         super().__init__(scheme)
+        self._paths = paths
         try:
             self.handle = ctypes.CDLL(str(directory.resolve() / f"lib{scheme.name}.so"))
         except OSError as error:
@@ -58,6 +63,13 @@ class Library(Implementation):
 
     def function(self, name: str) -> Callable[..., int]:
         return self.handle[f"{self.scheme.name}_{name}"]
+
+    def each_path(self) -> Iterator[None]:
+        if not self._paths:
+            yield
+        for name in reversed(self._paths):  # the fastest stays chosen
+            if self.function("set_path")(name.encode()) == 0:
+                yield
 
     def _invoke(self, name: str, outputs: list[bytearray], inputs: tuple[bytes, ...]) -> int:
         views = ((ctypes.c_char * len(output)).from_buffer(output) for output in outputs)

@@ -98,9 +98,10 @@ def _heading(report: Report) -> list[str]:
     scheme = report["scheme"]
     sizes = ", ".join(f"{name.replace('_', ' ')} {size}" for name, size in report["sizes"].items())
     float_abi = f", float ABI {report['float_abi']}" if "float_abi" in report else ""
+    path = f", on its {report['path']} path" if "path" in report else ""
     return [
         f"{scheme['name']}: r = {scheme['r']}, w = {scheme['w']}, t = {scheme['t']}, "
-        f"profile {scheme['profile']}, target {report['target']}{float_abi}",
+        f"profile {scheme['profile']}, target {report['target']}{float_abi}{path}",
         f"bytes: {sizes}",
     ]
 

@@ -11,6 +11,10 @@ TRIALS = 3
 
 def self_test(library: Implementation) -> int:
     """Returns how many honest ciphertexts failed to decode, which is the set's fault."""
+    return max(_compare(library) for _ in library.each_path())
+
+
+def _compare(library: Implementation) -> int:
     scheme, failures = library.scheme, 0
 
     def agree(operation: str, emitted: object, modelled: object) -> None:

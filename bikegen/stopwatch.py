@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import toolchain
-from .tree import data_directory
+from .rendering import data_directory
 
 Buffer = NDArray[np.uint8]
 _CACHE_LINE = 64

@@ -27,6 +27,13 @@ class Target:
     """CPU features of the instructions that the emitter may choose."""
     float_abi: str | None = None
     """Only a bare-metal target has one."""
+    paths: tuple["Target", ...] = ()
+    """Those among which the library chooses at run time. Only they are compiled."""
+
+    @property
+    def running(self) -> "Target":
+        """The path that the library takes on this machine, or else the target itself."""
+        return next((path for path in self.paths if not path.missing_features()), self)
 
     @property
     def is_bare_metal(self) -> bool:
@@ -56,17 +63,22 @@ def _x86(name: str, dialect: emit_x86.Dialect) -> Target:
     return Target(name, dialect.machine, ".S", partial(emit_x86.emit, dialect), dialect.features)
 
 
+_HOSTED = (
+    _x86("avx512", emit_x86.AVX512),
+    _x86("avx2_vpclmul", emit_x86.AVX2_VPCLMUL),
+    _x86("avx2", emit_x86.AVX2),
+    Target("portable", emit_c.PORTABLE, ".c", emit_c.emit),
+)
+"""The fastest first."""
+
 TARGETS = {
     target.name: target
     for target in (
-        _x86("avx512", emit_x86.AVX512),
-        _x86("avx2_vpclmul", emit_x86.AVX2_VPCLMUL),
-        _x86("avx2", emit_x86.AVX2),
-        Target("portable", emit_c.PORTABLE, ".c", emit_c.emit),
+        *_HOSTED,
+        replace(_HOSTED[-1], name="x86", features=frozenset({"sse2"}), paths=_HOSTED),
         Target("m4", emit_thumb.M4, ".S", emit_thumb.emit, float_abi=FLOAT_ABIS[0]),
     )
 }
-"""Of those for a host, the fastest first."""
 
 
 def find_target(name: str | None, float_abi: str | None = None) -> Target:
@@ -89,8 +101,7 @@ def find_target(name: str | None, float_abi: str | None = None) -> Target:
 
 def _named(name: str | None) -> Target:
     if name is None:
-        hosted = (target for target in TARGETS.values() if not target.is_bare_metal)
-        return next(target for target in hosted if not target.missing_features())
+        return TARGETS["x86"].running
     if name.lower() not in TARGETS:
         raise InputError(f"the target {name!r} is not available: choose from {', '.join(TARGETS)}")
     return TARGETS[name.lower()]

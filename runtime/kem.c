@@ -8,11 +8,6 @@
 #define SK_H0 (2 * HALF_KEY_POSITION_BYTES)
 #define SK_H (SK_H0 + 2 * R_BYTES)
 #define SK_SIGMA (SK_H + R_BYTES)
-#define SK_BYTES (SK_SIGMA + SEED_BYTES)
-#define CT_BYTES (R_BYTES + SEED_BYTES)
-#define COIN_BYTES (2 * SEED_BYTES)
-
-#define FAILURE (-1)
 
 static NO_INLINE void wipe_stack(void)
 {
@@ -106,20 +101,6 @@ int SYMBOL(keypair_derand)(uint8_t *pk, uint8_t *sk, const uint8_t coins[64])
     return 0;
 }
 
-int SYMBOL(keypair)(uint8_t *pk, uint8_t *sk)
-{
-    uint8_t coins[COIN_BYTES];
-    int status = FAILURE;
-    if (SYMBOL(randombytes)(coins, sizeof coins) == 0) {
-        status = SYMBOL(keypair_derand)(pk, sk, coins);
-    } else {
-        memset(pk, 0, R_BYTES);
-        memset(sk, 0, SK_BYTES);
-    }
-    wipe(coins, sizeof coins);
-    return status;
-}
-
 /* --- Encapsulation */
 
 typedef struct {
@@ -137,33 +118,18 @@ static NO_INLINE void encapsulate(uint8_t *ct, uint8_t *ss, const uint8_t *pk, c
     shared_secret(ss, m, ct, &work->hash);
 }
 
-static int refuse_encapsulation(uint8_t *ct, uint8_t *ss)
-{
-    memset(ct, 0, CT_BYTES);
-    memset(ss, 0, SEED_BYTES);
-    return FAILURE;
-}
-
 int SYMBOL(enc_derand)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32])
 {
     enc_workspace work;
-    if (element_padding(pk) != 0)
-        return refuse_encapsulation(ct, ss);
+    if (element_padding(pk) != 0) {
+        memset(ct, 0, CT_BYTES);
+        memset(ss, 0, SS_BYTES);
+        return FAILURE;
+    }
     encapsulate(ct, ss, pk, coins, &work);
     wipe(&work, sizeof work);
     wipe_stack();
     return 0;
-}
-
-/* Half of the coins go unused, but the known answers draw them. */
-int SYMBOL(enc)(uint8_t *ct, uint8_t *ss, const uint8_t *pk)
-{
-    uint8_t coins[COIN_BYTES];
-    const int status = SYMBOL(randombytes)(coins, sizeof coins) == 0
-                           ? SYMBOL(enc_derand)(ct, ss, pk, coins)
-                           : refuse_encapsulation(ct, ss);
-    wipe(coins, sizeof coins);
-    return status;
 }
 
 /* --- Decapsulation */

@@ -116,8 +116,10 @@ class Kernels:
 
     def keccak(self):
         message = self.draw.randbytes(134)
-        state = self.call("keccak", state=message + b"\x1f\x80")
-        stream = state[:136] + self.call("keccak", state=state)[:136]
+        state, stream = self.call("absorb_shake", state=b"", block=message + b"\x1f\x80"), b""
+        for _ in range(2):
+            state = self.call("keccak", state=state)
+            stream += self.call("squeeze", state=state)
         assert stream == hashlib.shake_256(message).digest(272)
 
     def secrets(self):

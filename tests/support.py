@@ -20,7 +20,7 @@ from bikegen.output import write_files
 from bikegen.passes import fafft
 from bikegen.strategies import STRATEGIES, resolve
 from bikegen.targets import TARGETS
-from bikegen.tree import compile_tree, kernel_symbol
+from bikegen.tree import compile_tree
 
 TESTS = Path(__file__).resolve().parent
 ROOT = TESTS.parent
@@ -170,7 +170,7 @@ class Built(Library):
             if p.access in (Access.IN, Access.INOUT)
         }
         buffers = [Fenced(p.size, given.get(p.name, b"")) for p in kernel.parameters]
-        self.handle[kernel_symbol(self.scheme, kernel)](*buffers)
+        self.handle[self.tree.running.symbol(kernel)](*buffers)
         outputs = {}
         for parameter, buffer in zip(kernel.parameters, buffers, strict=True):
             contents = buffer.read()
@@ -185,6 +185,7 @@ class Built(Library):
         size = self.tree.kernels["multiply"].parameters[0].size
         c0 = model.pack(model.unpack(ct, self.scheme.r)).ljust(size, b"\0")
         estimate, workspace = Fenced(2 * size), Fenced(1 << 20)
-        self.function("decode")(estimate, Fenced(size, c0), Fenced(len(sk), sk), workspace)
+        decode = self.handle[f"{self.tree.running.prefix}_decode"]
+        decode(estimate, Fenced(size, c0), Fenced(len(sk), sk), workspace)
         halves, length = estimate.read(), self.scheme.ring.bytes
         return halves[:length] + halves[size : size + length]

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from ..benchmark import OPERATIONS, check_key_size
 from ..errors import CheckError, InputError
-from ..tree import Tree, kernel_symbol
+from ..tree import Tree
 from .core import RANDOM_SOURCES
 from .image import Image
 from .probe import Measurement, ProbedCore
@@ -68,7 +68,7 @@ def measure(tree: Tree, image: Image, peer: Peer | None) -> dict[str, Any]:
         memory["against"] = _memory(peer.image)
     kernels = {}
     for name, kernel in tree.kernels.items():
-        if (symbol := kernel_symbol(tree.scheme, kernel)) in image.functions:
+        if (symbol := tree.running.symbol(kernel)) in image.functions:
             run = core.measure(symbol, *kernel_arguments(kernel))
             kernels[name] = {"modelled_cycles": run.cycles, "stack_bytes": run.stack_bytes}
     return {"method": METHOD, "operations": operations, "memory": memory, "kernels": kernels}

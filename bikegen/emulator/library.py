@@ -4,7 +4,8 @@ from pathlib import Path
 
 from .. import toolchain
 from ..library import Implementation
-from ..tree import Tree, data_directory
+from ..rendering import data_directory
+from ..tree import Tree
 from .core import Argument, Core
 from .image import Image
 from .probe import Measurement, ProbedCore

@@ -18,7 +18,7 @@ from unicorn.unicorn_py3.unicorn import uclib
 
 from .. import toolchain
 from ..errors import CheckError, ensure
-from ..tree import data_directory
+from ..rendering import data_directory
 from . import timing
 from .core import AREAS, FIRST_AREA, REGISTERS, Area, Argument, Core
 from .image import Image

@@ -10,8 +10,8 @@ from ..emitted import Unit
 from ..ir import Kernel
 from ..ir.nodes import Access
 from ..output import write_files
+from ..paths import emit_unit, kernel_symbol
 from ..targets import find_target
-from ..tree import emit_unit, kernel_symbol
 from .image import Image
 from .probe import Measurement, ProbedCore
 
@@ -34,7 +34,7 @@ class Workbench:
     def measure(self, kernel: Kernel, **buffers: bytes | bytearray) -> Measurement:
         """Buffers go by parameter name, and a bytearray receives the result."""
         arguments = kernel_arguments(kernel, **buffers)
-        return self.core.measure(kernel_symbol(_NAMESPACE, kernel), *arguments)
+        return self.core.measure(kernel_symbol(_NAMESPACE.name, kernel), *arguments)
 
 
 def kernel_arguments(kernel: Kernel, **given: bytes | bytearray) -> Sequence[bytes | bytearray]:

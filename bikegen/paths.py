@@ -1,0 +1,100 @@
+"""Compile a scheme for one instruction set: its kernels, and the runtime around them."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from . import kernels
+from .emitted import Listing, Unit, prototype
+from .ir import Kernel
+from .ir.nodes import callees_first
+from .plans import Plans, make_plans
+from .rendering import Renderer
+from .scheme import Scheme
+from .targets import Target
+
+log = logging.getLogger("bikegen")
+
+RUNTIME_STACK_BYTES = 1024
+"""An allowance for the frames of the C runtime between an operation and a kernel."""
+_RUNTIME = (
+    *("decode.c", "decode.h", "element.h", "factor.h", "hash.c", "hash.h"),
+    *("kem.c", "platform.h", "words.h"),
+)
+
+
+@dataclass(frozen=True)
+class Path:
+    """The operations that take their coins from the caller. An x86 library has several."""
+
+    target: Target
+    prefix: str
+    """Of its symbols."""
+    directory: str
+    strategies: Mapping[str, str]
+    plans: Plans
+    kernels: Mapping[str, Kernel]
+    """Those that are exported, by name."""
+    features: frozenset[str]
+    files: Mapping[str, str]
+
+    def symbol(self, kernel: Kernel) -> str:
+        return kernel_symbol(self.prefix, kernel)
+
+
+def kernel_symbol(prefix: str, kernel: Kernel) -> str:
+    return f"{prefix}_kernel_{kernel.name}"
+
+
+def compile_path(
+    scheme: Scheme, target: Target, strategies: Mapping[str, str], nested: bool = False
+) -> Path:
+    """One that is `nested` among others has a directory and a prefix of its own."""
+    log.info("planning %s for %s", scheme.name, target.name)
+    plans = make_plans(scheme, target.machine, strategies)
+    units = kernels.units(scheme, target.machine, plans)
+    exported = [kernel for unit in units for kernel in unit.exports]
+    prefix = f"{scheme.name}_path_{target.name}" if nested else scheme.name
+
+    log.info("emitting the kernels")
+    listings = {unit.name: emit_unit(scheme, target, unit, exported, prefix) for unit in units}
+    frames = {k: size for listing in listings.values() for k, size in listing.frames.items()}
+    features = frozenset().union(*(listing.features for listing in listings.values()))
+    render = Renderer(scheme, target)
+    files = {f"kernels/{name}{target.suffix}": listing.text for name, listing in listings.items()}
+    files |= {name: render.runtime(name) for name in _RUNTIME}
+    files["kernels.h"] = render(
+        "kernels.h",
+        kernels=exported,
+        symbol=lambda kernel: kernel_symbol(prefix, kernel),
+        prototype=prototype,
+    )
+    files["params.h"] = render(
+        "params.h",
+        prefix=prefix,
+        nested=nested,
+        plans=plans,
+        element_bytes=target.machine.words(scheme.r) * target.machine.word_bytes,
+        spill_stack_bytes=RUNTIME_STACK_BYTES + _deepest_stack(exported, frames),
+    )
+    directory = f"src/{target.name}" if nested else "src"
+    files = {f"{directory}/{name}": text for name, text in files.items()}
+    by_name = {kernel.name: kernel for kernel in exported}
+    return Path(target, prefix, directory, strategies, plans, by_name, features, files)
+
+
+def emit_unit(
+    scheme: Scheme, target: Target, unit: Unit, exported: Sequence[Kernel], prefix: str = ""
+) -> Listing:
+    """One whole source file. What other units export is left to them."""
+    contents = callees_first(unit.exports, skip=set(exported) - set(unit.exports))
+    listing = target.emit(contents, unit.exports, lambda k: kernel_symbol(prefix or scheme.name, k))
+    text = Renderer(scheme, target)(f"kernel{target.suffix}", title=unit.title, text=listing.text)
+    return replace(listing, text=text)
+
+
+def _deepest_stack(roots: list[Kernel], frames: Mapping[Kernel, int]) -> int:
+    depth: dict[Kernel, int] = {}
+    for kernel in callees_first(roots):
+        depth[kernel] = frames[kernel] + max((depth[c] for c in kernel.callees), default=0)
+    return max(depth.values())

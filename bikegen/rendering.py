@@ -1,0 +1,35 @@
+"""The text that is not compiled from kernels: templates, and the C runtime."""
+
+from pathlib import Path
+
+import jinja2
+
+from .scheme import Scheme
+from .targets import Target
+from .version import __version__
+
+
+def data_directory(name: str) -> Path:
+    """`templates` or `runtime`: inside an installed package, beside it in a checkout."""
+    here = Path(__file__).resolve().parent
+    return here / name if (here / name).is_dir() else here.parent / name
+
+
+class Renderer:
+    """A template in a folder with the target's name takes the place of the common one."""
+
+    def __init__(self, scheme: Scheme, target: Target) -> None:
+        common = data_directory("templates")
+        self._templates = jinja2.Environment(
+            loader=jinja2.FileSystemLoader([common / target.name, common]),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            keep_trailing_newline=True,
+        )
+        self._templates.globals.update(scheme=scheme, target=target, version=__version__)
+
+    def __call__(self, template: str, /, **values: object) -> str:
+        return self._templates.get_template(f"{template}.j2").render(values)
+
+    def runtime(self, name: str) -> str:
+        return self("runtime", text=(data_directory("runtime") / name).read_text().rstrip())

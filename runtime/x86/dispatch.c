@@ -1,0 +1,73 @@
+/* Each operation runs on one of several paths, which all give the same results. */
+#include "cpu.h"
+#include "paths.h"
+
+typedef struct {
+    const char *name;
+    cpu_id needs;
+    int (*keypair_derand)(uint8_t *pk, uint8_t *sk, const uint8_t *coins);
+    int (*enc_derand)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t *coins);
+    int (*dec)(uint8_t *ss, const uint8_t *ct, const uint8_t *sk);
+} path;
+
+/* The fastest first. The last needs nothing. */
+static const path paths[] = PATHS;
+
+/* The library's only writable data. It points at constants, so no access needs ordering. */
+static const path *chosen;
+
+static int has_all(cpu_id cpu, cpu_id needs)
+{
+    return ((needs.leaf1_ecx & ~cpu.leaf1_ecx) | (needs.leaf7_ebx & ~cpu.leaf7_ebx) |
+            (needs.leaf7_ecx & ~cpu.leaf7_ecx) | (needs.xcr0 & ~cpu.xcr0)) == 0;
+}
+
+/* The first path that this CPU runs and that has the name, if one is given. */
+static const path *find_path(const char *name)
+{
+    const cpu_id cpu = identify_cpu();
+    for (size_t i = 0; i < sizeof paths / sizeof paths[0]; i++)
+        if (has_all(cpu, paths[i].needs) && (name == NULL || strcmp(name, paths[i].name) == 0))
+            return &paths[i];
+    return NULL;
+}
+
+/* A path that another thread sets meanwhile stands. */
+static const path *current_path(void)
+{
+    const path *current = __atomic_load_n(&chosen, __ATOMIC_RELAXED);
+    if (current != NULL)
+        return current;
+    const path *fastest = find_path(NULL);
+    __atomic_compare_exchange_n(&chosen, &current, fastest, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    return current != NULL ? current : fastest;
+}
+
+const char *SYMBOL(path)(void)
+{
+    return current_path()->name;
+}
+
+int SYMBOL(set_path)(const char *name)
+{
+    const path *wanted = find_path(name);
+    if (wanted == NULL)
+        return -1;
+    __atomic_store_n(&chosen, wanted, __ATOMIC_RELAXED);
+    return 0;
+}
+
+int SYMBOL(keypair_derand)(uint8_t *pk, uint8_t *sk, const uint8_t coins[64])
+{
+    return current_path()->keypair_derand(pk, sk, coins);
+}
+
+int SYMBOL(enc_derand)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32])
+{
+    return current_path()->enc_derand(ct, ss, pk, coins);
+}
+
+int SYMBOL(dec)(uint8_t *ss, const uint8_t *ct, const uint8_t *sk)
+{
+    return current_path()->dec(ss, ct, sk);
+}
