@@ -5,7 +5,6 @@ from ...ir import Builder, Kernel, Machine, Span
 from ...passes.fafft import FftProduct
 from ...passes.fafft.conversion import conversion
 from ...passes.fafft.layout import UNIT_WORDS
-from ...passes.multiplication import Product
 from ..multiply import polynomial_product, reduce_product
 from .conversion import convert
 from .stages import Stages
@@ -13,27 +12,70 @@ from .sweep import for_each_block
 from .transform import backward, forward, pointwise
 
 
+class FftSteps:
+    """The three steps of a product, which pass a *spectrum* from one to the next.
+
+    A spectrum is the values on all cosets, then any top words that go by themselves. That of a sum
+    is the sum of the spectra.
+    """
+
+    def __init__(self, machine: Machine, r: int, plan: FftProduct) -> None:
+        self.machine, self.r, self.plan = machine, r, plan
+        self.spectrum_words = plan.units * UNIT_WORDS + 2 * plan.excess
+        self.work_words = max(self.spectrum_words, plan.backward.words)
+        stages = Stages(machine)
+        self.evaluate = _evaluation(stages, plan, self.spectrum_words)
+        self.multiply = _multiplication(machine, plan, self.spectrum_words)
+        self.interpolate = _interpolation(stages, plan, r, self.spectrum_words, self.work_words)
+
+    def product(self) -> Kernel:
+        b = Builder(self.machine, "multiply", f"out = x * y mod x^{self.r} - 1", self.plan)
+        words = self.plan.words
+        out, x, y = b.output("out", words), b.input("x", words), b.input("y", words)
+        spectrum, work = b.scratch(self.spectrum_words), b.scratch(self.work_words)
+        b.call(self.evaluate, spectrum, x)
+        b.call(self.evaluate, work, y)
+        b.call(self.multiply, spectrum, work)
+        b.call(self.interpolate, out, spectrum, work)
+        return b.finish()
+
+
 def fft_product(machine: Machine, r: int, plan: FftProduct) -> Kernel:
-    b = Builder(machine, "multiply", f"out = x * y mod x^{r} - 1", plan)
-    out, x, y = b.output("out", plan.words), b.input("x", plan.words), b.input("y", plan.words)
-    covered, stages = plan.units * UNIT_WORDS, Stages(machine)
-    values, product = b.scratch(covered), b.scratch(max(covered, plan.backward.words))
-    evaluate = _evaluation(stages, plan)
-    b.call(evaluate, values, x)
-    b.call(evaluate, product, y)
+    return FftSteps(machine, r, plan).product()
+
+
+def _multiplication(machine: Machine, plan: FftProduct, words: int) -> Kernel:
+    b = Builder(machine, "multiply_spectra", "x becomes the spectrum of the product")
+    x, y = b.inout("x", words), b.input("y", words)
     fields = dict.fromkeys(transform.planes for transform in plan.transforms)
     multiply = {planes: pointwise(machine, plan.tower, planes) for planes in fields}
-    blocks = zip(_blocks(plan, values), _blocks(plan, product), strict=True)
-    for transform, (own, other) in zip(plan.transforms, blocks, strict=True):
-        for_each_block(b, multiply[transform.planes], own, other)
-        b.call(backward(stages, transform), other, own)
+    for transform, *both in zip(plan.transforms, _blocks(plan, x), _blocks(plan, y), strict=True):
+        for_each_block(b, multiply[transform.planes], *both)
+    if plan.top:
+        small = b.scratch(2 * plan.excess)
+        b.call(polynomial_product(machine, plan.top), small, _top(plan, x), _top(plan, y))
+        _copy(b, _top(plan, x), small)
+    return b.finish()
+
+
+def _interpolation(stages: Stages, plan: FftProduct, r: int, words: int, work: int) -> Kernel:
+    b = Builder(stages.machine, "interpolate", "the ring element with this spectrum, which is lost")
+    out, spectrum = b.output("out", plan.words), b.inout("spectrum", words)
+    product = b.output("work", work)
+    blocks = zip(_blocks(plan, spectrum), _blocks(plan, product), strict=True)
+    for transform, (values, residue) in zip(plan.transforms, blocks, strict=True):
+        b.call(backward(stages, transform), residue, values)
     if len(plan.transforms) > 1:
         _recombine(b, plan, product)
     if plan.top:
-        _add_excess(b, plan, plan.top, product, x, y)
-    b.call(convert(machine, plan.backward, inverse=True), product)
+        _add_excess(b, plan, product, _top(plan, spectrum))
+    b.call(convert(b.machine, plan.backward, inverse=True), product)
     reduce_product(b, out, product, r)
     return b.finish()
+
+
+def _top(plan: FftProduct, spectrum: Span) -> Span:
+    return spectrum.part(plan.units * UNIT_WORDS)
 
 
 def _blocks(plan: FftProduct, values: Span) -> list[Span]:
@@ -44,9 +86,10 @@ def _blocks(plan: FftProduct, values: Span) -> list[Span]:
     return blocks
 
 
-def _evaluation(stages: Stages, plan: FftProduct) -> Kernel:
-    b = Builder(stages.machine, "evaluate", "the values of x on all cosets")
-    values, x = b.output("values", plan.units * UNIT_WORDS), b.input("x", plan.words)
+def _evaluation(stages: Stages, plan: FftProduct, words: int) -> Kernel:
+    b = Builder(stages.machine, "evaluate", "the spectrum of x: its values on all cosets")
+    values, x = b.output("spectrum", words), b.input("x", plan.words)
+    _copy(b, _top(plan, values), x.part(plan.words - plan.excess))
     f = b.scratch(plan.padded_words)
     _copy(b, f, x)
     b.call(convert(b.machine, plan.forward, inverse=False), f)
@@ -70,11 +113,9 @@ def _recombine(b: Builder, plan: FftProduct, product: Span) -> None:
                 units[unit] = value
 
 
-def _add_excess(b: Builder, plan: FftProduct, top: Product, product: Span, *operands: Span) -> None:
+def _add_excess(b: Builder, plan: FftProduct, product: Span, small: Span) -> None:
     b.note("add the multiple of the modulus that gives the top words")
-    small, converter = b.scratch(2 * plan.excess), conversion(plan.excess)
-    tops = (operand.part(plan.words - plan.excess) for operand in operands)
-    b.call(polynomial_product(b.machine, top), small, *tops)
+    converter = conversion(plan.excess)
     *terms, quotient = (product.part(unit * UNIT_WORDS, converter.words) for unit in plan.modulus)
     _copy(b, quotient, small.part(plan.excess))
     b.call(convert(b.machine, converter, inverse=False), quotient)
