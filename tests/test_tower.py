@@ -2,18 +2,14 @@
 
 import random
 from functools import reduce
-from operator import xor
 
 import pytest
 
 from bikegen import CantorBasis, InputError, Scheme, Tower, load_scheme
+from fields import embedding
 
 OTHER_TOWER = Tower(32, constants=[1, 3, 0xB, 0xC5, 0x9A31])
 SIZES = {"r": 587, "w": 14, "t": 8}
-
-
-def combine(columns, vector):
-    return reduce(xor, (column for j, column in enumerate(columns) if vector >> j & 1), 0)
 
 
 def test_the_default_is_ccks():
@@ -24,36 +20,9 @@ def test_the_default_is_ccks():
     assert basis.tower.multiply(0xDEADBEEF, 0x01234567) == 0x0B2910A6
 
 
-@pytest.fixture(scope="module")
-def field():
-    galois = pytest.importorskip("galois")
-    return galois.GF(
-        2**32, irreducible_poly="x^32 + x^7 + x^3 + x^2 + 1", compile="python-calculate"
-    )
-
-
-def embedding(tower, field):
-    """The tower's monomials in a field of galois, found from the defining equations alone."""
-
-    def root(c):
-        """Of x^2 + x = c, by elimination, since the left side is linear."""
-        rows = [(int(field(1 << j) ** 2) ^ 1 << j) << 32 | 1 << j for j in range(32)]
-        rest = c << 32
-        while (pivot := max(rows)) >> 32:
-            rows, rest = [min(row, row ^ pivot) for row in rows], min(rest, rest ^ pivot)
-        assert rest >> 32 == 0
-        return field(rest)
-
-    monomials = [1]
-    for c in tower.constants:
-        generator = root(combine(monomials, c))
-        monomials += [int(field(monomial) * generator) for monomial in monomials]
-    return lambda a: field(combine(monomials, a))
-
-
 @pytest.mark.parametrize("tower", [Tower(), OTHER_TOWER, Tower(8)], ids=str)
-def test_arithmetic_and_basis_agree_with_galois(tower, field):
-    image, draw = embedding(tower, field), random.Random(1)
+def test_arithmetic_and_basis_agree_with_galois(tower):
+    image, draw = embedding(tower), random.Random(1)
     for _ in range(100):
         a, b = (draw.getrandbits(draw.randint(1, tower.degree)) for _ in "ab")
         assert image(tower.multiply(a, b)) == image(a) * image(b)
