@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import xor
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..errors import InputError
 from .gf2x import exponents
 
@@ -24,6 +27,11 @@ class BinaryMatrix:
         return cls(tuple(columns), height).transposed()
 
     @classmethod
+    def from_array(cls, bits: NDArray[np.uint8]) -> BinaryMatrix:
+        packed = np.packbits(bits, axis=1, bitorder="little")
+        return cls(tuple(int.from_bytes(row.tobytes(), "little") for row in packed), bits.shape[1])
+
+    @classmethod
     def identity(cls, size: int) -> BinaryMatrix:
         return cls(tuple(1 << i for i in range(size)), size)
 
@@ -39,6 +47,9 @@ class BinaryMatrix:
     @property
     def is_invertible(self) -> bool:
         return self._inverse_rows() is not None
+
+    def array(self) -> NDArray[np.uint8]:
+        return np.array([[row >> j & 1 for j in range(self.width)] for row in self.rows], np.uint8)
 
     def apply(self, vector: int) -> int:
         return sum(((row & vector).bit_count() & 1) << i for i, row in enumerate(self.rows))

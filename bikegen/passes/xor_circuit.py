@@ -36,6 +36,20 @@ class XorCircuit:
         rows = dict(self.run(lambda j: 1 << j, 0))
         return BinaryMatrix(tuple(rows[i] for i in range(len(rows))), self.inputs)
 
+    def pruned(self) -> XorCircuit:
+        """Without the gates that reach no output."""
+        live = {signal for signal in self.outputs if signal is not None} | set(range(self.inputs))
+        for result, gate in reversed(list(enumerate(self.gates, self.inputs))):
+            if result in live:
+                live.update(gate)
+        renamed = {old: new for new, old in enumerate(sorted(live))}
+        gates = (gate for result, gate in enumerate(self.gates, self.inputs) if result in live)
+        return XorCircuit(
+            self.inputs,
+            tuple((renamed[a], renamed[b]) for a, b in gates),
+            tuple(None if signal is None else renamed[signal] for signal in self.outputs),
+        )
+
     def run(self, read: Callable[[int], Word], zero: Word) -> Iterator[tuple[int, Word]]:
         """Yield each (number, value) of an output as soon as it is final.
 
