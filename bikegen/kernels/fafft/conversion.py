@@ -18,15 +18,13 @@ def convert(machine: Machine, plan: Conversion, inverse: bool) -> Kernel:
     f = b.inout("f", plan.words)
     for each in plan.ordered(inverse):
         b.note("divide by " + ", ".join(f"x^{1 << t} + x^{1 << low}" for t, low in each.layers))
-        if each.is_streamed:
-            for step in each.steps(inverse):
-                for start in range(0, f.count, step.period // LANES):
-                    _stream(b, f.part(start, step.period // LANES), step)
-            continue
         gap, block = stride(each.window.start), stride(each.window.stop)
-        whole = f.count // block
-        for i in b.loop(ceil_div(f.count, block), cuts=[whole]):
+        for i in b.loop(ceil_div(f.count, block), cuts=[f.count // block]):
             words = f.part(i * block, block)
+            if each.is_streamed:
+                for step in each.steps(inverse):
+                    _stream(b, words, step)
+                continue
             for column in b.loop(min(gap, words.count), cuts=[words.count % gap]):
                 _window(words.part(column, step=gap), each, inverse)
     return b.finish()
@@ -64,7 +62,7 @@ def _stream(b: Builder, block: Span, step: Step) -> None:
         return
     recent = [block[first + skip]] if shift else []
     cuts = [first + 1, end - 1] if shift else []
-    for i in b.loop(end, start=first, unroll=2 * b.machine.unroll, carry=[recent], cuts=cuts):
+    for i in b.loop(end, start=first, unroll=b.machine.unroll, carry=[recent], cuts=cuts):
         recent.append(block[i + skip + bool(shift)])
         sources = dict(enumerate(recent, i.least + skip))
         block[i] = _add_sources(block[i], step, i.least, sources.__getitem__)

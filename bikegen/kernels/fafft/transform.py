@@ -37,7 +37,7 @@ def pointwise(machine: Machine, tower: Tower, planes: tuple[int, ...]) -> Kernel
     x, y = b.inout("x", words), b.input("y", words)
     for row in rows(b, planes):
         element = [row + plane for plane in offsets(planes)]
-        product = field.product(tower, factor(x, element), factor(y, element))
+        product = field.product(tower, *(factor(array, element).read_once() for array in (x, y)))
         for i, plane in zip(element, product, strict=True):
             x[i] = plane
     return b.finish()

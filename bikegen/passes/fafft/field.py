@@ -39,6 +39,10 @@ class Factor(Generic[Plane]):
     def of(cls, planes: Sequence[Plane]) -> Factor[Plane]:
         return cls(planes.__getitem__, len(planes))
 
+    def read_once(self) -> Factor[Plane]:
+        """Trade loads for spills. It pays where sums of planes are needed more than once."""
+        return Factor(cache(self.read), self.degree)
+
     def parts(self) -> tuple[Factor[Plane], Factor[Plane], Factor[Plane]]:
         """a0, a1 and a0 + a1, of a0 + a1 x."""
         read, h = self.read, self.degree // 2

@@ -6,7 +6,7 @@ outside the field so far, the two branches are conjugate: the low one is enough,
 twice as large.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ...tower import CantorBasis, Tower
@@ -83,10 +83,13 @@ def split_as_cck(level: Level) -> Iterable[Stage]:
     return level.stages([Twiddle(level.twiddle.constant)], rest, subfield)
 
 
-def split_by_cost(level: Level, words: int, costs: Costs) -> Iterable[Stage]:
+def split_by_cost(
+    level: Level, words: int, costs: Costs, shared: Collection[Stage]
+) -> Iterable[Stage]:
     """Cut the twiddle at a subfield: a smaller one is faster, but leaves more terms to circuits.
 
-    Each term doubles their number, so it may pay to leave the smallest to a second pass.
+    Each term doubles their number, so it may pay to leave the smallest to a second pass. The
+    `shared` stages are in flash anyway.
     """
     options = []
     for size in (size for size in SUBFIELDS if size <= 1 << len(level.planes)):
@@ -99,7 +102,8 @@ def split_by_cost(level: Level, words: int, costs: Costs) -> Iterable[Stage]:
             options.append(list(level.stages(parts, tabled, size)))
 
     def price(stages: list[Stage]) -> float:
-        return sum(3 * words * s.cost(costs) + CYCLES_PER_WORD * s.size for s in stages)
+        flash = sum(stage.size for stage in stages if stage not in shared)
+        return 3 * words * sum(stage.cost(costs) for stage in stages) + CYCLES_PER_WORD * flash
 
     return min(options, key=price)
 

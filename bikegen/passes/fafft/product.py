@@ -6,7 +6,7 @@ their number. The few words that may stick out are the top of a small product of
 
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...errors import InputError, ensure
 from ...tower import CantorBasis, Tower
@@ -23,6 +23,8 @@ from .transform import Transform, cck_transform, subfield_transform
 STRATEGIES = ("fafft", "fafft-cck")
 LONGEST_EXCESS = 64
 """In words. It must stay below half a unit, the gap under the leading term of any modulus."""
+_TOP_LEAF = 3
+"""In words. The product of the excess runs once, so longer straight-line code does not pay."""
 
 
 @dataclass(frozen=True)
@@ -134,15 +136,18 @@ def fft_multiplication(bits: int, strategy: str, basis: CantorBasis, costs: Cost
     fewest = max(1, ceil_div(2 * words - LONGEST_EXCESS, UNIT_WORDS))
     options = []
     for units in range(fewest, ceil_div(2 * words, UNIT_WORDS) + 1):
-        dimensions = [UNIT_DIGITS + digit for digit in reversed(gf2x.exponents(units))]
-        transforms = [subfield_transform(basis, n, costs) for n in dimensions]
+        transforms: list[Transform] = []
+        for digit in reversed(gf2x.exponents(units)):
+            shared = {stage for larger in transforms for stage in larger.stages}
+            transforms.append(subfield_transform(basis, UNIT_DIGITS + digit, costs, shared))
         options.append(_product(words, basis.tower, transforms, costs))
     return min(options, key=lambda product: product.cost)
 
 
 def _product(words: int, tower: Tower, transforms: list[Transform], costs: Costs) -> FftProduct:
     excess = 2 * words - sum(transform.words for transform in transforms)
-    top = multiplication(excess * LANES, "karatsuba", costs) if excess > 0 else None
+    compact = replace(costs, longest_leaf=_TOP_LEAF)
+    top = multiplication(excess * LANES, "karatsuba", compact) if excess > 0 else None
     cost = 2 * conversion(words).cost(costs) + conversion(2 * words).cost(costs)
     for transform in transforms:
         degree = 1 << len(transform.planes)

@@ -1,5 +1,6 @@
 """Evaluate a binary polynomial on a coset v_lead + W_n, at one point of each Frobenius orbit."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -100,7 +101,9 @@ def cck_transform(basis: CantorBasis, dimension: int) -> Transform:
     return Transform(dimension, lead, encoding, planes, places, stages, planes)
 
 
-def subfield_transform(basis: CantorBasis, dimension: int, costs: Costs) -> Transform:
+def subfield_transform(
+    basis: CantorBasis, dimension: int, costs: Costs, shared: Collection[Stage]
+) -> Transform:
     """The coset v_n + W_n, the roots of s_n + 1. Its field grows at depths 1, 2, 4, 8 and 16.
 
     Depths 1 to 4 are encoded, and leave two elements of GF(2^8). Depths 5 to 8 fill the rest of a
@@ -110,7 +113,8 @@ def subfield_transform(basis: CantorBasis, dimension: int, costs: Costs) -> Tran
     places = (*reversed(range(UNIT_DIGITS, dimension)), *range(planes[-1] + 1, branch))
     encoding = _encoding(basis.tower, [basis[4], basis[4] ^ basis[1]], 8)
     later = list(levels(basis, dimension, planes, places, {3: branch}))
-    stages = merged(s for level in later for s in split_by_cost(level, stride(dimension), costs))
+    splits = (split_by_cost(level, stride(dimension), costs, shared) for level in later)
+    stages = merged(stage for split in splits for stage in split)
     final = (*planes, *(level.axis for level in later if level.extends))
     return Transform(dimension, dimension, encoding, (*planes, branch), places, stages, final)
 
