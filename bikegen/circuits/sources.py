@@ -1,0 +1,90 @@
+"""The ways in which a user names a matrix."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from ..passes.binary_matrix import BinaryMatrix
+from .catalogue import basis_matrices, preset_matrices
+from .records import LARGEST, Record, parse
+
+Source = str | os.PathLike[str] | ArrayLike
+
+_SEPARATORS = str.maketrans("", "", " \t,[]")
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    matrix: BinaryMatrix
+    record: Record | None = None
+    """The circuits that came with it, from a file of results."""
+
+
+def subjects(source: Source) -> list[Subject]:
+    if isinstance(source, str):
+        if (name := source.lower()) in basis_matrices():
+            return [Subject(name, basis_matrices()[name])]
+        if name == "presets":
+            return [Subject(*entry) for entry in preset_matrices().items()]
+    if isinstance(source, str | os.PathLike):
+        return _from_file(Path(source))
+    matrix = _from_entries(source, "the matrix")
+    return [Subject(f"{matrix.height}x{matrix.width}", matrix)]
+
+
+def _from_file(path: Path) -> list[Subject]:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"cannot read {path}: {error.strerror}: give a file with a row of 0 and 1 on each "
+            "line, one of v17 to v29, or `presets`"
+        ) from None
+    text = content.decode("utf-8-sig", errors="replace")
+    if text.lstrip().startswith("{"):
+        try:
+            return [Subject(record.name, record.matrix, record) for record in parse(content)]
+        except InputError as error:
+            raise InputError(f"{path} {error}: give another file") from None
+    rows: list[list[int]] = []
+    for number, line in enumerate(text.splitlines(), 1):
+        digits = line.partition("#")[0].translate(_SEPARATORS)
+        if stray := digits.lstrip("01"):
+            raise InputError(f"{path}, line {number}: write only 0 and 1, not {stray[0]!r}")
+        if digits and rows and len(digits) != len(rows[0]):
+            raise InputError(
+                f"{path}, line {number} has {len(digits)} entries, and the first row has "
+                f"{len(rows[0])}: write one whole row on each line"
+            )
+        if digits:
+            rows.append(list(map(int, digits)))
+    return [Subject(path.stem, _from_entries(rows, str(path)))]
+
+
+def _from_entries(entries: ArrayLike, what: str) -> BinaryMatrix:
+    try:
+        array = np.asarray(entries)
+    except ValueError:
+        raise InputError(
+            f"the rows of {what} differ in length: give each as many entries"
+        ) from None
+    if array.ndim != 2 or not array.size:
+        raise InputError(
+            f"{what} has the shape {array.shape}: give one or more rows of 0 and 1, "
+            "such as [[1, 1, 0], [0, 1, 1]]"
+        )
+    if max(array.shape) > LARGEST:
+        raise InputError(
+            f"{what} is {array.shape[0]} by {array.shape[1]}, and the limit is {LARGEST} each "
+            "way: cut it into blocks"
+        )
+    for i, row in enumerate(array.tolist()):
+        for j, entry in enumerate(row):
+            if entry not in (0, 1):
+                raise InputError(f"{what} has {entry!r} in row {i}, column {j}: use only 0 and 1")
+    return BinaryMatrix.from_array(array.astype(np.uint8))
