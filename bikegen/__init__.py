@@ -5,6 +5,7 @@ module is internal and may change.
 """
 
 from . import decoders, presets
+from .circuits.command import xor_circuits
 from .commands import bench, build, generate, kat, params
 from .errors import BikegenError, CheckError, InputError, ToolError
 from .scheme import Scheme
@@ -31,4 +32,5 @@ __all__ = [
     "load_scheme",
     "params",
     "presets",
+    "xor_circuits",
 ]

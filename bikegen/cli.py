@@ -5,9 +5,10 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from . import commands, reports
+from .circuits import command as xor
 from .errors import BikegenError, CheckError, InputError
 from .presets import PRESETS
 from .spec import FIELDS, load_scheme
@@ -52,6 +53,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: argparse.Namespace) -> str:
     """Returns what goes to standard output."""
+    if arguments.command == "xor":
+        return _shown(xor.run(arguments), reports.xor_text, arguments.json)
     scheme = load_scheme(arguments.spec, **{field: getattr(arguments, field) for field in FIELDS})
     options = {
         "target": arguments.target,
@@ -74,7 +77,11 @@ def _run(arguments: argparse.Namespace) -> str:
         case _:
             report = commands.params(scheme, **options)
             layout = reports.params_text
-    return (json.dumps(report, indent=2) if arguments.json else layout(report)) + "\n"
+    return _shown(report, layout, arguments.json)
+
+
+def _shown(report: reports.Report, layout: Callable[[reports.Report], str], as_json: bool) -> str:
+    return (json.dumps(report, indent=2) if as_json else layout(report)) + "\n"
 
 
 def _strategies(settings: Sequence[str]) -> dict[str, str]:
@@ -134,6 +141,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     for name in ("bench", "params"):
         command[name].add_argument("--json", action="store_true", help="print one JSON object")
+    xor.add_arguments(
+        subparsers.add_parser("xor", help=xor.SUMMARY, description=xor.SUMMARY, allow_abbrev=False)
+    )
     return parser
 
 

@@ -1,4 +1,4 @@
-"""The results of `params` and `bench`, laid out for a terminal."""
+"""The results of `params`, `bench` and `xor`, laid out for a terminal."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -11,6 +11,22 @@ Report = Mapping[str, Any]
 _WIDTH = 100
 _LEAST_SHARE = 0.005
 """Of an operation's cycles, for a function to have a line in the profile."""
+_XOR_COLUMNS = (
+    ("", "matrix", ("name",)),
+    ("naive", "XORs", ("naive_xors",)),
+    ("in place", "XORs", ("in_place", "xors")),
+    ("", "stored", ("stored", "in_place", "xors")),
+    ("", "CCK", ("cck", "xors")),
+    ("", "seed", ("in_place", "seed")),
+    ("", "steps", ("in_place", "steps")),
+    ("fastest", "XORs", ("fastest", "xors")),
+    ("modelled", "cycles", ("fastest", "modelled_cycles")),
+    ("", "stored", ("stored", "fastest", "modelled_cycles")),
+    ("CCK's", "board", ("cck", "board_cycles")),
+    ("", "seed", ("fastest", "seed")),
+    ("", "steps", ("fastest", "steps")),
+)
+"""Two lines of heading, and the keys that lead to the figure. Empty columns are left out."""
 
 
 def params_text(report: Report) -> str:
@@ -108,6 +124,20 @@ def _heading(report: Report) -> list[str]:
 
 def _times(result: Report) -> list[str]:
     return [f"{result[key] / 1000:.2f}" for key in ("median_ns", "min_ns")]
+
+
+def xor_text(report: Report) -> str:
+    def cell(entry: Any, keys: tuple[str, ...]) -> str:
+        for key in keys:
+            entry = entry and entry[key]
+        return "-" if entry is None else str(entry)
+
+    columns = [
+        [upper, lower, *(cell(entry, keys) for entry in report["circuits"])]
+        for upper, lower, keys in _XOR_COLUMNS
+    ]
+    filled = [column for column in columns if set(column[2:]) != {"-"}]
+    return "\n".join([*_table(list(zip(*filled, strict=True))), "", report["method"]])
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:

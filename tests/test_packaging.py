@@ -21,3 +21,5 @@ def test_an_installed_bikegen_builds_bikel1(tmp_path):
     run_tool(site / "bin" / "bikegen", "build", "bikel1", **away)
     assert (tmp_path / "build" / "bikel1" / "libbikel1.a").is_file()
     assert (site / "bikegen" / "runtime" / "bench" / "stopwatch.c").is_file()
+    assert (site / "bikegen" / "circuits" / "anneal.c").is_file()
+    assert (site / "bikegen" / "circuits" / "stored.json").is_file()
