@@ -39,3 +39,8 @@ def test_the_docs_spell_out_bikel1(tmp_path, language, file):
 def test_every_public_name_is_documented():
     page = (ROOT / "docs" / "python.md").read_text()
     assert [name for name in bikegen.__all__ if f"`{name}" not in page] == []
+
+
+@pytest.mark.parametrize("page", ["circuits.md", "fafft.md"])
+def test_the_snippet_runs(page):
+    exec(snippet(page, "python"), {})
