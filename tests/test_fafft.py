@@ -50,9 +50,9 @@ def test_a_transform_evaluates_on_its_coset_as_galois_does(strategy, basis):
     assert len(set(points)) == len(points)
     for point in draw.sample(points, 4):
         iterate = image(point ^ basis[transform.lead])
-        for _ in range(transform.dimension):
+        for _ in range(transform.subspace):
             iterate = iterate**2 + iterate
-        assert iterate == 0  # so it lies in W_n
+        assert iterate == 0  # so it lies in the subspace
     terms = [*draw.sample(range(8191), 8), 8191]
     found = zip(points, values(transform, sum(1 << k for k in terms)), strict=True)
     for point, value in draw.sample(list(found), 4):

@@ -17,6 +17,8 @@ from .stages import ByCircuits, BySubfield, Stage
 class Transform:
     dimension: int
     lead: int
+    subspace: int
+    """The points lie in v_lead + W_subspace."""
     encoding: BinaryMatrix
     """The first levels at once: from the top digits of the index to field elements."""
     encoded: tuple[int, ...]
@@ -38,7 +40,7 @@ class Transform:
 
     @property
     def coset(self) -> str:
-        return f"v{self.lead} + W{self.dimension}"
+        return f"v{self.lead} + W{self.subspace}"
 
     @property
     def words(self) -> int:
@@ -98,7 +100,7 @@ def cck_transform(basis: CantorBasis, dimension: int) -> Transform:
     encoding = _encoding(basis.tower, [basis[16]], 32)
     later = levels(basis, lead, planes, places, {})
     stages = merged(stage for level in later for stage in split_as_cck(level))
-    return Transform(dimension, lead, encoding, planes, places, stages, planes)
+    return Transform(dimension, lead, lead - 16, encoding, planes, places, stages, planes)
 
 
 def subfield_transform(
@@ -116,7 +118,8 @@ def subfield_transform(
     splits = (split_by_cost(level, stride(dimension), costs, shared) for level in later)
     stages = merged(stage for split in splits for stage in split)
     final = (*planes, *(level.axis for level in later if level.extends))
-    return Transform(dimension, dimension, encoding, (*planes, branch), places, stages, final)
+    encoded = (*planes, branch)
+    return Transform(dimension, dimension, dimension, encoding, encoded, places, stages, final)
 
 
 def _encoding(tower: Tower, points: list[int], degree: int) -> BinaryMatrix:
