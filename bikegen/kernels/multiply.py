@@ -1,13 +1,15 @@
 """Products and squares in the ring: a polynomial product that follows a plan, then one fold."""
 
-from ..ir import Builder, Kernel, Machine, Span
+from collections.abc import Callable
+
+from ..ir import Affine, Builder, Kernel, Machine, Span, Value
 from ..ir.widen import Widener
 from ..passes.costs import ceil_div
 from ..passes.multiplication import Product
 from ..passes.toom import Formula
 from . import carryless
 from .leaf import leaf
-from .side_by_side import multiply_side_by_side
+from .side_by_side import SideBySide
 from .streams import Streams
 
 
@@ -66,6 +68,8 @@ class _Products:
             x, y = (b.input(name, self.words(plan.digits)) for name in "xy")
             if plan.method == "leaf":
                 leaf(b, plan.parts[0], out, x, y)
+            elif plan.formula and plan.side_by_side > 1:
+                self.side_by_side(b, plan, plan.formula, out, x, y)
             elif plan.formula:
                 self.by_formula(b, plan, plan.formula, out, x, y)
             else:
@@ -112,12 +116,33 @@ class _Products:
             values = b.scratch(evaluate.parameters[0].size // self.machine.word_bytes)
             b.call(evaluate, values, operand)
             operands.append(self.operands(plan, formula, operand, values))
-        if plan.side_by_side > 1:
-            multiply_side_by_side(b, self.widened(plan.parts[0]), products, *operands)
-        else:
-            for part, product, *pair in zip(plan.parts, products, *operands, strict=True):
-                b.call(self.kernel(part), product, *pair)
-        self.interpolate(b, plan, formula, out, products)
+        for part, product, *pair in zip(plan.parts, products, *operands, strict=True):
+            b.call(self.kernel(part), product, *pair)
+        ends = [product.count for product in products]
+        self.interpolate(b, plan, formula, out, lambda i: [p[i] for p in products], ends)
+
+    def side_by_side(
+        self, b: Builder, plan: Product, formula: Formula, out: Span, x: Span, y: Span
+    ) -> None:
+        """Each group's product takes the place of the operands of the group before. The last
+        group's operands wait in `out`, as far as they fit.
+        """
+        multiply, groups = self.widened(plan.parts[0]), ceil_div(len(plan.parts), plan.side_by_side)
+        product_words, words = (p.size // b.machine.word_bytes for p in multiply.parameters[:2])
+        places = [b.scratch(2 * words) for _ in range(groups)]
+        xs, ys = ([place.part(n * words, words) for place in places[1:]] for n in (0, 1))
+        for n, spans in enumerate((xs, ys), 1):
+            fits = n * words <= out.count
+            spans.append(out.part((n - 1) * words, words) if fits else b.scratch(words))
+        evaluate = self.joint_evaluation(plan, formula, groups, words)
+        b.call(evaluate, *xs, x)
+        b.call(evaluate, *ys, y)
+        for group in zip(places, xs, ys, strict=True):
+            b.call(multiply, *group)
+        products = SideBySide(b, [place.part(0, product_words) for place in places])
+        self.interpolate(
+            b, plan, formula, out, lambda i: products.read(i)[: len(plan.parts)], products.ends
+        )
 
     def widened(self, plan: Product) -> Kernel:
         if self.narrow is None:
@@ -152,8 +177,25 @@ class _Products:
                 spans[point][i] = words[point]
         return b.finish()
 
+    def joint_evaluation(self, plan: Product, formula: Formula, groups: int, words: int) -> Kernel:
+        summary = f"the values of x at the points of {formula.name}, side by side"
+        b = Builder(self.machine, f"evaluate_{plan.digits}", summary)
+        values = SideBySide(b, [b.output(f"group{i}", words) for i in range(groups)])
+        pieces = self.pieces(plan, b.input("x", self.words(plan.digits)))
+        streams = Streams(b, formula.evaluation, len(pieces))
+        cuts = [*values.ends, *(piece.count for piece in pieces)]
+        for i in b.loop(values.ends[-1], carry=streams.history, cuts=cuts):
+            values.write(i, streams.push([piece[i] for piece in pieces]))
+        return b.finish()
+
     def interpolate(
-        self, b: Builder, plan: Product, formula: Formula, out: Span, products: list[Span]
+        self,
+        b: Builder,
+        plan: Product,
+        formula: Formula,
+        out: Span,
+        products: Callable[[Affine], list[Value]],
+        product_ends: list[int],
     ) -> None:
         """Coefficients overlap. The first `cut` words of each are stored, and the rest added."""
         b.note(f"interpolate {formula.name}")
@@ -166,10 +208,10 @@ class _Products:
             )
             coefficients.append(out.part(j * cut, self.words(digits)))
         ends = [span.count + lag for span, lag in zip(coefficients, lags, strict=True)]
-        cuts = [*ends, *lags, *(cut + lag for lag in lags), *(span.count for span in products)]
-        streams = Streams(b, formula.interpolation, len(products))
+        cuts = [*ends, *lags, *(cut + lag for lag in lags), *product_ends]
+        streams = Streams(b, formula.interpolation, len(plan.parts))
         for i in b.loop(max(ends), carry=streams.history, cuts=cuts):
-            words = streams.push([product[i] for product in products])
+            words = streams.push(products(i))
             for span, lag, word in zip(coefficients, lags, words, strict=True):
                 if span.covers(i - lag):
                     fresh = i.least - lag < cut or span is coefficients[-1]

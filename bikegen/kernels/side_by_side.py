@@ -1,38 +1,38 @@
-"""Products of one size, several at a time, each in its own slice of the words."""
+"""Streams of words, several to a span, each in its own slice of the span's words."""
 
-from ..ir import Builder, Kernel, Span, Value
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-
-def multiply_side_by_side(
-    b: Builder, widened: Kernel, products: list[Span], xs: list[Span], ys: list[Span]
-) -> None:
-    copies = b.machine.side_by_side
-    product, *operands = (b.scratch(p.size // b.machine.word_bytes) for p in widened.parameters[:3])
-    for first in range(0, len(products), copies):
-        b.note(f"products {first} to {min(first + copies, len(products)) - 1}")
-        for joined, spans in zip(operands, (xs, ys), strict=True):
-            _join(b, joined, spans[first : first + copies])
-        b.call(widened, product, *operands)
-        _separate(b, products[first : first + copies], product)
+from ..ir import Affine, Builder, Span, Value
+from ..passes.costs import ceil_div
 
 
-def _join(b: Builder, joined: Span, spans: list[Span]) -> None:
-    """A slice with no product to make repeats another."""
-    copies = b.machine.side_by_side
-    whole, rest = divmod(joined.count, copies)
-    for i in b.loop(whole + bool(rest), cuts=[whole, *(span.count for span in spans)]):
-        words = [span[i] for span in spans]
-        for j, word in enumerate(_transposed(b, (words * copies)[:copies])):
-            if joined.covers(i * copies + j):
-                joined[i * copies + j] = word
+@dataclass(frozen=True)
+class SideBySide:
+    """Word i of every stream in a group takes as many words of that group's span."""
 
+    b: Builder
+    groups: Sequence[Span]
 
-def _separate(b: Builder, spans: list[Span], joined: Span) -> None:
-    copies = b.machine.side_by_side
-    for i in b.loop(spans[0].count, cuts=[joined.count // copies]):
-        words = _transposed(b, [joined[i * copies + j] for j in range(copies)])
-        for span, word in zip(spans, words, strict=False):
-            span[i] = word
+    @property
+    def ends(self) -> list[int]:
+        """Where the streams' last whole word ends, and where any part of one does."""
+        words, copies = self.groups[0].count, self.b.machine.side_by_side
+        return [words // copies, ceil_div(words, copies)]
+
+    def read(self, i: Affine) -> list[Value]:
+        copies = self.b.machine.side_by_side
+        rows = ([group[i * copies + j] for j in range(copies)] for group in self.groups)
+        return [word for row in rows for word in _transposed(self.b, row)]
+
+    def write(self, i: Affine, words: Sequence[Value]) -> None:
+        """A slice with no stream of its own repeats another."""
+        copies = self.b.machine.side_by_side
+        for number, group in enumerate(self.groups):
+            members = list(words[number * copies :][:copies])
+            for j, word in enumerate(_transposed(self.b, (members * copies)[:copies])):
+                if group.covers(i * copies + j):
+                    group[i * copies + j] = word
 
 
 def _transposed(b: Builder, words: list[Value]) -> list[Value]:

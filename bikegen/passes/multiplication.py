@@ -198,9 +198,9 @@ def _side_by_side(
     sizes, copies = _operand_digits(digits, cut, formula, costs.digit_bits), costs.side_by_side
     part = _in_memory(max(sizes), strategy, costs.narrowed())
     # Two operands are transposed on the way in, and a product twice their size on the way out.
-    word = (copies.bit_length() - 1) * costs.shuffle + costs.store
+    word = (copies.bit_length() - 1) * costs.shuffle
     group = part.cost + 4 * copies * ceil_div(part.digits, costs.word_digits) * word
-    cost = overhead + ceil_div(len(sizes), copies) * (group + 3 * costs.call)
+    cost = overhead + ceil_div(len(sizes), copies) * (group + costs.call)
     return Product(formula.name, digits, cost, (part,) * len(sizes), cut, formula, copies)
 
 
