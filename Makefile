@@ -24,7 +24,7 @@ $(PRESETS): $(VENV)/has-bikegen
 	$(BIKEGEN) bench $@ --quiet
 
 test: $(VENV)/has-dev
-	@scripts/require-tools cc gcc clang arm-none-eabi-gcc newlib qemu-system-arm qemu-x86_64
+	@scripts/require-tools cc gcc clang arm-none-eabi-gcc newlib qemu-system-arm qemu-x86_64 bochs
 	$(BIN)/python -m pytest $(PYTEST_FLAGS)
 
 lint: $(VENV)/has-dev

@@ -10,7 +10,24 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=["avx512", "avx2_vpclmul", "avx2", "portable"])
+def pytest_addoption(parser):
+    parser.addoption(
+        "--slow", action="store_true", help="also emulate AVX-512 on the large presets"
+    )
+
+
+HOSTED = [path.name for path in TARGETS["x86"].paths]
+
+
+@pytest.fixture(params=HOSTED)
+def any_target(request):
+    """For `support.built`, which has Bochs run what this x86 machine lacks the instructions for."""
+    if TARGETS[request.param].features and TARGETS["x86"].missing_features():
+        pytest.skip("this machine is not x86-64")
+    return request.param
+
+
+@pytest.fixture(params=HOSTED)
 def target(request):
     """The name of each target that this machine runs."""
     if missing := TARGETS[request.param].missing_features():

@@ -12,10 +12,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
 
+import bochs
 from bikegen import Scheme, known_answers, model, toolchain
 from bikegen.emitted import Unit
 from bikegen.ir.nodes import Access
-from bikegen.library import Library
+from bikegen.library import Implementation, Library
 from bikegen.output import write_files
 from bikegen.passes import fafft
 from bikegen.strategies import STRATEGIES, resolve
@@ -105,12 +106,13 @@ def snapshot(directory):
 @contextmanager
 def built(tree, **environment):
     """The tree's library, with its internals exposed. By default it is compiled in a hurry."""
-    environment = {"CFLAGS": "-O1 -Werror", **environment}
+    environment = {"CFLAGS": "-O1 -Werror -fno-stack-protector -U_FORTIFY_SOURCE", **environment}
     with (
         mock.patch.dict(os.environ, environment),
         toolchain.compiled(tree, expose_internals=True) as directory,
+        _loaded(tree, directory, "src/**/*.o") as library,
     ):
-        yield Built(tree, directory)
+        yield library
 
 
 @contextmanager
@@ -119,10 +121,28 @@ def built_kernels(tree):
     with TemporaryDirectory() as name:
         directory = Path(name)
         write_files(directory, tree.files)
-        flags = ["-O1", "-shared", "-fPIC", "-DBIKEGEN_EXPOSE_INTERNALS"]
-        sources = sorted(directory.glob("src/kernels/*"))
-        run_tool("cc", *flags, "-o", directory / f"lib{tree.scheme.name}.so", *sources)
+        flags = ["-O1", "-fPIC", "-DBIKEGEN_EXPOSE_INTERNALS"]
+        run_tool("cc", *flags, "-c", *sorted(directory.glob("src/kernels/*")), cwd=directory)
+        objects = sorted(directory.glob("*.o"))
+        run_tool("cc", "-shared", "-o", directory / f"lib{tree.scheme.name}.so", *objects)
+        with _loaded(tree, directory, "*.o") as library:
+            yield library
+
+
+@contextmanager
+def _loaded(tree, directory, objects):
+    if tree.target.missing_features():
+        with on_bochs(tree, directory, objects) as library:
+            yield library
+    else:
         yield Built(tree, directory)
+
+
+@contextmanager
+def on_bochs(tree, directory, objects="src/**/*.o", **options):
+    standalone = [p for p in sorted(directory.glob(objects)) if p.stem not in ("coins", "random")]
+    with bochs.booted(directory, standalone, **options) as machine:
+        yield Emulated(tree, machine)
 
 
 def tree_with(kernels, target):
@@ -157,35 +177,56 @@ class Fenced:
         return self._pages[self._start : self._end]
 
 
-class Built(Library):
-    def __init__(self, tree, directory):
-        super().__init__(tree.scheme, directory)
-        self.tree, self.directory = tree, directory
+class Internals:
+    """For a library with a `tree`, and a way to `run` a symbol on buffers and get them back."""
 
     def kernel(self, kernel, **inputs):
         """Like the interpreter's `interpret`: inputs are padded with zeros, outputs are by name."""
-        given = {
-            p.name: inputs[p.name].ljust(p.size, b"\0")
-            for p in kernel.parameters
+        given = [
+            inputs[p.name].ljust(p.size, b"\0")
             if p.access in (Access.IN, Access.INOUT)
-        }
-        buffers = [Fenced(p.size, given.get(p.name, b"")) for p in kernel.parameters]
-        self.handle[self.tree.running.symbol(kernel)](*buffers)
-        outputs = {}
-        for parameter, buffer in zip(kernel.parameters, buffers, strict=True):
-            contents = buffer.read()
+            else bytes([_PAINT]) * p.size
+            for p in kernel.parameters
+        ]
+        outputs, results = {}, self.run(self.tree.running.symbol(kernel), given)
+        for parameter, before, after in zip(kernel.parameters, given, results, strict=True):
             if parameter.access is Access.IN:
-                assert contents == given[parameter.name], f"{kernel.name} wrote to an input"
+                assert after == before, f"{kernel.name} wrote to an input"
             elif parameter.access is not Access.SCRATCH:
-                outputs[parameter.name] = contents
+                outputs[parameter.name] = after
         return outputs
 
     def decode(self, sk, ct):
         """The decoder's final estimate e0 || e1, which the shared secret hides."""
         size = self.tree.kernels["multiply"].parameters[0].size
         c0 = model.pack(model.unpack(ct, self.scheme.r)).ljust(size, b"\0")
-        estimate, workspace = Fenced(2 * size), Fenced(1 << 20)
-        decode = self.handle[f"{self.tree.running.prefix}_decode"]
-        decode(estimate, Fenced(size, c0), Fenced(len(sk), sk), workspace)
-        halves, length = estimate.read(), self.scheme.ring.bytes
+        estimate, workspace = (bytes([_PAINT]) * n for n in (2 * size, 48 * size + 32768))
+        halves = self.run(f"{self.tree.running.prefix}_decode", [estimate, c0, sk, workspace])[0]
+        length = self.scheme.ring.bytes
         return halves[:length] + halves[size : size + length]
+
+
+class Built(Internals, Library):
+    def __init__(self, tree, directory):
+        super().__init__(tree.scheme, directory)
+        self.tree, self.directory = tree, directory
+
+    def run(self, symbol, contents):
+        buffers = [Fenced(len(data), data) for data in contents]
+        self.handle[symbol](*buffers)
+        return [buffer.read() for buffer in buffers]
+
+
+class Emulated(Internals, Implementation):
+    def __init__(self, tree, machine):
+        super().__init__(tree.scheme)
+        self.tree, self.machine = tree, machine
+
+    def run(self, symbol, contents):
+        return self.machine.call(symbol, *contents)[1]
+
+    def _invoke(self, name, outputs, inputs):
+        status, buffers = self.machine.call(f"{self.scheme.name}_{name}", *outputs, *inputs)
+        for output, contents in zip(outputs, buffers, strict=False):
+            output[:] = contents
+        return status

@@ -22,5 +22,5 @@ def check_programs(target, seeds):
 
 
 @pytest.mark.parametrize("first", [0, 40])
-def test_machine_code_agrees_with_the_interpreter(target, first):
-    check_programs(target, range(first, first + 40))
+def test_machine_code_agrees_with_the_interpreter(any_target, first):
+    check_programs(any_target, range(first, first + 40))

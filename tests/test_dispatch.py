@@ -10,7 +10,7 @@ import pytest
 from bikegen import model
 from bikegen.targets import TARGETS
 from comparisons import check_kem
-from support import SMALL, SMALL_FLAGS, TESTS, built, run_tool, tree_of
+from support import SMALL, SMALL_FLAGS, TESTS, built, on_bochs, run_tool, tree_of
 
 pytestmark = pytest.mark.skipif(bool(TARGETS["x86"].missing_features()), reason="needs x86-64")
 
@@ -93,6 +93,19 @@ def test_running_and_forcing(library, cpu, fastest):
     answers = [*[f"-1 {fastest}"] * too_new, *(f"0 {path}" for path in PATHS[too_new:])]
     answers += ["-1 portable", "-1 portable", f"0 {fastest}"]
     assert output == [fastest, *(f"{answer} {SECRET}" for answer in answers)]
+
+
+@pytest.mark.parametrize(
+    ("cpu", "fastest"), [("corei7_skylake_x", "avx2"), ("corei7_icelake_u", "avx512")]
+)
+def test_cpus_with_avx512(library, cpu, fastest):
+    """QEMU has none."""
+    with on_bochs(library.tree, library.directory, cpu=cpu) as emulated:
+        name, _ = emulated.machine.call("small_path")
+        assert emulated.machine.read(name, 16).split(b"\0")[0].decode() == fastest
+        pk, sk = emulated.keypair(COINS)
+        ct, ss = emulated.encaps(pk, COINS[:32])
+        assert ss.hex() == emulated.decaps(sk, ct).hex() == SECRET
 
 
 def test_threads_that_change_the_path_under_one_another(library):

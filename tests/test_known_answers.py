@@ -3,8 +3,19 @@
 import pytest
 
 from bikegen import known_answers
-from bikegen.presets import PRESETS
-from support import MIXES, built, kat_digest, mix, offered, rejection_vectors, sha256, tree_of
+from bikegen.presets import PRESETS, bikel1
+from bikegen.targets import TARGETS
+from support import (
+    MIXES,
+    built,
+    kat_digest,
+    mix,
+    model_records,
+    offered,
+    rejection_vectors,
+    sha256,
+    tree_of,
+)
 
 
 def test_the_mixes_hold_every_strategy():
@@ -14,10 +25,17 @@ def test_the_mixes_hold_every_strategy():
 
 @pytest.mark.parametrize("number", MIXES, ids="mix{}".format)
 @pytest.mark.parametrize("scheme", PRESETS.values(), ids=PRESETS)
-def test_known_answers_and_rejections(scheme, target, number):
-    with built(tree_of(scheme, target, mix(target, number))) as library:
-        records = list(known_answers.records(100, library.keypair, library.encaps))
-        assert sha256(known_answers.text(records).encode()) == kat_digest(scheme)
+def test_known_answers_and_rejections(scheme, any_target, number, pytestconfig):
+    emulated = bool(TARGETS[any_target].missing_features())
+    if emulated and scheme is not bikel1 and not pytestconfig.getoption("slow"):
+        pytest.skip(f"this machine cannot run {any_target}; --slow emulates it")
+    with built(tree_of(scheme, any_target, mix(any_target, number))) as library:
+        count = 1 if emulated else 100
+        records = list(known_answers.records(count, library.keypair, library.encaps))
+        if emulated:  # the model's records meet the digest in a test of their own
+            assert records == model_records(scheme, count)
+        else:
+            assert sha256(known_answers.text(records).encode()) == kat_digest(scheme)
         for record in records[:: 10 if number else 1]:
             assert library.decaps(record["sk"], record["ct"]) == record["ss"]
 

@@ -61,8 +61,8 @@ def check(scheme, target, strategies, seed=0):
 @pytest.mark.parametrize("invertible", [True, False], ids=["kem", "any ring"])
 @few_builds
 @given(data=st.data(), seed=st.integers(0, 2**32))
-def test_drawn_sets(target, invertible, data, seed):
-    check(data.draw(schemes(invertible)), target, data.draw(drawn_strategies(target)), seed)
+def test_drawn_sets(any_target, invertible, data, seed):
+    check(data.draw(schemes(invertible)), any_target, data.draw(drawn_strategies(any_target)), seed)
 
 
 @pytest.mark.parametrize(
@@ -76,8 +76,8 @@ def test_drawn_sets(target, invertible, data, seed):
         pytest.param(16883, 71, 134, 1, id="just past 2^14"),
     ],
 )
-def test_edges(target, r, d, t, number):
-    check(Scheme(r=r, w=2 * d, t=t), target, mix(target, number))
+def test_edges(any_target, r, d, t, number):
+    check(Scheme(r=r, w=2 * d, t=t), any_target, mix(any_target, number))
 
 
 def test_the_longest_ring():
@@ -86,7 +86,7 @@ def test_the_longest_ring():
 
 
 @pytest.mark.parametrize("number", MIXES, ids="mix{}".format)
-def test_the_interpreter_runs_the_kernels(target, number):
+def test_the_interpreter_runs_the_kernels(any_target, number):
     """It also proves that no kernel reads scratch memory before writing it."""
-    tree = tree_of(Scheme(r=541, w=10, t=7), target, mix(target, number))
-    Kernels(tree, partial(interpret, machine_of(target)), random.Random(0)).check_all()
+    tree = tree_of(Scheme(r=541, w=10, t=7), any_target, mix(any_target, number))
+    Kernels(tree, partial(interpret, machine_of(any_target)), random.Random(0)).check_all()
