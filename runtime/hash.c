@@ -13,24 +13,23 @@ static void pad(uint8_t *block, size_t rate, size_t filled, uint8_t suffix)
     block[rate - 1] |= 0x80;
 }
 
-/* Takes and returns the number of bytes that wait in the sponge's block. */
-static size_t absorb(sponge *work, size_t filled, const uint8_t *data, size_t length)
+/* The block that starts `start` bytes into the padded message: where it lies, or in `spare`. */
+static const uint8_t *block_at(const message *text, size_t start, uint8_t *spare)
 {
-    while (length > 0) {
-        const size_t taken = length < SHA3_384_RATE - filled ? length : SHA3_384_RATE - filled;
-        const int is_whole = taken == SHA3_384_RATE;
-        if (!is_whole)
-            memcpy(work->block + filled, data, taken);
+    size_t filled = 0;
+    for (size_t part = 0; part < 2; part++) {
+        const size_t skipped = start < text->length[part] ? start : text->length[part];
+        const size_t left = text->length[part] - skipped, room = SHA3_384_RATE - filled;
+        const size_t taken = left < room ? left : room;
+        if (taken == SHA3_384_RATE)
+            return text->part[part] + skipped;
+        memcpy(spare + filled, text->part[part] + skipped, taken);
         filled += taken;
-        if (filled == SHA3_384_RATE) {
-            KERNEL(absorb_sha3)(work->state, is_whole ? data : work->block);
-            KERNEL(keccak)(work->state);
-            filled = 0;
-        }
-        data += taken;
-        length -= taken;
+        start -= skipped;
     }
-    return filled;
+    if (filled < SHA3_384_RATE)
+        pad(spare, SHA3_384_RATE, filled, SHA3_SUFFIX);
+    return spare;
 }
 
 static void squeeze(sponge *work, uint8_t *out, size_t length)
@@ -44,16 +43,39 @@ static void squeeze(sponge *work, uint8_t *out, size_t length)
     }
 }
 
+void hash_rest(uint8_t *digest, const message *text, size_t absorbed, sponge *work)
+{
+    const size_t length = text->length[0] + text->length[1];
+    for (size_t start = absorbed; start <= length; start += SHA3_384_RATE) {
+        KERNEL(absorb_sha3)(work->state, block_at(text, start, work->block));
+        KERNEL(keccak)(work->state);
+    }
+    KERNEL(squeeze)(work->block, work->state);
+    memcpy(digest, work->block, SEED_BYTES);
+}
+
 void hash_pair(uint8_t *digest, const uint8_t *first, size_t first_length, const uint8_t *second,
                size_t second_length, sponge *work)
 {
+    const message text = {{first, second}, {first_length, second_length}};
     memset(work->state, 0, sizeof work->state);
-    size_t filled = absorb(work, 0, first, first_length);
-    filled = absorb(work, filled, second, second_length);
-    pad(work->block, SHA3_384_RATE, filled, SHA3_SUFFIX);
-    KERNEL(absorb_sha3)(work->state, work->block);
-    squeeze(work, digest, SEED_BYTES); /* less than a block, whatever the rate */
+    hash_rest(digest, &text, 0, work);
 }
+
+#if TWO_WAY_KECCAK
+size_t hash_two_beginnings(const message texts[2], size_t length, sponge work[2])
+{
+    size_t start = 0;
+    for (size_t i = 0; i < 2; i++)
+        memset(work[i].state, 0, sizeof work[i].state);
+    for (; start + SHA3_384_RATE <= length; start += SHA3_384_RATE) {
+        for (size_t i = 0; i < 2; i++)
+            KERNEL(absorb_sha3)(work[i].state, block_at(&texts[i], start, work[i].block));
+        KERNEL(keccak_two)(work[0].state, work[1].state);
+    }
+    return start;
+}
+#endif
 
 void expand_seed(uint8_t *stream, size_t length, const uint8_t *seed, sponge *work)
 {

@@ -16,6 +16,19 @@ typedef struct {
 INTERNAL void hash_pair(uint8_t *digest, const uint8_t *first, size_t first_length,
                         const uint8_t *second, size_t second_length, sponge *work);
 
+/* The same in two steps, so that two messages can share permutations. */
+typedef struct {
+    const uint8_t *part[2];
+    size_t length[2];
+} message;
+
+/* Absorb the whole blocks within the first `length` bytes of both, and return their size. */
+#define hash_two_beginnings SYMBOL(hash_two_beginnings)
+INTERNAL size_t hash_two_beginnings(const message texts[2], size_t length, sponge work[2]);
+
+#define hash_rest SYMBOL(hash_rest)
+INTERNAL void hash_rest(uint8_t *digest, const message *text, size_t absorbed, sponge *work);
+
 /* The first `length` bytes of SHAKE256(seed). */
 #define expand_seed SYMBOL(expand_seed)
 INTERNAL void expand_seed(uint8_t *stream, size_t length, const uint8_t *seed, sponge *work);

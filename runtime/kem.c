@@ -27,6 +27,7 @@ typedef union {
         element h, c0;
         uint8_t scratch[ERROR_PRODUCT_SCRATCH_BYTES];
     } ring;
+    sponge hashes[2];
 } error_workspace;
 
 /* e = H(m) */
@@ -46,12 +47,17 @@ static const element *encrypt_error(const error_vector *e, const uint8_t *pk, er
     return &work->ring.c0;
 }
 
+static void add_seed(uint8_t *sum, const uint8_t *term)
+{
+    for (size_t i = 0; i < SEED_BYTES; i++)
+        sum[i] ^= term[i];
+}
+
 /* out = in xor L(e0, e1) */
 static void mask_message(uint8_t *out, const uint8_t *in, const element e[2], sponge *hash)
 {
     hash_pair(out, e[0].bytes, R_BYTES, e[1].bytes, R_BYTES, hash);
-    for (size_t i = 0; i < SEED_BYTES; i++)
-        out[i] ^= in[i];
+    add_seed(out, in);
 }
 
 /* ss = K(m, ct) */
@@ -114,8 +120,20 @@ static NO_INLINE void encapsulate(uint8_t *ct, uint8_t *ss, const uint8_t *pk, c
 {
     error_of(&work->e, m, &work->hash, &work->error);
     memcpy(ct, encrypt_error(&work->e, pk, &work->error)->bytes, R_BYTES);
+#if TWO_WAY_KECCAK
+    /* K needs the result of L only for c1, at the very end of its input. */
+    const message texts[2] = {{{work->e.half[0].bytes, work->e.half[1].bytes}, {R_BYTES, R_BYTES}},
+                              {{m, ct}, {SEED_BYTES, CT_BYTES}}};
+    sponge *hashes = work->error.hashes;
+    const size_t known = R_BYTES + (R_BYTES < SEED_BYTES ? R_BYTES : SEED_BYTES);
+    const size_t absorbed = hash_two_beginnings(texts, known, hashes);
+    hash_rest(ct + R_BYTES, &texts[0], absorbed, &hashes[0]);
+    add_seed(ct + R_BYTES, m);
+    hash_rest(ss, &texts[1], absorbed, &hashes[1]);
+#else
     mask_message(ct + R_BYTES, m, work->e.half, &work->hash);
     shared_secret(ss, m, ct, &work->hash);
+#endif
 }
 
 int SYMBOL(enc_derand)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32])

@@ -121,6 +121,10 @@ class Kernels:
             state = self.call("keccak", state=state)
             stream += self.call("squeeze", state=state)
         assert stream == hashlib.shake_256(message).digest(272)
+        if "keccak_two" in self.kernels:
+            states = {name: self.draw.randbytes(200) for name in ("state", "other")}
+            for name, both in self._call(self.kernels["keccak_two"], **states).items():
+                assert both[:200] == self.call("keccak", state=states[name])[:200]
 
     def secrets(self):
         return ("key", self.scheme.d, 1), ("error", self.scheme.t, 2)

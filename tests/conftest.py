@@ -11,9 +11,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--slow", action="store_true", help="also emulate AVX-512 on the large presets"
-    )
+    parser.addoption("--slow", action="store_true", help="emulate AVX-512 on the large presets too")
 
 
 HOSTED = [path.name for path in TARGETS["x86"].paths]

@@ -5,15 +5,14 @@ import random
 
 import pytest
 
-from bikegen.emit_c import PORTABLE
-from bikegen.emit_thumb import M4
-from bikegen.emit_x86 import AVX2
 from bikegen.ir.interpreter import interpret
 from bikegen.kernels import keccak
+from support import machine_of
 
 
-@pytest.mark.parametrize("machine", [M4, PORTABLE, AVX2], ids=["m4", "portable", "avx2"])
-def test_the_sponge(machine):
+@pytest.mark.parametrize("name", ["m4", "portable", "avx2", "avx512"])
+def test_the_sponge(name):
+    machine = machine_of(name)
     kernels = {kernel.name: kernel for kernel in keccak.sponge(machine)}
 
     def call(name, **inputs):

@@ -88,6 +88,7 @@ AVX512 = Dialect(
         store=1.5,
         wide_carryless=2.2,
         has_funnel_shift=True,
+        has_ternary=True,
     ),
     replace(AVX2.core, units={**AVX2.core.units, "logic": 2, "shift": 1, "shuffle": 1}),
     SYSTEM_V_AVX512,

@@ -17,6 +17,8 @@ class Machine(Costs):
     """Words in one trip of a streaming loop."""
     has_funnel_shift: bool = False
     """FUNNEL on vectors, and with it PERMUTE of two sources."""
+    has_ternary: bool = False
+    """TERNARY and ROTL on vectors, and 32 registers for them."""
     select_run: int = 1
     """Words to select by one mask before turning to the next, where a change of mask costs."""
 

@@ -2,7 +2,8 @@
 
 This is technology mapping by area flow: each value takes the cut of at most three leaves that
 costs least, where a leaf's cost is shared among its readers. So both outputs of a full adder
-absorb the XOR that they have in common.
+absorb the XOR that they have in common. A value that some other kind of operation reads is there
+anyway, so a second mapping counts it as free; neither is always the shorter.
 """
 
 from collections import Counter
@@ -25,23 +26,27 @@ Cut = tuple[Value, ...]
 
 def fuse_ternary(kernel: Kernel, lane_bits: int) -> Kernel:
     readers: Counter[Value] = Counter()
+    needed: set[Value] = set()
     for statement in walk(kernel.body):
         if isinstance(statement, Op):
             readers.update(statement.inputs)
+            needed.update(() if statement.opcode in _BITWISE else statement.inputs)
         elif isinstance(statement, Loop):
             readers.update(value for c in statement.carried for value in (c.initial, c.updated))
-    fused = drop_dead(_fuse(kernel.body, readers, lane_bits))
-    return replace(kernel, body=_order_operands(fused))
+    estimates = (readers, {value: n for value, n in readers.items() if value not in needed})
+    mappings = (drop_dead(_fuse(kernel.body, sharers, lane_bits)) for sharers in estimates)
+    shortest = min(mappings, key=lambda block: len(list(walk(block))))
+    return replace(kernel, body=_order_operands(shortest))
 
 
-def _fuse(block: Block, readers: Counter[Value], lane_bits: int) -> Block:
+def _fuse(block: Block, sharers: Mapping[Value, int], lane_bits: int) -> Block:
     gates: dict[Value, Op] = {}
     cuts: dict[Value, list[Cut]] = {}
     flow: Counter[Value] = Counter()
     result = []
     for statement in block:
         if isinstance(statement, Loop):
-            statement = replace(statement, body=_fuse(statement.body, readers, lane_bits))
+            statement = replace(statement, body=_fuse(statement.body, sharers, lane_bits))
         elif isinstance(statement, Op) and statement.opcode in _BITWISE:
             output = statement.result
             if output is not None and output.bits > lane_bits:
@@ -50,7 +55,8 @@ def _fuse(block: Block, readers: Counter[Value], lane_bits: int) -> Block:
                 merged = dict.fromkeys(tuple(dict.fromkeys(a + b)) for a, b in choices)
                 cuts[output] = [cut for cut in merged if len(cut) <= len(_COLUMNS)]
                 best = min(cuts[output], key=lambda cut: sum(flow[leaf] for leaf in cut))
-                flow[output] = (_GATE + sum(flow[leaf] for leaf in best)) // max(1, readers[output])
+                if output in sharers:
+                    flow[output] = (_GATE + sum(flow[leaf] for leaf in best)) // sharers[output]
                 if set(best) != set(statement.args):
                     statement = _ternary(output, best, gates)
         result.append(statement)

@@ -10,10 +10,12 @@ from itertools import product
 from operator import xor
 
 from ..errors import ensure
-from ..ir import Builder, Kernel, Machine, Span
+from ..ir import Builder, Kernel, Machine, Span, Value
 from .lanes import LANE_BITS, Slice, deinterleave, interleave, rotation_source
 
 ROUNDS = 24
+_ROUNDS_A_TRIP = 4
+"""In registers, each trip ends with moves that put the lanes back in their places."""
 SHA3_384_LANES, SHAKE256_LANES = 13, 17
 
 Parities = dict[tuple[int, int], Slice]
@@ -22,8 +24,11 @@ Parities = dict[tuple[int, int], Slice]
 
 def sponge(machine: Machine) -> tuple[Kernel, ...]:
     """All that the runtime's hash functions call."""
+    permutations = [permutation(machine)]
+    if machine.has_ternary:
+        permutations = [in_registers(machine, ways) for ways in (1, 2)]
     return (
-        permutation(machine),
+        *permutations,
         absorb(machine, "absorb_sha3", SHA3_384_LANES),
         absorb(machine, "absorb_shake", SHAKE256_LANES),
         squeeze(machine, SHAKE256_LANES),
@@ -43,6 +48,25 @@ def permutation(machine: Machine) -> Kernel:
         sums = _round(b, other, state, sums, constants.part((2 * i + 1) * state.slices))
         carried[:] = [part.value for part in sums.values()]
     ensure(tuple(state.lags) == _steady_lags(machine), "the rounds leave the lags as they were")
+    return b.finish()
+
+
+def in_registers(machine: Machine, ways: int) -> Kernel:
+    """A register for each lane. It holds that lane of two states, so the second is free."""
+    name, whose = ("keccak", "the state") if ways == 1 else ("keccak_two", "two states")
+    b = Builder(machine, name, f"apply Keccak-f[1600] to {whose}", "one register a lane")
+    buffers = [b.inout(name, 50, 8).view(16).part(0, 13) for name in ("state", "other")[:ways]]
+    twice = (constant for constant in _round_constants() for _ in range(2))
+    constants = b.table("round_constants", twice, 8).view(16)
+    lanes = []
+    for words in map(list, zip(*buffers, strict=True)):
+        lanes += [b.shuffle((words[0], words[-1]), (half, 2 + half)) for half in (0, 1)]
+    del lanes[25:]
+    for i in b.loop(ROUNDS, unroll=_ROUNDS_A_TRIP, carry=[lanes]):
+        before, after = (_State(values, [0] * 25) for values in (list(lanes), lanes))
+        _round(b, before, after, _early_sums(before), constants.part(i))
+    for word, (half, buffer) in product(range(13), enumerate(buffers)):
+        buffer[word] = b.shuffle((lanes[2 * word], lanes[(2 * word + 1) % 25]), (half, 2 + half))
     return b.finish()
 
 
@@ -68,11 +92,12 @@ def squeeze(machine: Machine, lanes: int) -> Kernel:
 
 
 class _State:
-    """25 lanes in memory, by lane and slice. It remembers the lag of each scalar."""
+    """25 lanes in memory or in registers, by lane and slice. It remembers the lag of each."""
 
-    def __init__(self, scalars: Span, lags: Sequence[int]) -> None:
+    def __init__(self, scalars: Span | list[Value], lags: Sequence[int]) -> None:
         self._scalars, self.lags = scalars, list(lags)
-        self.slices = LANE_BITS // (8 * scalars.item_bytes)
+        self.slices = len(lags) // 25
+        self.is_in_registers = isinstance(scalars, list)
         self.early_rows = range(5) if self.slices > 1 else range(4, 5)
         """Rows that join the next parities while they are still in registers. The 64-bit
         machines can spare a load sooner than a register."""
@@ -104,6 +129,10 @@ def _round(b: Builder, a: _State, out: _State, sums: Parities, constant: Span) -
     for x, k in parity:
         source, turn = rotation_source(k, 1, n)
         effect[x, k] = parity[(x - 1) % 5, k] ^ parity[(x + 1) % 5, source].rotl(turn)
+        if a.is_in_registers:  # there is no room to keep it
+            for y in range(5):
+                a[x + 5 * y, k] ^= effect[x, k]
+            effect[x, k] = Slice(b.constant(0, effect[x, k].value.bits))
 
     sums = {}
     for k, y in product(range(n), range(5)):

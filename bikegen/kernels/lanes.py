@@ -33,8 +33,9 @@ class Slice:
         return Slice(self.value.without(other.lagging(self.lag)), self.lag)
 
     def rotl(self, count: int) -> Slice:
-        rotated = Slice(self.value, (self.lag + count) % self.value.bits)
-        return rotated.settled() if self.value.bits == LANE_BITS else rotated
+        if self.value.bits >= LANE_BITS:
+            return Slice(self.value.rotl(count))
+        return Slice(self.value, (self.lag + count) % self.value.bits)
 
     def settled(self) -> Slice:
         return Slice(self.lagging(0))
