@@ -1,7 +1,7 @@
 /* Key generation, encapsulation and decapsulation.
  *
  * Each operation keeps its secrets in one workspace on the stack. Afterwards the workspace is
- * wiped, and so is the stack below it, where registers were spilled. */
+ * wiped, and so are the stack below it, where registers were spilled, and the vector registers. */
 #include "decode.h"
 #include "hash.h"
 
@@ -9,10 +9,11 @@
 #define SK_H (SK_H0 + 2 * R_BYTES)
 #define SK_SIGMA (SK_H + R_BYTES)
 
-static NO_INLINE void wipe_stack(void)
+static NO_INLINE void wipe_spills(void)
 {
     uint8_t frames[SPILL_STACK_BYTES * FRAME_GROWTH];
     wipe(frames, sizeof frames);
+    wipe_vectors();
 }
 
 /* --- The functions H, L and K, and the encryption of an error */
@@ -103,7 +104,7 @@ int SYMBOL(keypair_derand)(uint8_t *pk, uint8_t *sk, const uint8_t coins[64])
     keypair_workspace work CACHE_ALIGNED;
     generate_keys(pk, sk, coins, &work);
     wipe(&work, sizeof work);
-    wipe_stack();
+    wipe_spills();
     return 0;
 }
 
@@ -146,7 +147,7 @@ int SYMBOL(enc_derand)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_
     }
     encapsulate(ct, ss, pk, coins, &work);
     wipe(&work, sizeof work);
-    wipe_stack();
+    wipe_spills();
     return 0;
 }
 
@@ -190,6 +191,6 @@ int SYMBOL(dec)(uint8_t *ss, const uint8_t *ct, const uint8_t *sk)
     dec_workspace work;
     decapsulate(ss, ct, sk, &work);
     wipe(&work, sizeof work);
-    wipe_stack();
+    wipe_spills();
     return 0;
 }

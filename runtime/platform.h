@@ -59,4 +59,27 @@ static inline void wipe(void *secret, size_t length)
 #endif
 }
 
+/* Compilers also move secrets through vector registers, where little else would overwrite them. */
+#define WIPE_XMM(n) __asm__ __volatile__(ZERO_XMM("%%xmm" #n) : : : "xmm" #n, "memory")
+#define WIPE_XMMS(a, b, c, d) WIPE_XMM(a); WIPE_XMM(b); WIPE_XMM(c); WIPE_XMM(d)
+#if defined(__AVX512VL__)
+#define ZERO_XMM(name) "vpxord " name ", " name ", " name
+#elif defined(__AVX__)
+#define ZERO_XMM(name) "vpxor " name ", " name ", " name
+#else
+#define ZERO_XMM(name) "pxor " name ", " name
+#endif
+
+static inline void wipe_vectors(void)
+{
+#if defined(__GNUC__) && defined(__x86_64__) && defined(__SSE2__)
+    WIPE_XMMS(0, 1, 2, 3); WIPE_XMMS(4, 5, 6, 7);
+    WIPE_XMMS(8, 9, 10, 11); WIPE_XMMS(12, 13, 14, 15);
+#if defined(__AVX512VL__)
+    WIPE_XMMS(16, 17, 18, 19); WIPE_XMMS(20, 21, 22, 23);
+    WIPE_XMMS(24, 25, 26, 27); WIPE_XMMS(28, 29, 30, 31);
+#endif
+#endif
+}
+
 #endif
