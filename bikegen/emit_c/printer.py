@@ -52,6 +52,7 @@ _HELPERS = {
     Opcode.EQUAL: "equal_mask",
     Opcode.SELECT: "choose",
 }
+_STEPS = (Opcode.ADD, Opcode.SUB)
 _LONGEST_INLINE = 44
 _FRAME_ALLOWANCE = 128
 
@@ -140,8 +141,11 @@ class _Function:
             else self.value(c.updated)
             for c in loop.carried
         ]
+        # A compiler that sees a value step along may count the trips in it, secret and all.
+        sums = {s.result for s in loop.body if isinstance(s, Op) and s.opcode in _STEPS}
         for carried, update in zip(loop.carried, updates, strict=True):
-            self.lines.append(f"{inner}{self.names[carried.inside]} = {update};")
+            hidden = f"opaque({update})" if carried.updated in sums else update
+            self.lines.append(f"{inner}{self.names[carried.inside]} = {hidden};")
         self.lines.append(f"{indent}}}")
         del self.counters[loop.counter]
 
