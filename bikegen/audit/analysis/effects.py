@@ -1,0 +1,183 @@
+"""What an instruction does, in terms that suit every instruction set."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from .forms import Word, ones, signed
+
+Operand = str | int
+"""A register's name, or a constant. A narrow register goes by the name of the whole."""
+Function = Callable[..., Word]
+
+RESULT, CARRIES = "the zero and sign flags", "the carry and overflow flags"
+"""The first holds a result, with its sign in the top bit. The second holds 2 * carry + overflow."""
+
+
+class Rule(Enum):
+    TIME = auto()
+    BOUNDS = auto()
+    INITIALISED = auto()
+    PRESERVED = auto()
+    RESIDUE = auto()
+
+
+class Violation(Exception):
+    def __init__(self, rule: Rule, message: str) -> None:
+        super().__init__(message)
+        self.rule = rule
+        self.address: int | None = None
+
+
+class Address(NamedTuple):
+    base: Operand
+    offset: int = 0
+    scaled: Operand = 0
+    scale: int = 1
+
+
+class Copy(NamedTuple):
+    result: str
+    source: Operand
+
+
+class Compute(NamedTuple):
+    """Without a function, all that is known is whether the result is secret."""
+
+    result: str
+    function: Function | None
+    sources: tuple[Operand, ...]
+
+
+class Add(NamedTuple):
+    """first + factor * second + constant. It is the only arithmetic that pointers survive."""
+
+    result: str
+    bits: int
+    first: Operand
+    factor: int = 0
+    second: Operand = 0
+    constant: int = 0
+
+
+class Blend(NamedTuple):
+    """Replace a part of a register."""
+
+    result: str
+    source: Operand
+
+
+class AlignStack(NamedTuple):
+    mask: int
+
+
+class Load(NamedTuple):
+    result: str
+    address: Address
+    size: int
+    alignment: int = 1
+
+
+class Store(NamedTuple):
+    source: Operand
+    address: Address
+    size: int
+    alignment: int = 1
+
+
+class Reveal(NamedTuple):
+    """The instruction's time, or the memory that it touches, depends on these."""
+
+    sources: tuple[Operand, ...]
+    how: str
+
+
+class Refuse(NamedTuple):
+    why: str
+
+
+class Jump(NamedTuple):
+    target: int
+    condition: Operand = 1
+
+
+class Call(NamedTuple):
+    target: int
+
+
+class Return(NamedTuple):
+    source: str
+
+
+Effect = (
+    Copy
+    | Compute
+    | Add
+    | Blend
+    | AlignStack
+    | Load
+    | Store
+    | Reveal
+    | Refuse
+    | Jump
+    | Call
+    | Return
+)
+UNKNOWN = Refuse("is not among the instructions that the audit knows to take constant time")
+
+
+class Instruction(NamedTuple):
+    text: str
+    size: int
+    effects: tuple[Effect, ...]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    decode: Callable[[bytes, int], Instruction]
+    """The instruction that some bytes start with, given their address."""
+    divisions: Callable[[bytes, int], Iterable[tuple[int, str]]]
+    """The address and the text of each division in a run of code."""
+    word_bytes: int
+    stack_pointer: str
+    stack_alignment: int
+    red_zone: int
+    """Bytes below the stack pointer that no interrupt will overwrite."""
+    link: str | None
+    """The register of the return address, if that is not on the stack."""
+    arguments: tuple[str, ...]
+    preserved: tuple[str, ...]
+    vectors: tuple[str, ...]
+    buffer_alignment: int
+    """What a kernel may take for granted."""
+
+
+def carries(bits: int, subtracts: bool) -> Function:
+    """Of a sum or a difference. The carry of a difference is a borrow."""
+    sign = -1 if subtracts else 1
+
+    def flags(a: Word, b: Word) -> int:
+        plain = (int(a) & ones(bits)) + sign * (int(b) & ones(bits))
+        exact = signed(a, bits) + sign * signed(b, bits)
+        return 2 * (not 0 <= plain <= ones(bits)) + (exact != signed(exact, bits))
+
+    return flags
+
+
+def condition(name: str, negated: bool, bits: int) -> Compute:
+    """It leaves its answer in the register `taken`."""
+    tests: Mapping[str, tuple[tuple[str, ...], Callable[..., bool]]] = {
+        "zero": ((RESULT,), lambda result: result == 0),
+        "negative": ((RESULT,), lambda result: result >> bits - 1 == 1),
+        "below": ((CARRIES,), lambda flags: flags >= 2),
+        "overflow": ((CARRIES,), lambda flags: flags & 1 == 1),
+        "at most": ((RESULT, CARRIES), lambda result, flags: result == 0 or flags >= 2),
+        "less": ((RESULT, CARRIES), lambda result, flags: result >> bits - 1 != flags & 1),
+        "less or equal": (
+            (RESULT, CARRIES),
+            lambda result, flags: result == 0 or result >> bits - 1 != flags & 1,
+        ),
+    }
+    sources, test = tests[name]
+    return Compute("taken", lambda *flags: int(test(*map(int, flags)) != negated), sources)

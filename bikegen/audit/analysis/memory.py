@@ -1,0 +1,40 @@
+"""Values as the cells of a region, one cell for each byte."""
+
+from .effects import Rule, Violation
+from .forms import Forms, bits_of, join, ones
+from .values import PUBLIC, SECRET, UNDEFINED, Pointer, Unset, Value, is_secret
+
+_REST = object()
+"""The later bytes of a value that cannot be cut up."""
+
+
+def to_cells(value: Value, size: int, word_bytes: int) -> list[object]:
+    if value is SECRET or value is PUBLIC:
+        return [value] * size
+    if isinstance(value, int):
+        return list((value & ones(8 * size)).to_bytes(size, "little"))
+    if isinstance(value, Forms):
+        bits = bits_of(value, 8 * size)
+        return [Forms(bits[8 * i : 8 * i + 8]) for i in range(size)]
+    if size == word_bytes:
+        return [value, *[_REST] * (size - 1)]
+    return [PUBLIC if isinstance(value, Pointer) else UNDEFINED] * size
+
+
+def from_cells(cells: list[object], word_bytes: int) -> Value:
+    first, size = cells[0], len(cells)
+    if first is SECRET and cells.count(SECRET) == size:
+        return SECRET
+    if size == word_bytes and isinstance(first, Pointer | Unset) and cells.count(_REST) == size - 1:
+        return first
+    known = [cell for cell in cells if isinstance(cell, int | Forms)]
+    if len(known) == size:
+        return join(known, 8)
+    if not is_initialised(cells):
+        raise Violation(Rule.INITIALISED, "reads memory that was never written")
+    return SECRET if SECRET in cells or any(map(is_secret, known)) else PUBLIC
+
+
+def is_initialised(cells: list[object]) -> bool:
+    """The remains of a pointer do not count."""
+    return not {Unset, Pointer, object} & set(map(type, cells))

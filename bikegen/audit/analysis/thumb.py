@@ -1,0 +1,288 @@
+"""The effects of Thumb-2 instructions, from Arm's manual.
+
+Capstone gives only the text, since its own lists of effects have gaps.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from operator import and_, or_, xor
+
+import capstone  # type: ignore[import-untyped]
+
+from .effects import (
+    CARRIES,
+    RESULT,
+    UNKNOWN,
+    Add,
+    Address,
+    Architecture,
+    Blend,
+    Call,
+    Compute,
+    Copy,
+    Effect,
+    Function,
+    Instruction,
+    Jump,
+    Load,
+    Operand,
+    Refuse,
+    Return,
+    Reveal,
+    Store,
+    carries,
+    condition,
+)
+from .forms import Word, join, ones, rotated_right, shifted_signed, sign_extended, signed, split
+
+_ALL = ones(32)
+_GE = "the GE flags"
+
+_SHIFTS: Mapping[str, Function] = {
+    "lsl": lambda a, count: a << int(count & 255) & _ALL,
+    "lsr": lambda a, count: a >> int(count & 255),
+    "asr": lambda a, count: shifted_signed(a, int(count & 255), 32),
+    "ror": lambda a, count: rotated_right(a, int(count & 255), 32),
+}
+_BINARY: Mapping[str, Function] = {
+    **_SHIFTS,
+    "and": and_,
+    "orr": or_,
+    "eor": xor,
+    "bic": lambda a, b: a & (b ^ _ALL),
+    "orn": lambda a, b: a | b ^ _ALL,
+    "mul": lambda a, b: int(a) * int(b) & _ALL,
+    "pkhbt": lambda a, b: join([a, b >> 16], 16),
+    "pkhtb": lambda a, b: join([b, a >> 16], 16),
+}
+_OTHERS: Mapping[str, Function] = {  # of all operands but the first
+    "mvn": lambda a: a ^ _ALL,
+    "clz": lambda a: 32 - int(a).bit_length(),
+    "rbit": lambda a: join(reversed(split(a, 1, 32)), 1),
+    "rev": lambda a: join(reversed(split(a, 8, 32)), 8),
+    "uxtb": lambda a: a & 0xFF,
+    "uxth": lambda a: a & 0xFFFF,
+    "sxtb": lambda a: sign_extended(a, 8, 32),
+    "sxth": lambda a: sign_extended(a, 16, 32),
+    "ubfx": lambda a, low, width: a >> low & ones(width),
+    "sbfx": lambda a, low, width: sign_extended(a >> low, width, 32),
+    "usat": lambda width, a: min(max(signed(a, 32), 0), ones(width)),
+    "mla": lambda a, b, c: int(a) * int(b) + int(c) & _ALL,
+    "mls": lambda a, b, c: int(c) - int(a) * int(b) & _ALL,
+}
+_UPDATES: Mapping[str, Function] = {  # of all operands
+    "movt": lambda old, high: join([old, high], 16),
+    "bfc": lambda old, low, width: old & (ones(width) << low ^ _ALL),
+    "bfi": lambda old, a, low, width: old ^ (old ^ a << low) & ones(width) << low,
+}
+_LONG_PRODUCTS: Mapping[str, tuple[Function, int]] = {  # and how many operands they only write
+    "umull": (lambda a, b: int(a) * int(b), 2),
+    "umlal": (lambda low, high, a, b: int(a) * int(b) + int(low) + (int(high) << 32), 0),
+    "umaal": (lambda low, high, a, b: int(a) * int(b) + int(low) + int(high), 0),
+}
+_COMPARISONS = {"cmp": "subs", "cmn": "adds", "tst": "ands", "teq": "eors"}
+_CONDITIONS = {  # each test, and its negation. Here the carry of a difference is a borrow.
+    "zero": ("eq", "ne"),
+    "negative": ("mi", "pl"),
+    "below": ("lo", "hs"),
+    "overflow": ("vs", "vc"),
+    "at most": ("ls", "hi"),
+    "less": ("lt", "ge"),
+    "less or equal": ("le", "gt"),
+}
+_SIZES = {"b": 1, "h": 2, "": 4, "d": 4}
+_ADDRESS = re.compile(
+    r"(?P<data>.*), \[(?P<base>\w+)"
+    r"(, (#(?P<offset>-?\w+)|(?P<index>\w+)(, lsl #(?P<shift>\d))?))?\]"
+    r"((?P<before>!)|, #(?P<after>-?\w+))?"
+)
+
+_capstone = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
+_capstone.syntax = capstone.CS_OPT_SYNTAX_NOREGNAME
+
+
+def decode(code: bytes, address: int) -> Instruction:
+    for _, size, mnemonic, operands in _capstone.disasm_lite(code[:4], address, 1):
+        effects: tuple[Effect, ...] = (UNKNOWN,)
+        with suppress(KeyError, ValueError):  # no entry in the tables, or operands of another form
+            effects = tuple(_effects(mnemonic.partition(".")[0], operands, address))
+        return Instruction(f"{mnemonic} {operands}".strip(), size, effects)
+    return Instruction(code[:2].hex(), 2, (Refuse("is no instruction"),))
+
+
+def divisions(code: bytes, address: int) -> Iterator[tuple[int, str]]:
+    end = address + len(code)
+    while address < end:
+        after = address
+        for at, size, name, operands in _capstone.disasm_lite(code[address - end :], address):
+            after = at + size
+            if re.match(r"[suv]div|vsqrt", name):
+                yield at, f"{name} {operands}"
+        address = after + 2
+
+
+def _effects(name: str, text: str, address: int) -> Iterator[Effect]:
+    if re.fullmatch(r"v?(ldm|stm|push|pop)(ia|db)?", name):
+        yield from _multiple(name, text)
+    elif single := re.fullmatch(r"v?(ldr|str)([bhd]?)", name):
+        yield from _single(name, _SIZES[single[2]], text, address)
+    elif re.fullmatch(r"it[te]*", name):
+        test = _condition(text)
+        yield from (Reveal(test.sources, "makes instructions depend on a secret"), UNKNOWN)
+    elif re.fullmatch(r"b(l?x?|\w\w)|cbn?z", name) and name not in (*_BINARY, *_UPDATES):
+        yield from _branch(name, [*map(_operand, text.split(", "))])
+    elif name != "nop":
+        plain, shift, count = re.split(r", (lsl|lsr|asr|ror) |$", text, maxsplit=1)
+        operands = [*map(_operand, plain.split(", "))]
+        if shift:
+            yield Compute("shifted", _SHIFTS[shift], (operands.pop(), _operand(count)))
+            operands.append("shifted")
+        if name in _COMPARISONS:
+            name, operands = _COMPARISONS[name], ["discarded", *operands]
+        if "pc" in operands:
+            raise ValueError(text)
+        yield from _computation(name, str(operands[0]), operands[1:])
+
+
+def _operand(text: str) -> Operand:
+    if text.startswith("#"):
+        return int(text[1:], 0) & _ALL
+    if not re.fullmatch(r"[rs]\d+|sp|lr|pc", text):
+        raise ValueError(text)
+    return text
+
+
+def _computation(name: str, result: str, sources: list[Operand]) -> Iterator[Effect]:
+    sets_flags = name.endswith("s") and name not in _OTHERS
+    name = name.removesuffix("s" * sets_flags).removesuffix("w")
+    if len(sources) == 1 and name in (*_BINARY, "add", "sub", "adc", "sbc"):
+        sources = [result, *sources]
+    if name in ("add", "sub", "rsb"):
+        a, b = reversed(sources) if name == "rsb" else sources
+        if sets_flags:
+            yield Compute(CARRIES, _add_carries if name == "add" else carries(32, True), (a, b))
+        yield Add(result, 32, a, 1 if name == "add" else -1, b)
+    elif name in ("adc", "sbc"):
+        yield Compute(result, None, (*sources, CARRIES))
+    elif name in ("mov", "vmov"):
+        operands, half = [result, *sources], (len(sources) + 1) // 2
+        yield from (
+            Copy(str(to), at) for to, at in zip(operands[:half], operands[half:], strict=True)
+        )
+    elif name in _LONG_PRODUCTS:
+        function, written = _LONG_PRODUCTS[name]
+        yield Compute("product", function, (result, *sources)[written:])
+        yield Compute(result, and_, ("product", _ALL))
+        yield Compute(str(sources[0]), _SHIFTS["lsr"], ("product", 32))
+    elif name in _UPDATES:
+        yield Compute(result, _UPDATES[name], (result, *sources))
+    elif name == "uadd8":
+        yield Compute(_GE, lambda a, b: join((-(s >> 8) for s in _byte_sums(a, b)), 8), (*sources,))
+        yield Compute(result, lambda a, b: join(_byte_sums(a, b), 8), (*sources,))
+    elif name == "sel":
+        yield Compute(result, lambda a, b, mask: b ^ (a ^ b) & mask, (*sources, _GE))
+    elif name in ("udiv", "sdiv"):
+        yield Reveal((*sources,), "divides a secret, which takes a variable time")
+        yield Compute(result, None, (*sources,))
+    else:
+        yield Compute(result, _BINARY.get(name) or _OTHERS[name], (*sources,))
+    if sets_flags:
+        yield Copy(RESULT, result)
+        if name not in ("add", "sub", "rsb"):
+            yield Blend(CARRIES, result)
+
+
+def _add_carries(a: Word, b: Word) -> Word:
+    """Arm's conditions read a carry as the absence of a borrow."""
+    return carries(32, subtracts=False)(a, b) ^ 2
+
+
+def _byte_sums(a: Word, b: Word) -> list[int]:
+    return [int(x) + int(y) for x, y in zip(split(a, 8, 32), split(b, 8, 32), strict=True)]
+
+
+def _condition(suffix: str) -> Compute:
+    test = {name: test for test, names in _CONDITIONS.items() for name in names}[suffix]
+    return condition(test, suffix == _CONDITIONS[test][1], 32)
+
+
+def _branch(name: str, operands: list[Operand]) -> Iterator[Effect]:
+    target = operands[-1]
+    if isinstance(target, str):
+        yield Reveal((target,) * (target != "lr"), "jumps to a secret address")
+        yield Return(target) if name == "bx" else Refuse("makes an indirect call")
+    elif name in ("b", "bl"):
+        yield Jump(target) if name == "b" else Call(target)
+    else:
+        if name.startswith("cb"):
+            yield Compute("taken", lambda a: int(bool(int(a)) == ("n" in name)), (operands[0],))
+        else:
+            yield _condition(name[1:])
+        yield Jump(target, "taken")
+
+
+def _words(listed: str) -> list[str]:
+    """A double register is two single ones."""
+    names = []
+    for name in listed.split(", "):
+        names += [f"s{2 * int(name[1:]) + i}" for i in (0, 1)] if name[0] == "d" else [name]
+    return names
+
+
+def _single(name: str, size: int, text: str, address: int) -> Iterator[Effect]:
+    if (match := _ADDRESS.fullmatch(text)) is None:
+        raise ValueError(text)
+    base: Operand = address + 4 & ~3 if match["base"] == "pc" else match["base"]
+    offset, data = int(match["offset"] or "0", 0), _words(match["data"])
+    if match["before"]:
+        yield Add(str(base), 32, base, constant=offset)
+        offset = 0
+    start = Address(base, offset, match["index"] or 0, 1 << int(match["shift"] or 0))
+    alignment = 4 if len(data) > 1 or name[0] == "v" else 1
+    yield from _transfer("ldr" in name, data, start, size, alignment)
+    if match["after"]:
+        yield Add(str(base), 32, base, constant=int(match["after"], 0))
+    if "pc" in data:
+        yield Return("pc")
+
+
+def _multiple(name: str, text: str) -> Iterator[Effect]:
+    first, _, listed = text.partition("{")
+    data, base = _words(listed.rstrip("}")), first.rstrip("!, ") or "sp"
+    writes_back, step = "!" in first or not first, 4 * len(data)
+    descends = name.endswith(("db", "push"))
+    if descends and writes_back:
+        yield Add(base, 32, base, constant=-step)
+    start = Address(base, -step if descends and not writes_back else 0)
+    yield from _transfer("ldm" in name or "pop" in name, data, start, 4, 4)
+    if writes_back and not descends:
+        yield Add(base, 32, base, constant=step)
+    if "pc" in data:
+        yield Return("pc")
+
+
+def _transfer(
+    loads: bool, data: list[str], start: Address, size: int, alignment: int
+) -> Iterator[Effect]:
+    if loads and start.base in data[:-1]:
+        yield Copy("base", start.base)
+        start = start._replace(base="base")
+    for number, name in enumerate(data):
+        place = start._replace(offset=start.offset + 4 * number)
+        yield (Load if loads else Store)(name, place, size, alignment)
+
+
+THUMB = Architecture(
+    decode=decode,
+    divisions=divisions,
+    word_bytes=4,
+    stack_pointer="sp",
+    stack_alignment=8,
+    red_zone=0,
+    link="lr",
+    arguments=("r0", "r1", "r2", "r3"),
+    preserved=(*(f"r{i}" for i in range(4, 12)), *(f"s{i}" for i in range(16, 32))),
+    vectors=tuple(f"s{i}" for i in range(16)),
+    buffer_alignment=4,
+)

@@ -1,0 +1,52 @@
+"""What a register or a place in memory may hold."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .forms import Forms
+
+
+class Secret:
+    """Anything that depends on the contents of a buffer."""
+
+
+class Public:
+    """Independent of the secrets, but not worked out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Unset:
+    """Nothing that the kernel may rely on. It can be saved and restored, but not computed with."""
+
+    origin: str
+
+
+SECRET, PUBLIC = Secret(), Public()
+UNDEFINED = Unset("an uninitialised value")
+IDLE = Unset("an uninitialised vector")
+"""A vector register that holds nothing of this kernel's."""
+
+
+@dataclass(eq=False)
+class Region:
+    """A buffer, or the stack. A cell stands for one byte."""
+
+    name: str
+    cells: list[object]
+    writable: bool
+    alignment: int
+    is_buffer: bool = True
+
+
+class Pointer(NamedTuple):
+    """Where a region lies is not known, so no result depends on it."""
+
+    region: Region
+    offset: int
+
+
+Value = int | Forms | Pointer | Secret | Public | Unset
+
+
+def is_secret(value: Value) -> bool:
+    return value is SECRET or isinstance(value, Forms)

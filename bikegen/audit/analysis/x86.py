@@ -1,0 +1,304 @@
+"""The effects of x86-64 instructions. iced-x86 says which operands each one reads and writes."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from types import ModuleType
+
+import iced_x86 as iced
+from iced_x86 import ConditionCode, FlowControl, OpAccess, OpKind, RegisterExt, RflagsBits
+
+from .effects import (
+    CARRIES,
+    RESULT,
+    UNKNOWN,
+    Add,
+    Address,
+    AlignStack,
+    Architecture,
+    Blend,
+    Call,
+    Compute,
+    Copy,
+    Effect,
+    Instruction,
+    Jump,
+    Load,
+    Operand,
+    Refuse,
+    Return,
+    Reveal,
+    Store,
+    carries,
+    condition,
+)
+from .forms import join, ones, signed
+from .x86_functions import function_of, select, sign_bits, spread_mask
+
+
+def names_in(enumeration: ModuleType) -> dict[int, str]:
+    return {value: name.lower() for name, value in vars(enumeration).items() if name.isupper()}
+
+
+REGISTERS, MNEMONICS = names_in(iced.Register), names_in(iced.Mnemonic)
+
+_CONSTANT_TIME = re.compile(
+    r"mov([sz]x|sxd)?|add|sub|adc|sbb|cmp|inc|dec|neg|not|andn?|x?or|test|imul|bswap|bzhi|bextr"
+    r"|(sh[lr]|sar|ro[lr])x?|sh[lr]d|(pop|lz|tz)cnt|(cmov|set)\w+"
+    r"|k(mov|andn?|x?n?or|not|shift[lr]|unpck)\w+"
+    r"|v?mov(dq[au]\d*|[au]p[sd]|[dq])|v?p(andn?|x?or)[dq]?|v?(andn?|x?or)p[sd]|v?pclmulqdq"
+    r"|vp(add|sub|mul|min|max|cmp(?![ei]str)|testn?m|s[lr][la]|sh[lr]d|ro[lr]|ternlog|popcnt)\w*"
+    r"|v(p?(blend|broadcast|shuf|align|unpck)|perm|insert|extract|pinsr|pextr|pmov|gf2p8)\w*"
+)
+"""Integer instructions whose time depends on no operand. All their operands are explicit."""
+_VARIABLE_TIME = re.compile(r"(v|i|f|fi)?(div|sqrt)\w*|pdep|pext|bs[fr]")
+_READS = (OpAccess.READ, OpAccess.COND_READ, OpAccess.READ_WRITE, OpAccess.READ_COND_WRITE)
+_WRITES = (OpAccess.WRITE, OpAccess.COND_WRITE, OpAccess.READ_WRITE, OpAccess.READ_COND_WRITE)
+_FLAGS = {
+    RESULT: RflagsBits.ZF | RflagsBits.SF | RflagsBits.PF,
+    CARRIES: RflagsBits.CF | RflagsBits.OF,
+}
+_CONDITIONS = {  # each test, and its negation
+    "zero": (ConditionCode.E, ConditionCode.NE),
+    "negative": (ConditionCode.S, ConditionCode.NS),
+    "below": (ConditionCode.B, ConditionCode.AE),
+    "overflow": (ConditionCode.O, ConditionCode.NO),
+    "at most": (ConditionCode.BE, ConditionCode.A),
+    "less": (ConditionCode.L, ConditionCode.GE),
+    "less or equal": (ConditionCode.LE, ConditionCode.G),
+}
+_STEPS = {"add": 1, "inc": 1, "sub": -1, "cmp": -1, "dec": -1}
+_TOP = Address("rsp")
+
+_info = iced.InstructionInfoFactory()
+_formatter = iced.Formatter(iced.FormatterSyntax.GAS)
+_formatter.space_after_operand_separator = True
+
+
+def instructions(code: bytes, address: int) -> Iterator[iced.Instruction]:
+    return iter(iced.Decoder(64, code, ip=address))
+
+
+def text_of(instruction: iced.Instruction) -> str:
+    return _formatter.format(instruction)
+
+
+def decode(code: bytes, address: int) -> Instruction:
+    found = iced.Decoder(64, code, ip=address).decode()
+    if found.is_invalid:
+        return Instruction(code[:4].hex(), 1, (Refuse("is no instruction"),))
+    return Instruction(text_of(found), found.len, tuple(_Lifter(found).effects()))
+
+
+def divisions(code: bytes, address: int) -> Iterator[tuple[int, str]]:
+    for instruction in instructions(code, address):
+        if re.search("div|sqrt", MNEMONICS[instruction.mnemonic]):
+            yield instruction.ip, text_of(instruction)
+
+
+def address_registers(instruction: iced.Instruction) -> set[str]:
+    """Those from which it computes the addresses that it reads or writes."""
+    used = _info.info(instruction).used_memory()
+    return {_whole(register) for m in used for register in (m.base, m.index) if register}
+
+
+def _whole(register: iced.Register_) -> str:
+    return REGISTERS[RegisterExt.full_register(register)]
+
+
+class _Lifter:
+    def __init__(self, instruction: iced.Instruction) -> None:
+        self.instruction, self.name = instruction, MNEMONICS[instruction.mnemonic]
+        self.kinds = [instruction.op_kind(i) for i in range(instruction.op_count)]
+        self.mask = _whole(instruction.op_mask) if instruction.op_mask else None
+        unmasked = instruction.copy()
+        unmasked.op_mask, unmasked.zeroing_masking = iced.Register.NONE, False
+        info = _info.info(unmasked)
+        self.accesses = [info.op_access(i) for i in range(len(self.kinds))]
+        self.read = [_whole(u.register) for u in info.used_registers() if u.access in _READS]
+        self.memory_bytes = iced.MemorySizeExt.size(instruction.memory_size)
+        self.alignment = self.memory_bytes if re.search("mov(dqa|ap|nt)", self.name) else 1
+
+    def effects(self) -> Iterator[Effect]:
+        instruction, name = self.instruction, self.name
+        if name in ("nop", "endbr64"):
+            return
+        if name in ("vzeroall", "vzeroupper"):
+            yield from ((Copy if name == "vzeroall" else Blend)(f"zmm{i}", 0) for i in range(16))
+        elif instruction.flow_control != FlowControl.NEXT:
+            yield from self._control()
+        elif OpKind.MEMORY in self.kinds and (self.mask or not self._has_plain_address()):
+            used = (*address_registers(instruction), *([self.mask] if self.mask else []))
+            yield Reveal(tuple(sorted(used)), "chooses by a secret which memory it touches")
+            yield UNKNOWN
+        elif name == "lea" and self._bits(0) >= 32:
+            base, offset, index, scale = self._address()
+            yield Add(str(self._operand(0)), self._bits(0), base, scale, index, offset)
+        elif name in ("push", "pop") and self.kinds == [OpKind.REGISTER] and self._bits(0) == 64:
+            register, step = str(self._operand(0)), partial(Add, "rsp", 64, "rsp", 0, 0)
+            if name == "push":
+                yield from (Copy("pushed", register), step(-8), Store("pushed", _TOP, 8))
+            else:
+                yield from (Load("popped", _TOP, 8), step(8), Copy(register, "popped"))
+        else:
+            if (
+                OpKind.MEMORY in self.kinds
+                and self.accesses[self.kinds.index(OpKind.MEMORY)] in _READS
+            ):
+                yield Load("memory", self._address(), self.memory_bytes, self.alignment)
+                self.read.append("memory")
+            if _CONSTANT_TIME.fullmatch(name) and self._has_plain_operands():
+                yield from self._computation()
+                return
+            if _VARIABLE_TIME.fullmatch(name):
+                yield Reveal(tuple(self.read), "takes a time that depends on a secret")
+            yield UNKNOWN
+
+    def _control(self) -> Iterator[Effect]:
+        instruction = self.instruction
+        tests = [test for test, codes in _CONDITIONS.items() if instruction.condition_code in codes]
+        if instruction.is_call_near:
+            yield Call(instruction.near_branch_target)
+        elif instruction.is_jmp_short_or_near:
+            yield Jump(instruction.near_branch_target)
+        elif instruction.is_jcc_short_or_near and tests:
+            yield condition(tests[0], instruction.condition_code == _CONDITIONS[tests[0]][1], 64)
+            yield Jump(instruction.near_branch_target, "taken")
+        elif self.name == "ret" and not self.kinds:
+            yield from (Load("rip", _TOP, 8), Add("rsp", 64, "rsp", constant=8), Return("rip"))
+        else:
+            yield Reveal((*self.read, *self._flags_read()), "branches on a secret")
+            yield UNKNOWN
+
+    def _computation(self) -> Iterator[Effect]:
+        """Into the register `value`, and from there to the flags and the destination."""
+        name, numbers = self.name, range(len(self.kinds))
+        sources = tuple(self._operand(i) for i in numbers if self.accesses[i] in _READS)
+        to_mask = str(self._operand(0)).startswith("k") and name.startswith("v")
+        bits, is_exact = self._bits(int(to_mask)), not self._keeps_part()
+        if self.instruction.is_broadcast:
+            lane = 8 * self.memory_bytes
+            yield Compute("memory", lambda a: join([a] * (bits // lane), lane), ("memory",))
+        if name in ("inc", "dec"):
+            sources += (1,)
+        sources += self._flags_read() + (self._operand(0),) * name.startswith("cmov")
+        if not sources or (name == "kxorw" and sources[0] == sources[1]):
+            yield Copy("value", 0)  # iced-x86 knows the other idioms
+        elif name in _STEPS and is_exact:
+            if name not in ("inc", "dec"):
+                yield Compute(CARRIES, carries(bits, subtracts=_STEPS[name] < 0), sources)
+            yield Add("value", bits, sources[0], _STEPS[name], sources[1])
+        elif name == "and" and sources[0] == "rsp" and isinstance(sources[1], int):
+            yield from (AlignStack(signed(sources[1], 64)), Copy("value", "rsp"))
+        elif name == "mov" and bits == 64:
+            yield Copy("value", sources[0])
+        elif name == "vpblendmq":
+            yield Copy("value", sources[1])
+        else:
+            has_immediate = isinstance(sources[-1], int)
+            function = function_of(name, min(bits, self._moved_bits()), has_immediate)
+            yield Compute("value", function if is_exact else None, sources)
+        yield from self._masking(bits, to_mask, sources)
+        yield from self._flags(bits, sources)
+        if self.accesses[0] in _WRITES:
+            if self.kinds[0] == OpKind.MEMORY:
+                yield Store("value", self._address(), self.memory_bytes, self.alignment)
+            else:
+                yield (Blend if self._keeps_part() else Copy)(str(self._operand(0)), "value")
+
+    def _masking(self, bits: int, to_mask: bool, sources: tuple[Operand, ...]) -> Iterator[Effect]:
+        """The results are worked out only for lanes of 64 bits."""
+        in_quads = self.name.endswith(("q", "64", "64x2", "q2m"))
+        if to_mask:
+            yield Compute("value", partial(sign_bits, 64, bits) if in_quads else None, ("value",))
+            if self.mask:
+                yield Compute("value", lambda a, b: a & b, ("value", self.mask))
+        elif self.mask:
+            merged = sources[0] if "blendm" in self.name else self._operand(0)
+            other = 0 if self.instruction.zeroing_masking else merged
+            yield Compute(
+                "lanes", partial(spread_mask, 64, bits) if in_quads else None, (self.mask,)
+            )
+            yield Compute("value", lambda *a: select(*a) & ones(bits), ("lanes", "value", other))
+
+    def _flags(self, bits: int, sources: tuple[Operand, ...]) -> Iterator[Effect]:
+        """A shift by zero leaves the flags alone, so shifts only add to what they may hold."""
+        if self.name in (*_STEPS, "and", "or", "xor", "test"):
+            yield Compute(RESULT, lambda a: a << 64 - bits, ("value",))
+            if self.name in ("inc", "dec") or (self.name in _STEPS and self._keeps_part()):
+                yield Blend(CARRIES, "value")
+            elif self.name not in _STEPS or not sources:
+                yield Copy(CARRIES, 0)
+        else:
+            modified = self.instruction.rflags_modified
+            yield from (Blend(flags, "value") for flags, mask in _FLAGS.items() if modified & mask)
+
+    def _flags_read(self) -> tuple[str, ...]:
+        return tuple(flags for flags, mask in _FLAGS.items() if self.instruction.rflags_read & mask)
+
+    def _keeps_part(self) -> bool:
+        """Whether the destination is a register of which the rest stays as it was."""
+        if self.kinds[0] != OpKind.REGISTER:
+            return False
+        register = self.instruction.op_register(0)
+        if RegisterExt.is_vector_register(register):
+            return not self.name.startswith("v")
+        return RegisterExt.size(register) < 4
+
+    def _moved_bits(self) -> int:
+        """Some instructions take fewer bits than their destination has."""
+        if self.name == "movzx":
+            return self._bits(1)
+        sizes = {"b": 8, "w": 16, "d": 32, "q": 64}
+        return sizes[self.name[-1]] if re.fullmatch(r"k\w+|vmov[dq]", self.name) else 512
+
+    def _bits(self, number: int) -> int:
+        if self.kinds[number] == OpKind.REGISTER:
+            return 8 * RegisterExt.size(self.instruction.op_register(number))
+        return 8 * self.memory_bytes
+
+    def _operand(self, number: int) -> Operand:
+        if self.kinds[number] == OpKind.REGISTER:
+            return _whole(self.instruction.op_register(number))
+        if self.kinds[number] == OpKind.MEMORY:
+            return "memory"
+        return self.instruction.immediate(number)
+
+    def _has_plain_operands(self) -> bool:
+        """Not the implicit ones of a long product, nor registers such as ah, mm0 and fs."""
+        numbers = (i for i, kind in enumerate(self.kinds) if kind == OpKind.REGISTER)
+        names = (REGISTERS[self.instruction.op_register(i)] for i in numbers)
+        odd = any(re.fullmatch(r"[a-d]h|[c-gs]s|(mm|cr|dr)\d+", name) for name in names)
+        return len(self.kinds) > (self.name == "imul") and not odd
+
+    def _has_plain_address(self) -> bool:
+        instruction = self.instruction
+        parts = (instruction.memory_base, instruction.memory_index)
+        wide = all(not part or RegisterExt.size(part) == 8 for part in parts)
+        return wide and not instruction.segment_prefix
+
+    def _address(self) -> Address:
+        instruction = self.instruction
+        if instruction.is_ip_rel_memory_operand:
+            return Address(instruction.ip_rel_memory_address)
+        base, index = (
+            _whole(part) if part else 0
+            for part in (instruction.memory_base, instruction.memory_index)
+        )
+        offset = signed(instruction.memory_displacement, 64)
+        return Address(base, offset, index, instruction.memory_index_scale)
+
+
+X86 = Architecture(
+    decode=decode,
+    divisions=divisions,
+    word_bytes=8,
+    stack_pointer="rsp",
+    stack_alignment=64,
+    red_zone=128,
+    link=None,
+    arguments=("rdi", "rsi", "rdx", "rcx", "r8", "r9"),
+    preserved=("rbx", "rbp", "r12", "r13", "r14", "r15"),
+    vectors=(*(f"zmm{i}" for i in range(32)), *(f"k{i}" for i in range(8))),
+    buffer_alignment=1,
+)

@@ -1,0 +1,106 @@
+"""A linked ELF file: its bytes, its functions, and the source line of each instruction."""
+
+import io
+import posixpath
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+from .results import Finding
+
+
+class Binary:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.elf: Any = ELFFile(io.BytesIO(path.read_bytes()))
+        self._sections = [
+            (section["sh_addr"], section.data(), section["sh_flags"])
+            for section in self.elf.iter_sections("SHT_PROGBITS")
+            if section["sh_flags"] & SH_FLAGS.SHF_ALLOC
+        ]
+        tables: Iterator[Any] = self.elf.iter_sections("SHT_SYMTAB")
+        self._symbols = [
+            symbol
+            for table in tables
+            for symbol in table.iter_symbols()
+            if symbol["st_shndx"] != "SHN_UNDEF"
+        ]
+        thumb_bit = self.elf["e_machine"] == "EM_ARM"
+        self._starts = sorted(
+            (symbol["st_value"] & ~thumb_bit, symbol.name)
+            for symbol in self._symbols
+            if symbol["st_info"]["type"] == "STT_FUNC"
+        )
+        self.functions: Mapping[str, int] = {name: start for start, name in self._starts}
+
+    def constant(self, address: int, size: int) -> bytes:
+        """Up to `size` bytes that the program cannot change."""
+        for start, contents, flags in self._sections:
+            if start <= address < start + len(contents) and not flags & SH_FLAGS.SHF_WRITE:
+                return bytes(contents[address - start : address - start + size])
+        return b""
+
+    def code(self, prefix: str = "") -> Iterator[tuple[int, bytes]]:
+        """Each run of instructions, in the functions whose names start with `prefix`.
+
+        On Arm, the symbols $t and $d tell code from the data among it.
+        """
+        marks = {s["st_value"]: s.name[:2] for s in self._symbols if s.name[:2] in ("$t", "$d")}
+        marks = {start: "$t" for start, _ in self._starts} | marks
+        for start, contents, flags in self._sections:
+            if flags & SH_FLAGS.SHF_EXECINSTR:
+                end = start + len(contents)
+                cuts = sorted({start, end, *(mark for mark in marks if start < mark < end)})
+                for low, high in pairwise(cuts):
+                    if marks.get(low) != "$d" and (self.function_at(low) or "").startswith(prefix):
+                        yield low, contents[low - start : high - start]
+
+    def function_at(self, address: int) -> str | None:
+        after = bisect_right(self._starts, address, key=lambda start: start[0])
+        return self._starts[after - 1][1] if after else None
+
+    def line_at(self, address: int) -> tuple[str, int] | tuple[None, None]:
+        rows = self._lines
+        row = bisect_right(rows, address, key=lambda row: row[0]) - 1
+        return (rows[row][2], rows[row][3]) if row >= 0 and rows[row][1] else (None, None)
+
+    def finding(
+        self,
+        message: str,
+        address: int | None,
+        kernel: str | None = None,
+        given: Mapping[str, str] | None = None,
+    ) -> Finding:
+        """By default it names the function that `address` lies in."""
+        if address is None:
+            return Finding(message, kernel, input=given)
+        file, line = self.line_at(address)
+        return Finding(message, kernel or self.function_at(address), file, line, given)
+
+    @cached_property
+    def _lines(self) -> list[tuple[int, bool, str, int]]:
+        """(address, whether code follows, file, line). Slow, and so read only when needed."""
+        dwarf, rows = self.elf.get_dwarf_info(), []
+        for unit in dwarf.iter_CUs() if dwarf.has_debug_info else ():
+            if program := dwarf.line_program_for_CU(unit):
+                files = _file_names(program)
+                rows += [
+                    (state.address, not state.end_sequence, files[state.file], state.line)
+                    for entry in program.get_entries()
+                    if (state := entry.state)
+                ]
+        return sorted(rows, key=lambda row: row[:2])
+
+
+def _file_names(program: Any) -> dict[int, str]:
+    """DWARF 5 numbers files and directories from 0; earlier versions do so from 1."""
+    first = int(program["version"] < 5)
+    directories = dict(enumerate(program["include_directory"], first)) | {0: b""}
+    paths = (posixpath.join(directories[f.dir_index], f.name) for f in program["file_entry"])
+    return dict(enumerate((posixpath.normpath(p).decode(errors="replace") for p in paths), first))

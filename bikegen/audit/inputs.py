@@ -1,0 +1,46 @@
+"""Inputs that reach what random ones hardly do."""
+
+from collections.abc import Iterable, Iterator
+from random import Random
+
+import numpy as np
+
+
+def as_words(numbers: Iterable[int]) -> bytes:
+    return np.array(list(numbers), "<u4").tobytes()
+
+
+def position_sets(draw: Random, count: int, n: int) -> Iterator[list[int]]:
+    """Sets in which every position below n occurs, and sets huddled in one place."""
+    everything = draw.sample(range(n), n)
+    covering = ([everything[(i + j) % n] for j in range(count)] for i in range(0, n, count))
+
+    def huddled(start: int, span: int) -> list[int]:
+        return [(start + i) % n for i in draw.sample(range(min(span, n)), count)]
+
+    yield from (next(covering), huddled(n - count, count), huddled(-count, 2 * count))
+    yield from covering
+    yield huddled(0, count)
+    for doublings in range((n // count).bit_length()):
+        yield from (huddled(draw.randrange(n), count << doublings) for _ in range(2))
+
+
+def streams(draw: Random, count: int, n: int, rounds: int) -> Iterator[list[int]]:
+    """Words for the sampler, whose candidates collide, or miss each other by one bit."""
+
+    def aimed(candidates: Iterable[int]) -> list[int]:
+        """Place i takes the candidate i + (word * (n - i) >> 32), and goes from the back."""
+        places = zip(reversed(range(count)), candidates, strict=True)
+        return [-(-(min(max(c, i), n - 1) - i << 32) // (n - i)) for i, c in places]
+
+    def pool(size: int) -> list[int]:
+        return draw.choices([draw.randrange(n) for _ in range(size)], k=count)
+
+    for _ in range(rounds):
+        yield aimed(pool(count // 2 + 1))
+        yield aimed(c ^ 1 << draw.randrange(n.bit_length()) for c in pool(2))
+        yield aimed(draw.randrange(i, count + 1) for i in reversed(range(count)))
+        yield aimed(pool(draw.randint(1, count)))
+        yield [max(0, word - 1) for word in aimed(pool(count))]
+        yield [draw.getrandbits(32) for _ in range(count)]
+    yield from ([0] * count, [2**32 - 1] * count)

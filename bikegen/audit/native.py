@@ -1,0 +1,149 @@
+"""Run a tree's code on this machine, through runtime/audit/harness.c."""
+
+import signal
+import struct
+import subprocess
+from array import array
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from enum import IntEnum
+from itertools import cycle
+from pathlib import Path
+from typing import NamedTuple
+
+from .analysis import x86
+from .binary import Binary
+from .runner import Call, LibraryRunner, Residue
+from .subject import MOST_PARAMETERS
+
+_REQUEST, _REPLY = struct.Struct(f"<{4 + 2 * MOST_PARAMETERS}Q"), struct.Struct("<7Q")
+_SIGNAL_CONTEXT = (
+    *(f"r{i}" for i in range(8, 16)),
+    "rdi",
+    "rsi",
+    "rbp",
+    "rbx",
+    "rdx",
+    "rax",
+    "rcx",
+    "rsp",
+)
+"""The order in which Linux hands over the registers."""
+_SECONDS = 2
+"""Of CPU time in a call, after which it counts as hung."""
+_SLOWDOWN = 300
+"""Under valgrind, or step by step. The kernel's own time does not count."""
+
+
+class _Mode(IntEnum):
+    PLAIN = 0
+    RESIDUE = 1
+    RECORD = 2
+    COMPARE = 3
+
+
+class _Placement(IntEnum):
+    AT_END = 0
+    AT_START = 1
+    UNALIGNED = 2
+
+
+class _Reply(NamedTuple):
+    status: int
+    cycles: int
+    steps: int
+    outputs: list[bytes]
+    residue: Residue
+
+
+class Native(LibraryRunner):
+    where = "executed between guard pages"
+
+    def __init__(
+        self, harness: Binary, wrapper: Sequence[str] = (), table: Path | None = None
+    ) -> None:
+        self.binary = harness
+        self._command = [*wrapper, str(harness.path), *([str(table)] if table else [])]
+        self._seconds = _SECONDS * (_SLOWDOWN if wrapper or table else 1)
+        self._placements = cycle(_Placement)
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def close(self) -> None:
+        """At the end of its input the harness exits, and valgrind writes its report."""
+        if process := self._process:
+            self._process = None
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(timeout=self._seconds)
+            process.kill()
+            process.wait()
+
+    def call(self, call: Call) -> list[bytes]:
+        return self._request(call, _Mode.PLAIN, next(self._placements)).outputs
+
+    def operate(self, call: Call) -> tuple[int, list[bytes]]:
+        reply = self._request(call, _Mode.PLAIN, next(self._placements))
+        return reply.status, reply.outputs
+
+    def residue(self, call: Call) -> Residue:
+        return self._request(call, _Mode.RESIDUE).residue
+
+    def cycles(self, call: Call) -> int:
+        return self._request(call, _Mode.PLAIN).cycles
+
+    def compare_traces(self, first: Call, others: Sequence[Call]) -> int:
+        with closing(Native(self.binary, table=self._address_table())) as stepper:
+            stepper.call(first)  # what is decided once, at the first call, is no part of a trace
+            steps = stepper._request(first, _Mode.RECORD).steps
+            for other in others:
+                stepper._request(other, _Mode.COMPARE)
+        return steps
+
+    def _address_table(self) -> Path:
+        path = self.binary.path.with_suffix(".table")
+        runs = list(self.binary.code())
+        start, end = min(at for at, _ in runs), max(at + len(code) for at, code in runs)
+        table = array("H", bytes(2 * (end - start)))
+        for instruction in (i for at, code in runs for i in x86.instructions(code, at)):
+            used = x86.address_registers(instruction)
+            bits = (1 << i for i, name in enumerate(_SIGNAL_CONTEXT) if name in used)
+            table[instruction.ip - start] = sum(bits)
+        path.write_bytes(struct.pack("<2Q", start, len(table)) + table.tobytes())
+        return path
+
+    def _request(self, call: Call, mode: _Mode, placement: int = _Placement.AT_END) -> _Reply:
+        if self._process is None:
+            pipe = subprocess.PIPE
+            self._process = subprocess.Popen(
+                self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+            )
+        shapes = [n for b in call.buffers for n in (len(b.contents), b.writable + 2 * b.secret)]
+        shapes += [0] * (2 * MOST_PARAMETERS - len(shapes))
+        function = self.binary.functions[call.symbol]
+        header = _REQUEST.pack(function, mode, placement, self._seconds, *shapes)
+        assert self._process.stdin
+        with suppress(BrokenPipeError):  # the reply will be missing, too
+            self._process.stdin.write(b"".join([header, *(b.contents for b in call.buffers)]))
+            self._process.stdin.flush()
+        number, at, result, cycles, steps, *left = _REPLY.unpack(self._read(call, _REPLY.size))
+        if number:
+            self.close()
+            raise self.failure(self._explained(number, at, mode), call, at)
+        outputs = [self._read(call, len(b.contents)) for b in call.buffers if b.writable]
+        residue = Residue(*(self._read(call, size) for size in left))
+        return _Reply((result + 2**31) % 2**32 - 2**31, cycles, steps, outputs, residue)
+
+    def _read(self, call: Call, size: int) -> bytes:
+        assert self._process and self._process.stdout
+        if len(data := self._process.stdout.read(size)) < size:
+            self.close()
+            raise self.failure("the process ended during the call", call)
+        return data
+
+    def _explained(self, number: int, address: int, mode: _Mode) -> str:
+        if number == signal.SIGVTALRM:
+            return f"the call has not returned after {self._seconds} seconds"
+        code = self.binary.constant(address, 15)
+        text = f"`{x86.decode(code, address).text}`" if code else f"a jump to {address:#x}"
+        if number == signal.SIGTRAP and mode is _Mode.COMPARE:
+            return f"{text} goes elsewhere, or touches other memory, for another secret"
+        return f"{text} crashes ({signal.strsignal(number)})"

@@ -1,0 +1,46 @@
+"""Say how the tree differs from what bikegen writes. No other check relies on the answer."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from ..tree import MANIFEST, Tree, digest
+from ..version import __version__
+from .results import Check, Claim, Finding, Outcome, counted
+from .subject import Subject
+
+HASHES = Claim("tree/hashes", "the files are those that the manifest lists")
+FRESH = Claim("tree/fresh", "the files are those that this bikegen writes for the set")
+
+
+def check_hashes(subject: Subject) -> Check:
+    listed = subject.manifest["files"]
+    changes = [
+        Finding("has been edited" if name in listed else "has been added", file=name)
+        for name, contents in sorted(subject.files.items())
+        if name != MANIFEST and digest(contents) != listed.get(name)
+    ]
+    return _compared(HASHES, f"SHA-256 of {counted(len(subject.files) - 1, 'file')}", changes)
+
+
+def check_fresh(subject: Subject, fresh: Tree) -> Check:
+    """Whoever edits a tree can also edit its hashes."""
+    if (version := subject.manifest.get("bikegen")) != __version__:
+        return FRESH.skipped(f"bikegen {version} wrote the tree, and this is {__version__}")
+    return _compared(FRESH, "compared with a fresh generation", [*_differences(subject, fresh)])
+
+
+def _differences(subject: Subject, fresh: Tree) -> Iterator[Finding]:
+    for name in sorted({*subject.files, *fresh.files}):
+        if name not in fresh.files or name not in subject.files:
+            yield Finding("is missing" if name in fresh.files else "has been added", file=name)
+            continue
+        pairs = zip_longest(
+            subject.files[name].split(b"\n"), fresh.files[name].encode().split(b"\n")
+        )
+        if line := next((n for n, (own, new) in enumerate(pairs, 1) if own != new), None):
+            yield Finding("is the first line that differs", file=name, line=line)
+
+
+def _compared(claim: Claim, grounds: str, changes: list[Finding]) -> Check:
+    outcome = Outcome.DIFFERS if changes else Outcome.EXHAUSTIVE
+    return Check(claim.name, claim.text, outcome, grounds, tuple(changes))

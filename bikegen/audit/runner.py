@@ -1,0 +1,74 @@
+"""What the checks that execute code need of a machine, be it real, emulated or interpreted."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .binary import Binary
+from .results import Finding, in_hex
+
+
+class Buffer(NamedTuple):
+    name: str
+    contents: bytes
+    writable: bool = False
+    secret: bool = True
+
+
+class Call(NamedTuple):
+    symbol: str
+    buffers: Sequence[Buffer]
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        return in_hex({b.name: b.contents for b in self.buffers if not b.writable})
+
+
+class Residue(NamedTuple):
+    """What a call leaves behind."""
+
+    stack: bytes
+    """Up to the caller's frame."""
+    vectors: bytes
+
+
+class Failure(Exception):
+    """The tree's code did something wrong."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding.message)
+        self.finding = finding
+
+
+class Runner(ABC):
+    binary: Binary
+    where: str
+    """How the code is run, in words."""
+    is_slow = False
+
+    @abstractmethod
+    def call(self, call: Call) -> list[bytes]:
+        """Returns the writable buffers."""
+
+    def close(self) -> None:  # noqa: B027 - most hold nothing
+        """Let go of any process."""
+
+    def failure(self, message: str, call: Call, address: int | None = None) -> Failure:
+        """Without an address, it points at the start of the function that was called."""
+        at = self.binary.functions[call.symbol] if address is None else address
+        return Failure(self.binary.finding(message, at, call.symbol, call.inputs))
+
+
+class LibraryRunner(Runner):
+    """One that also runs the compiled C, and so whole operations."""
+
+    @abstractmethod
+    def operate(self, call: Call) -> tuple[int, list[bytes]]:
+        """Call a function of the API, on unaligned buffers. Returns its status too."""
+
+    @abstractmethod
+    def residue(self, call: Call) -> Residue: ...
+
+    @abstractmethod
+    def compare_traces(self, first: Call, others: Sequence[Call]) -> int:
+        """Fail unless all take the same instructions and addresses. Returns the steps of one."""

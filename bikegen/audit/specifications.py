@@ -1,0 +1,152 @@
+"""What each kernel must compute, in the terms of the model and of hashlib.
+
+Kernels that pass each other data in a layout of their own are judged together, from plain input to
+plain output. Each function returns what it tried, in words.
+"""
+
+import hashlib
+import math
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, product
+
+import numpy as np
+
+from .. import model
+from ..model import Bits
+from .inputs import as_words, position_sets, streams
+from .results import Claim
+from .subject import CodePath
+from .trial import Trial
+
+SECURITY_BITS = 64
+PRODUCT_TRIALS = math.ceil(SECURITY_BITS / math.log2(4 / 3))
+"""A nonzero bilinear map over GF(2) is nonzero on at least a quarter of all pairs."""
+
+Specification = Callable[[Trial], str]
+
+
+def specifications(path: CodePath) -> Iterator[tuple[Claim, Specification]]:
+    """But for the k-squarings, which `power` is for."""
+    scheme = path.scheme
+    yield Claim("kernels/multiply", "multiply gives the product in the ring"), multiply
+    yield Claim("kernels/invert", "invert gives the inverse"), invert
+    yield Claim("kernels/weight", "weight counts the ones"), weight
+    claim = "schedule, count and compare find the counters that reach a threshold"
+    yield Claim("kernels/counters", claim), counters
+    for secret, count, halves in (("key", scheme.d, 1), ("error", scheme.t, 2)):
+        jobs = [
+            (f"sample_{secret}", "follows BIKE's sampler", sample),
+            (f"set_{secret}_bits", "sets the bits at its positions", set_bits),
+        ]
+        if f"multiply_{secret}" in path.kernels:
+            jobs.append((f"multiply_{secret}", f"multiplies by the {secret}", sparse_product))
+        for name, does, job in jobs:
+            yield Claim(f"kernels/{name}", f"{name} {does}"), partial(job, name, count, halves)
+    yield Claim("kernels/sponge", "the sponge's kernels give SHA3-384 and SHAKE256"), sponge
+
+
+def squarings(path: CodePath) -> dict[str, int]:
+    """How often each linear kernel squares, by its name."""
+    matches = (re.fullmatch(r"square|(?:power|permute)_(\d+)", name) for name in path.kernels)
+    return {match[0]: int(match[1] or 1) for match in matches if match}
+
+
+def multiply(trial: Trial) -> str:
+    for x, y in trial.cases(zip(*(trial.elements(PRODUCT_TRIALS) for _ in "xy"), strict=True)):
+        found = trial.call("multiply", x=model.pack(x), y=model.pack(y))
+        trial.expect_elements(found, [model.multiply(x, y)])
+    return (
+        f"{PRODUCT_TRIALS} random pairs, and extremes. A wrong bilinear map would pass with "
+        f"probability below 2^-{SECURITY_BITS}; that the code is bilinear is not shown"
+    )
+
+
+def power(trial: Trial, name: str, k: int, samples: int) -> None:
+    r = trial.scheme.r
+    sources = np.arange(r) * pow(2, -k, r) % r
+    for x in trial.cases(trial.elements(samples)):
+        trial.expect_elements(trial.call(name, x=model.pack(x)), [x[sources]])
+
+
+def invert(trial: Trial) -> str:
+    r = trial.scheme.r
+    for x in trial.cases(trial.element() for _ in range(4)):
+        x[0] ^= 1 - int(x.sum()) % 2
+        if x.sum() == r:  # the one element of odd weight without an inverse
+            continue
+        trial.expect_elements(trial.call("invert", x=model.pack(x)), [model.invert(x)])
+    return f"{trial.count} random elements, against Euclid's algorithm"
+
+
+def weight(trial: Trial) -> str:
+    for x in trial.cases(trial.elements(32)):
+        trial.expect(trial.call("weight", x=model.pack(x)), as_words([int(x.sum())]))
+    return f"{trial.count} elements"
+
+
+def counters(trial: Trial) -> str:
+    r, d = trial.scheme.r, trial.scheme.d
+
+    def compare(positions: list[int], syndrome: Bits, thresholds: set[int]) -> None:
+        steps = trial.call("schedule", positions=as_words(positions))
+        planes = trial.call("count", syndrome=model.pack(syndrome), steps=steps)
+        planes = planes[: trial.size("compare", "counters")]  # no counter reaches the others
+        expected = model.counters(syndrome, positions)
+        for least in sorted(thresholds):
+            found = trial.call("compare", counters=planes, threshold=as_words([least]))
+            trial.expect_elements(found, [(expected >= least).astype(np.uint8)])
+
+    for positions in trial.cases(position_sets(trial.draw, d, r)):
+        compare(positions, trial.element(), {d // 2, d // 2 + 1, trial.draw.randint(0, d + 1)})
+    # Where the positions are neighbours, a syndrome that thickens gives counters of every size.
+    for start in trial.cases(range(0, r, r // 4 + 1)):
+        ramp = np.array([trial.draw.uniform(0.1, 0.9) * r < i for i in range(r)], np.uint8)
+        compare(trial.draw.sample(range(d), d), np.roll(ramp, start), set(range(d + 2)))
+    return (
+        f"{trial.count} random syndromes, with a rotation by each of the {r:,} offsets and every "
+        "threshold"
+    )
+
+
+def sample(name: str, count: int, halves: int, trial: Trial) -> str:
+    n = halves * trial.scheme.r
+    for words in trial.cases(streams(trial.draw, count, n, rounds=50)):
+        trial.expect(trial.call(name, stream=as_words(words)), as_words(model.sample(words, n)))
+    return f"{trial.count} streams, most of them aimed at collisions"
+
+
+def set_bits(name: str, count: int, halves: int, trial: Trial) -> str:
+    n = halves * trial.scheme.r
+    for positions in trial.cases(position_sets(trial.draw, count, n)):
+        rows = model.from_positions(positions, n).reshape(halves, -1)
+        trial.expect_elements(trial.call(name, positions=as_words(positions)), rows)
+    return f"{trial.count} sets, with each of the {n:,} positions"
+
+
+def sparse_product(name: str, count: int, halves: int, trial: Trial) -> str:
+    """The factor is the last half."""
+    r, schedule = trial.scheme.r, name.replace("multiply", "schedule")
+    for positions in trial.cases(position_sets(trial.draw, count, halves * r)):
+        steps, x = trial.call(schedule, positions=as_words(positions)), trial.element()
+        factor = model.from_positions(positions, halves * r)[-r:]
+        found = trial.call(name, x=model.pack(x), steps=steps)
+        trial.expect_elements(found, [model.multiply(factor, x)])
+    return f"{trial.count} random elements, with a rotation by each of the {r:,} offsets"
+
+
+def sponge(trial: Trial) -> str:
+    functions = (("absorb_sha3", 104, 0x06), ("absorb_shake", 136, 0x1F))
+    for blocks, (absorb, rate, suffix) in trial.cases(product(chain([2], range(1, 9)), functions)):
+        message, state = trial.draw.randbytes(blocks * rate - 1), b""
+        padded = message + bytes([suffix | 0x80])
+        for start in range(0, len(padded), rate):
+            state = trial.call(absorb, state=state, block=padded[start : start + rate])
+            state = trial.call("keccak", state=state)
+        found = trial.call("squeeze", state=state)
+        if absorb == "absorb_sha3":
+            trial.expect(found[:48], hashlib.sha3_384(message).digest())
+        else:
+            trial.expect(found, hashlib.shake_256(message).digest(rate))
+    return f"{trial.count} messages, against hashlib"

@@ -1,0 +1,172 @@
+"""The tree under audit, as it lies. Its manifest says what it claims to be, and no more."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any, Self
+
+from ..decoders import Decoder, Step
+from ..errors import InputError, require_integer
+from ..ir.nodes import Access
+from ..scheme import Scheme
+from ..spec import load_scheme
+from ..strategies import resolve
+from ..targets import Target, find_target
+from ..tree import MANIFEST, MANIFEST_FORMAT, Tree
+
+MOST_PARAMETERS = 6
+_LARGEST_BUFFER = 1 << 23
+_SOURCE_SUFFIXES = (".c", ".S")
+_REMEDY = "restore it, or write the tree again with `bikegen generate`"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    size: int
+    access: Access
+
+    @property
+    def is_given(self) -> bool:
+        return self.access in (Access.IN, Access.INOUT)
+
+    @property
+    def is_result(self) -> bool:
+        return self.access in (Access.OUT, Access.INOUT)
+
+
+@dataclass(frozen=True)
+class Signature:
+    symbol: str
+    parameters: tuple[Parameter, ...]
+
+    @property
+    def name(self) -> str:
+        return self.symbol.rpartition("_kernel_")[2]
+
+
+@dataclass(frozen=True)
+class CodePath:
+    """The operations for one instruction set. An x86 library has several, and others have one."""
+
+    scheme: Scheme
+    target: Target
+    prefix: str
+    directory: str
+    features: frozenset[str]
+    kernels: Mapping[str, Signature]
+    """Those that are exported, by name."""
+    plans: object
+    """In the manifest's words."""
+
+    @property
+    def is_assembly(self) -> bool:
+        return self.target.suffix == ".S"
+
+
+@dataclass(frozen=True)
+class Subject:
+    scheme: Scheme
+    target: Target
+    strategies: Mapping[str, str]
+    paths: tuple[CodePath, ...]
+    manifest: Mapping[str, Any]
+    files: Mapping[str, bytes]
+
+    @classmethod
+    def of(cls, tree: Tree) -> Self:
+        files = {name: text.encode() for name, text in tree.files.items()}
+        return cls._described(json.loads(files[MANIFEST]), files)
+
+    @classmethod
+    def read(cls, directory: Path) -> Self:
+        """Each file is read once, so that the hashes in the report are of what was judged."""
+        if not (directory / MANIFEST).exists():
+            raise InputError(
+                f"{directory} has no {MANIFEST}: name a directory that `bikegen generate` or "
+                "`bikegen build` wrote"
+            )
+        files = {MANIFEST: _read(directory / MANIFEST)}
+        try:
+            manifest = json.loads(files[MANIFEST])
+            if manifest["format"] != MANIFEST_FORMAT:
+                raise InputError(f"this bikegen reads format {MANIFEST_FORMAT} only")
+            names = [*map(_inside, manifest["files"].keys())]
+            subject = cls._described(manifest, files)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            why = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise InputError(f"{directory / MANIFEST} is damaged ({why}): {_REMEDY}") from error
+        for path in sorted([*directory.glob("src/**/*"), *directory.glob("*.h")]):
+            if path.suffix in (*_SOURCE_SUFFIXES, ".h"):
+                names.append(path.relative_to(directory).as_posix())
+        files |= {name: _read(directory / name) for name in names}
+        return subject
+
+    @classmethod
+    def _described(cls, manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> Self:
+        scheme = _scheme(manifest["scheme"])
+        target = find_target(manifest["target"] or "", manifest.get("float_abi"))
+        paths = [_path(scheme, path, manifest["paths"][path.name]) for path in target.paths] or [
+            _path(scheme, target, {**manifest, "prefix": scheme.name, "directory": "src"})
+        ]
+        return cls(scheme, target, resolve(manifest["strategies"]), tuple(paths), manifest, files)
+
+    @property
+    def sources(self) -> list[str]:
+        """All that a build compiles, whether or not the manifest lists it."""
+        paths = map(PurePosixPath, sorted(self.files))
+        return [str(p) for p in paths if p.parts[0] == "src" and p.suffix in _SOURCE_SUFFIXES]
+
+
+def _read(path: Path) -> bytes:
+    if not path.is_file():
+        raise InputError(f"{path} is {'not a file' if path.exists() else 'missing'}: {_REMEDY}")
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}): {_REMEDY}") from error
+
+
+def _inside(name: str) -> str:
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts:
+        raise InputError(f"it lists {name!r}, which is outside the tree")
+    return str(path)
+
+
+def _scheme(fields: Mapping[str, Any]) -> Scheme:
+    given = fields["decoder"]
+    require_integer("gray_margin", given["gray_margin"], 0, 255)
+    decoder = Decoder(str(given["name"]), tuple(map(Step, given["steps"])), given["gray_margin"])
+    keys = ("name", "r", "w", "t", "threshold", "profile", "basis")
+    scheme = load_scheme(None, decoder=decoder, **{key: fields[key] for key in keys})
+    scheme.ring.require_inversion()
+    return scheme
+
+
+def _path(scheme: Scheme, target: Target, fields: Mapping[str, Any]) -> CodePath:
+    signatures = [_signature(*item) for item in fields["kernels"].items()]
+    if not signatures:
+        raise InputError("it lists no kernel")
+    return CodePath(
+        scheme,
+        target,
+        str(fields["prefix"]),
+        _inside(fields["directory"]),
+        frozenset(map(str, fields["cpu_features"])),
+        {signature.name: signature for signature in signatures},
+        fields["plans"],
+    )
+
+
+def _signature(symbol: str, listed: list[Mapping[str, Any]]) -> Signature:
+    require_integer(f"the number of buffers of {symbol}", len(listed), 1, MOST_PARAMETERS)
+    for name in (symbol, *(parameter["name"] for parameter in listed)):
+        if not re.fullmatch(r"\w+", name, re.ASCII):
+            raise InputError(f"{name!r} is no C name")
+    for parameter in listed:
+        require_integer(f"the size of a buffer of {symbol}", parameter["bytes"], 1, _LARGEST_BUFFER)
+    parameters = (Parameter(p["name"], p["bytes"], Access(p["access"])) for p in listed)
+    return Signature(symbol, tuple(parameters))

@@ -1,0 +1,68 @@
+"""An audit's report, laid out for a terminal."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .results import Outcome
+
+Report = Mapping[str, Any]
+_WIDTH = 100
+_MARGIN = " " * 12
+_MOST_FINDINGS = 8
+_MOST_DIGITS = 64
+
+
+def summary(report: Report) -> str:
+    lines = [heading(report), *_wrapped(f"compiled by {report['compiler']}", "", "  "), ""]
+    path = None
+    for check in report["checks"]:
+        if check["path"] != path:
+            lines += ["", f"On the path {(path := check['path'])}:"]
+        outcome = "FAILED" if check["outcome"] == Outcome.FAILED else check["outcome"]
+        lines += _wrapped(f"{check['name']}: {check['claim']}", outcome.ljust(len(_MARGIN)))
+        lines += _wrapped(check["grounds"], f"{_MARGIN}  ")
+        for finding in check["findings"][:_MOST_FINDINGS]:
+            lines += _finding(finding)
+        if (more := len(check["findings"]) - _MOST_FINDINGS) > 0:
+            lines.append(f"{_MARGIN}* and {more} more, which --json lists")
+    lines += ["", "Not checked:"]
+    lines += [line for limit in report["not_checked"] for line in _wrapped(limit, "  ", "    ")]
+    return "\n".join([*lines, "", verdict(report)])
+
+
+def heading(report: Report) -> str:
+    scheme = report["scheme"]
+    sizes = ", ".join(f"{size} = {scheme[size]}" for size in "rwt")
+    return f"{scheme['name']}: {sizes}, profile {scheme['profile']}, target {report['target']}"
+
+
+def verdict(report: Report) -> str:
+    counts = Counter(check["outcome"] for check in report["checks"])
+    tally = ", ".join(f"{counts[outcome]} {outcome}" for outcome in Outcome if counts[outcome])
+    if report["passed"]:
+        return f"PASSED{', with checks skipped' * bool(counts[Outcome.SKIPPED])}: {tally}"
+    return f"FAILED{' under --strict' * (not counts[Outcome.FAILED])}: {tally}"
+
+
+def place(finding: Report) -> str:
+    line = ":".join(str(part) for part in (finding["file"], finding["line"]) if part)
+    return ", ".join(filter(None, (line, finding["kernel"])))
+
+
+def _finding(finding: Report) -> Iterator[str]:
+    yield from _wrapped(
+        ": ".join(filter(None, (place(finding), finding["message"]))), f"{_MARGIN}* "
+    )
+    for name, digits in (finding["input"] or {}).items():
+        rest = "... (--json has all)" * (len(digits) > _MOST_DIGITS)
+        yield f"{_MARGIN}    {name} = {digits[: _MOST_DIGITS // 2 if rest else None]}{rest}"
+
+
+def _wrapped(text: str, first: str, later: str = f"{_MARGIN}  ") -> list[str]:
+    """Text from a tree must not steer the terminal."""
+    printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return textwrap.wrap(
+        printable, _WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
+    )

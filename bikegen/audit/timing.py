@@ -1,0 +1,65 @@
+"""Time the operations on two classes of secrets, and compare the classes by Welch's t-test.
+
+This is the method of dudect. It is the only check that sees the real CPU, and the only one whose
+verdict can change from one run to the next.
+"""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+
+from .native import Native
+from .operations import Operations, coins
+from .results import Check, Claim, Outcome
+from .runner import Call, Failure
+
+TIMING = Claim("constant-time/timing", "the measured time does not tell two kinds of secret apart")
+MEASUREMENTS = 10_000
+LIMIT = 10
+_POOL = 64
+_CROPS = (50, 90, 99)
+"""Percentiles. Interruptions make a long tail, which would hide a small difference."""
+
+
+def check_timing(operations: Operations, runner: Native) -> Check:
+    pk, sk = operations.keys[0]
+    try:
+        keypairs = [operations.keypair(coins(i, 64)) for i in range(_POOL)]
+        encs = [operations.enc(pk, coins(i)) for i in range(_POOL)]
+        keys = [runner.operate(call)[1][1] for call in keypairs]
+        decs = [operations.dec(operations.ct, key) for key in (sk, *keys[1:])]
+        results = [(welch(*_times(runner, calls)), calls[0]) for calls in (keypairs, encs, decs)]
+    except Failure as failure:
+        return TIMING.skipped(f"a call failed: {failure}")
+    findings = [
+        runner.failure(f"this secret takes another time than others: t = {t:.1f}", call).finding
+        for t, call in results
+        if t > LIMIT
+    ]
+    grounds = (
+        f"{MEASUREMENTS:,} calls of each operation, one fixed secret against {_POOL - 1} others: "
+        f"t is at most {max(t for t, _ in results):.1f}, and the limit is {LIMIT}"
+    )
+    return TIMING.judged(Outcome.SAMPLED, grounds, findings)
+
+
+def _times(runner: Native, calls: Sequence[Call]) -> tuple[list[int], list[int]]:
+    """The classes take turns at random, so that drift affects both."""
+    draw, times = random.Random(0), (list[int](), list[int]())
+    for _ in range(MEASUREMENTS):
+        varies = draw.getrandbits(1)
+        times[varies].append(runner.cycles(calls[varies * draw.randrange(1, len(calls))]))
+    return times
+
+
+def welch(first: Sequence[int], second: Sequence[int]) -> float:
+    """The largest |t| over all crops. Slower times count as the limit, so that no class empties."""
+    largest = 0.0
+    for limit in np.percentile([*first, *second], _CROPS):
+        a, b = (np.minimum(times, limit) for times in (first, second))
+        if error := np.sqrt(a.var(ddof=1) / len(a) + b.var(ddof=1) / len(b)):
+            largest = max(largest, abs(a.mean() - b.mean()) / error)
+        elif a.mean() != b.mean():
+            return float("inf")
+    return largest

@@ -1,0 +1,93 @@
+"""Compile and link a copy of the tree, with line numbers. The tree's Makefile has no part in it."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from .. import toolchain
+from ..errors import InputError, ToolError
+from ..rendering import data_directory
+from .binary import Binary
+from .subject import Subject
+
+_WITH_COINS = ("keypair_derand", "enc_derand", "dec")
+_LINES = "-gdwarf-4"
+"""Valgrind 3.19 cannot read the DWARF 5 of clang."""
+_HOST_FLAGS = ("-fPIC", "-fno-plt", "-fcf-protection")
+
+
+class Workshop:
+    """The objects of one tree, in a directory that the audit owns."""
+
+    def __init__(self, subject: Subject, directory: Path) -> None:
+        self.subject, self.directory = subject, directory
+        self._cross = subject.target.is_bare_metal
+        if self._cross:
+            self.compiler, self.options = toolchain.cross_compiler(subject.target), ["-O2"]
+        else:
+            self.compiler = toolchain.compiler()
+            self.options = [*_HOST_FLAGS, *shlex.split(os.environ.get("CFLAGS", "-O3"))]
+        self.objects = [f"{source}.o" for source in subject.sources]
+        for name, contents in subject.files.items():
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
+            (directory / name).write_bytes(contents)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(self.compile, subject.sources))
+
+    def describe(self) -> str:
+        version = self.run(["--version"]).partition("\n")[0]
+        return f"{version}, with {' '.join(self.options)}"
+
+    def run(self, arguments: Sequence[str | Path]) -> str:
+        return toolchain.run([*self.compiler, *arguments], self.directory, self._cross)
+
+    def compile(self, source: str) -> None:
+        options = ["-std=c99", *self.options] if source.endswith(".c") else []
+        try:
+            self.run([*options, _LINES, "-c", source, "-o", f"{source}.o"])
+        except ToolError as error:
+            raise self._damaged(f"{source} does not compile", error) from error
+
+    def library(self) -> Binary:
+        """The tree's code, with none of the host's."""
+        path, target = self.directory / "library.elf", self.subject.target
+        try:
+            if self._cross:
+                stand_in = data_directory("runtime") / "emulator" / "randombytes.c"
+                toolchain.link(target, [*self.objects, stand_in], path)
+            else:
+                self.run([*self.options, "-shared", "-nostdlib", *self.objects, "-o", path])
+        except ToolError as error:
+            raise self._damaged("the tree does not link", error) from error
+        binary = Binary(path)
+        wanted = [f"{self.subject.scheme.name}_{name}" for name in ("keypair", "enc", *_WITH_COINS)]
+        for code in self.subject.paths:
+            wanted += [f"{code.prefix}_{name}" for name in _WITH_COINS]
+            wanted += [kernel.symbol for kernel in code.kernels.values()]
+        if missing := [symbol for symbol in wanted if symbol not in binary.functions]:
+            raise InputError(
+                f"no source in the tree defines the function {missing[0]}: restore the file that "
+                "did, or write the tree again with `bikegen generate`"
+            )
+        return binary
+
+    def harness(self, *options: str) -> Binary:
+        """A program that makes calls into the tree's code on request."""
+        sources = sorted((data_directory("runtime") / "audit").glob("*.[cS]"))
+        # It must not disturb the vector registers, and it has its own memcpy and memset.
+        own = ["-O1", "-mgeneral-regs-only", "-fno-builtin", "-no-pie", "-Wl,-z,now", *options]
+        path = self.directory / f"harness{''.join(options)}"
+        try:
+            self.run([*own, *sources, *self.objects, "-o", path])
+        except ToolError as error:
+            raise self._damaged("the tree does not link", error) from error
+        return Binary(path)
+
+    def _damaged(self, what: str, error: ToolError) -> InputError:
+        said = re.sub(r"\A.*\n?", "", str(error)).splitlines()[:10]
+        settings = "CROSS_COMPILE" if self._cross else "CC and CFLAGS"
+        advice = f"{what}, so it cannot be audited: repair it, or check {settings}."
+        return InputError("\n".join([f"{advice} `{self.compiler[0]}` said:", *said]))
