@@ -24,7 +24,8 @@ $(PRESETS): $(VENV)/has-bikegen
 	$(BIKEGEN) bench $@ --quiet
 
 test: $(VENV)/has-dev
-	@scripts/require-tools cc gcc clang arm-none-eabi-gcc newlib qemu-system-arm qemu-x86_64 bochs
+	@scripts/require-tools cc gcc clang arm-none-eabi-gcc newlib qemu-system-arm qemu-x86_64 bochs \
+		valgrind
 	$(BIN)/python -m pytest $(PYTEST_FLAGS)
 
 lint: $(VENV)/has-dev

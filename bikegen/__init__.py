@@ -6,7 +6,7 @@ module is internal and may change.
 
 from . import decoders, presets
 from .circuits.command import xor_circuits
-from .commands import bench, build, generate, kat, params
+from .commands import audit, bench, build, generate, kat, params
 from .errors import BikegenError, CheckError, InputError, ToolError
 from .scheme import Scheme
 from .spec import load_scheme
@@ -24,6 +24,7 @@ __all__ = [
     "ToolError",
     "Tower",
     "__version__",
+    "audit",
     "bench",
     "build",
     "decoders",

@@ -6,8 +6,11 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from . import commands, reports
+from .audit import tree_directory
+from .audit.summary import summary
 from .circuits import command as xor
 from .errors import BikegenError, CheckError, InputError
 from .presets import PRESETS
@@ -21,6 +24,7 @@ _SUMMARIES = {
     "build": "generate, compile and self-test a library",
     "kat": "print NIST known answers, computed by the emitted library",
     "bench": "time the operations and the kernels; for m4, model their cycles",
+    "audit": "check from the machine code that a set or a tree is correct and constant-time",
     "params": "show sizes, the threshold, the plans and warnings",
 }
 _INTERRUPTED = 130
@@ -32,8 +36,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     handler.setFormatter(_Formatter())
     log.addHandler(handler)
     log.setLevel(logging.WARNING if arguments.quiet else logging.INFO)
+    status = 0
     try:
-        sys.stdout.write(_run(arguments))
+        text, status = _audit(arguments) if arguments.command == "audit" else (_run(arguments), 0)
+        sys.stdout.write(text)
         sys.stdout.flush()
     except BikegenError as error:
         log.error("%s", error)
@@ -48,19 +54,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _INTERRUPTED
     finally:
         log.removeHandler(handler)
-    return 0
+    return status
 
 
 def _run(arguments: argparse.Namespace) -> str:
     """Returns what goes to standard output."""
     if arguments.command == "xor":
         return _shown(xor.run(arguments), reports.xor_text, arguments.json)
-    scheme = load_scheme(arguments.spec, **{field: getattr(arguments, field) for field in FIELDS})
-    options = {
-        "target": arguments.target,
-        "strategies": _strategies(arguments.strategy),
-        "float_abi": arguments.float_abi,
-    }
+    scheme, options = load_scheme(arguments.spec, **_fields(arguments)), _options(arguments)
     match arguments.command:
         case "generate" | "build":
             write = commands.generate if arguments.command == "generate" else commands.build
@@ -82,6 +83,32 @@ def _run(arguments: argparse.Namespace) -> str:
 
 def _shown(report: reports.Report, layout: Callable[[reports.Report], str], as_json: bool) -> str:
     return (json.dumps(report, indent=2) if as_json else layout(report)) + "\n"
+
+
+def _audit(arguments: argparse.Namespace) -> tuple[str, int]:
+    """What goes to standard output, and the exit status."""
+    fields, directory = _fields(arguments), tree_directory(arguments.spec)
+    if directory and fields:
+        raise InputError(f"{directory} is audited as it lies: leave out --{next(iter(fields))}")
+    report = commands.audit(
+        directory or load_scheme(arguments.spec, **fields),
+        strict=arguments.strict,
+        timing=arguments.timing,
+        **_options(arguments),
+    )
+    return _shown(report, summary, arguments.json), 0 if report["passed"] else 1
+
+
+def _fields(arguments: argparse.Namespace) -> dict[str, str]:
+    return {field: text for field in FIELDS if (text := getattr(arguments, field)) is not None}
+
+
+def _options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "target": arguments.target,
+        "strategies": _strategies(arguments.strategy),
+        "float_abi": arguments.float_abi,
+    }
 
 
 def _strategies(settings: Sequence[str]) -> dict[str, str]:
@@ -112,8 +139,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"bikegen {__version__}")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     command = {
-        name: subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        for name, summary in _SUMMARIES.items()
+        name: subparsers.add_parser(name, help=text, description=text, allow_abbrev=False)
+        for name, text in _SUMMARIES.items()
     }
     for subparser in command.values():
         _add_common_options(subparser)
@@ -139,12 +166,22 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         help="default: %(default)s; the m4 model is exact, and takes one",
     )
-    for name in ("bench", "params"):
+    _add_audit_options(command["audit"])
+    for name in ("bench", "audit", "params"):
         command[name].add_argument("--json", action="store_true", help="print one JSON object")
     xor.add_arguments(
         subparsers.add_parser("xor", help=xor.SUMMARY, description=xor.SUMMARY, allow_abbrev=False)
     )
     return parser
+
+
+def _add_audit_options(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "SPEC may also be a directory that holds a tree. The audit compiles its sources as they "
+        "lie, and executes them."
+    )
+    parser.add_argument("--strict", action="store_true", help="fail on an edit or a skipped check")
+    parser.add_argument("--timing", action="store_true", help="add a statistical timing test")
 
 
 def _add_common_options(parser: argparse.ArgumentParser) -> None:

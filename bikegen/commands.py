@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from . import benchmark, known_answers, presets, toolchain
-from .errors import require_integer
+from .audit import load_audit, tree_directory
+from .errors import InputError, require_integer
 from .library import Implementation, Library
 from .output import Destination
 from .plans import make_plans
@@ -134,6 +135,31 @@ def params(
     if problem := scheme.ring.why_no_inversion():
         report["warnings"].insert(0, f"No library can be generated: {problem}.")
     return report | {"plans": make_plans(scheme, found.running.machine, chosen).summary()}
+
+
+def audit(
+    spec: Spec,
+    *,
+    strict: bool = False,
+    timing: bool = False,
+    target: str | None = None,
+    strategies: Strategies = None,
+    float_abi: str | None = None,
+) -> dict[str, Any]:
+    """Examine the machine code of a set, or of the tree in a directory, which it executes.
+
+    The verdict is the report's `passed`.
+    """
+    examine = load_audit()
+    if (directory := tree_directory(spec)) is None:
+        found = find_target(target, float_abi)
+        return examine(_compile(spec, found, strategies, to_run=False), strict, timing)
+    if target or strategies or float_abi:
+        raise InputError(
+            f"{directory} is audited as it lies, and its manifest names the target and the "
+            "strategies: leave those options out"
+        )
+    return examine(directory, strict, timing)
 
 
 def _compile(spec: Spec, target: Target, strategies: Strategies, to_run: bool = True) -> Tree:
