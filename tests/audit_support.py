@@ -1,0 +1,68 @@
+"""Compiled trees for the audit's tests, and edits to them that are undone afterwards."""
+
+import re
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bikegen.audit import static
+from bikegen.audit.results import Outcome
+from bikegen.audit.subject import Subject
+from bikegen.audit.workshop import Workshop
+from support import SMALL, tree_of
+
+_directories = []
+"""Kept until the process ends."""
+
+
+@cache
+def subject_of(target, scheme=SMALL, **strategies):
+    return Subject.of(tree_of(scheme, target, strategies))
+
+
+@cache
+def workshop_of(target, scheme=SMALL, **strategies):
+    _directories.append(directory := TemporaryDirectory())
+    return Workshop(subject_of(target, scheme, **strategies), Path(directory.name))
+
+
+@contextmanager
+def edited(workshop, source, change):
+    """With `source` compiled from change(text). Yields the number of its first changed line."""
+    paths = [workshop.directory / name for name in (source, f"{source}.o")]
+    saved = [path.read_bytes() for path in paths]
+    old = saved[0].decode()
+    new = change(old)
+    assert new != old, "the edit changes nothing"
+    pairs = enumerate(zip(old.split("\n"), new.split("\n"), strict=False), 1)
+    try:
+        paths[0].write_text(new)
+        workshop.compile(source)
+        yield next(number for number, (a, b) in pairs if a != b)
+    finally:
+        for path, contents in zip(paths, saved, strict=True):
+            path.write_bytes(contents)
+
+
+def at_entry(kernel, code):
+    """An edit that puts one line at the start of a kernel."""
+    start = re.compile(rf"_kernel_{kernel}:\n(    endbr64\n)?")
+    return lambda text: start.sub(lambda match: f"{match[0]}    {code}\n", text)
+
+
+def only(workshop, *kernels):
+    """Its one path, with only these kernels."""
+    (path,) = workshop.subject.paths
+    return replace(path, kernels={name: path.kernels[name] for name in kernels})
+
+
+def followed(workshop, *kernels):
+    """The static checks of these kernels."""
+    path, library = only(workshop, *kernels), workshop.library()
+    return list(static.check_kernels(path, library, static.machine_for(path, library)))
+
+
+def failures(checks):
+    return {check.name: check.findings for check in checks if check.outcome is Outcome.FAILED}

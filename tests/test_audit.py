@@ -1,0 +1,167 @@
+"""The audit as a user meets it: verdicts, exit status, and trees that were edited or damaged."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+import bikegen
+from audit_support import at_entry, subject_of
+from bikegen.audit import command
+from bikegen.audit.results import Claim
+from bikegen.tree import digest
+from support import SMALL, SMALL_FLAGS, run_tool
+
+COUNTERS = "src/kernels/counters.S"
+STATIC = (
+    *("constant-time/kernels", "memory/bounds", "memory/initialised"),
+    *("abi/callee-saved", "wiping/kernels", "kernels/k-squaring"),
+)
+
+
+@pytest.fixture
+def tree(tmp_path):
+    for name, contents in subject_of("avx2").files.items():
+        (tmp_path / "tree" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "tree" / name).write_bytes(contents)
+    return tmp_path / "tree"
+
+
+def edit(path, change):
+    path.write_text(change(path.read_text()))
+
+
+def outcomes(report, path=None):
+    return {check["name"]: check["outcome"] for check in report["checks"] if check["path"] == path}
+
+
+def test_m4_passes_with_nothing_skipped():
+    report = bikegen.audit(SMALL, target="m4", strict=True)
+    assert report["passed"]
+    assert {outcomes(report)[name] for name in STATIC} == {"proved"}
+    for name in ("kernels/multiply", "kem/results", "constant-time/traces", "wiping/stack"):
+        assert outcomes(report)[name] == "sampled"
+
+
+def test_each_path_of_x86_is_audited_and_what_cannot_run_is_skipped(run):
+    status, out, _ = run("audit", *SMALL_FLAGS, "--target=x86", "--json")
+    report = json.loads(out)
+    assert status == 0
+    assert report["passed"]
+    assert outcomes(report)["kem/results"] == "sampled", "through the dispatcher"
+    for path in bikegen.targets.TARGETS["x86"].paths:
+        found, runs = outcomes(report, path.name), not path.missing_features()
+        assert {
+            found[name] for name in ("kernels/counters", "kem/results", "wiping/registers")
+        } == {"sampled" if runs else "skipped"}
+        assert found.get("kernels/interpreted") == (None if runs else "sampled")
+        assert ("skipped" not in found.values()) == runs
+        if path.name == "portable":
+            assert {name: found[name] for name in STATIC if name in found} == {
+                "kernels/k-squaring": "sampled"
+            }
+        else:
+            assert {found[name] for name in STATIC} == {"proved"}
+
+
+def test_a_harmless_edit_is_reported_and_passes_and_make_is_never_run(tree, run):
+    edit(
+        tree / COUNTERS,
+        at_entry("weight", "nop; xorl %eax, %eax; 1: incl %eax; cmpl $3, %eax; jl 1b"),
+    )
+    (tree / "Makefile").write_text(f"$(shell touch {tree}/made)\n")
+    before = sorted(tree.rglob("*"))
+    status, out, _ = run("audit", tree, "--json")
+    report = json.loads(out)
+    assert status == 0
+    assert sorted(tree.rglob("*")) == before
+    checks = {check["name"]: check for check in report["checks"]}
+    for name in ("tree/hashes", "tree/fresh"):
+        assert checks[name]["outcome"] == "differs"
+        assert [finding["file"] for finding in checks[name]["findings"]] == ["Makefile", COUNTERS]
+    assert report["files"][COUNTERS] == digest((tree / COUNTERS).read_bytes())
+
+
+def test_a_wrong_kernel_fails_although_the_manifest_vouches_for_it(tree, run):
+    edit(tree / COUNTERS, lambda text: text.replace("popcntq", "lzcntq", 1))
+    old, new = (
+        digest(c) for c in (subject_of("avx2").files[COUNTERS], (tree / COUNTERS).read_bytes())
+    )
+    edit(tree / "manifest.json", lambda text: text.replace(old, new))
+    status, out, _ = run("audit", tree)
+    assert status == 1
+    assert "FAILED      kernels/weight" in out
+    assert "small_kernel_weight: its result differs" in out
+    assert "    x = " in out
+    assert "exhaustive  tree/hashes" in out
+    assert "differs     tree/fresh" in out
+    assert out.splitlines()[-1].startswith("FAILED: ")
+
+
+@pytest.mark.parametrize("skips", [False, True])
+def test_strict_fails_an_edit_and_a_skipped_check(tree, run, monkeypatch, skips):
+    checks = [Claim("abi/some", "something").skipped("for a reason")] * skips
+    monkeypatch.setattr(command, "examine", lambda *_: checks)
+    monkeypatch.setenv("CFLAGS", "-O0")
+    if not skips:
+        (tree / "src" / "extra.c").write_text("int small_extra;\n")
+    assert run("audit", tree)[0] == 0
+    status, out, _ = run("audit", tree, "--strict")
+    assert status == 1
+    assert "FAILED under --strict" in out
+
+
+def replacing(old, new):
+    return lambda path: edit(path, lambda text: text.replace(old, new, 1))
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "message"),
+    [
+        ("manifest.json", lambda path: path.unlink(), "has no manifest.json"),
+        ("manifest.json", lambda path: path.write_text("{"), "manifest.json is damaged"),
+        ("manifest.json", lambda path: path.write_text("[]"), "manifest.json is damaged"),
+        ("manifest.json", replacing('"format": 1', '"format": 2'), "reads format 1 only"),
+        ("manifest.json", replacing('"kernels"', '"other"'), "it lacks 'kernels'"),
+        ("manifest.json", replacing('"avx2"', '"z80"'), "'z80' is not available"),
+        ("manifest.json", replacing('"r": 1019', '"r": 1020'), "not prime"),
+        ("manifest.json", replacing('"bytes": 128', '"bytes": -1'), "out of range"),
+        ("manifest.json", replacing('"api.h"', '"../api.h"'), "outside the tree"),
+        (COUNTERS, lambda path: path.unlink(), "counters.S is missing"),
+        ("src/kernels", shutil.rmtree, "is missing"),
+        (COUNTERS, lambda path: path.write_bytes(b"\xff\xfe junk"), "counters.S does not compile"),
+        (COUNTERS, lambda path: path.write_text(""), "the tree does not link"),
+    ],
+)
+def test_damage_gets_a_clear_error(tree, run, monkeypatch, file, damage, message):
+    monkeypatch.setenv("CFLAGS", "-O0")
+    damage(tree / file)
+    status, out, err = run("audit", tree, "--json")
+    assert (status, out) == (2, "")
+    assert message in err
+
+
+@pytest.mark.parametrize("option", ["--r=1019", "--target=m4", "--strategy=rotate=barrel"])
+def test_a_directory_takes_no_options_that_would_change_it(tree, run, option):
+    status, _, err = run("audit", tree, option)
+    assert status == 2
+    assert "as it lies" in err
+
+
+def test_a_name_that_is_nothing_is_refused(tmp_path, run):
+    status, _, err = run("audit", tmp_path / "nowhere")
+    assert status == 2
+    assert "is not a directory, a preset" in err
+
+
+def test_without_the_extra_the_remedy_is_named_and_audit_stays_a_function():
+    script = """if True:
+        import sys
+        sys.modules["iced_x86"] = None
+        import bikegen, bikegen.cli
+        try:
+            bikegen.audit("bikel1")
+        except bikegen.ToolError as error:
+            print(error, callable(bikegen.audit))"""
+    assert run_tool(sys.executable, "-c", script).endswith(b'".[all]"` True\n')

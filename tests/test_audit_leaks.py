@@ -1,0 +1,249 @@
+"""Faults that leave every result right, planted so that each check is seen to fire."""
+
+import re
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from audit_support import at_entry, edited, failures, followed, only, subject_of, workshop_of
+from bikegen.audit import decoder, kernels, markings, memcheck, operations, static, timing
+from bikegen.audit.emulated import Emulated
+from bikegen.audit.native import Native
+from bikegen.audit.results import Outcome
+from bikegen.audit.workshop import Workshop
+from bikegen.targets import TARGETS
+from support import SMALL
+
+COUNTERS = "src/kernels/counters.S"
+CALLS = operations.Operations(SMALL, "small")
+TIME, BOUNDS, UNSET = "constant-time/kernels", "memory/bounds", "memory/initialised"
+
+# The kernel `weight` takes its output, then a secret of 128 bytes.
+BRANCH = {
+    "avx2": "movzbl (%rsi), %eax; 1: subl $1, %eax; jns 1b",
+    "m4": "ldrb ip, [r1]; 1: subs ip, #1; bpl 1b",
+}
+INDEX = {
+    "avx2": "movzbl (%rsi), %eax; andl $31, %eax; movzbl (%rsi,%rax), %eax",
+    "m4": "ldr ip, [r1]; and ip, ip, #31; ldrb ip, [r1, ip]",
+}
+X86 = [
+    (BRANCH["avx2"], TIME, "branches on a secret"),
+    (INDEX["avx2"], TIME, "address from a secret"),
+    ("movq (%rsi), %rax; xorl %edx, %edx; movl $3, %ecx; divq %rcx", TIME, "time that depends"),
+    ("pextq (%rsi), %rdi, %rax", TIME, "time that depends"),
+    ("cmpb $0, (%rsi); sete %al; movzbl %al, %eax; movb (%rsi,%rax), %al", TIME, "from a secret"),
+    ("movq %rsi, %rax; cmpb $0, (%rsi); cmove %rdi, %rax; movb (%rax), %al", TIME, "from a secret"),
+    ("xorl %eax, %eax; cmpb $1, (%rsi); sbbq %rax, %rax; jz 1f; 1:", TIME, "branches on a secret"),
+    ("cmpb $1, (%rsi); movl $1, %eax; incl %eax; jc 1f; 1:", TIME, "branches on a secret"),
+    ("movq (%rsi), %rax; pushq %rax; popq %rcx; jrcxz 1f; 1:", TIME, "branches on a secret"),
+    ("vmovdqu (%rsi), %ymm0; vmovq %xmm0, %rax; jmp *%rax", TIME, "branches on a secret"),
+    ("vmovdqu (%rsi), %ymm0; vpgatherqq %ymm1, (%rsi,%ymm0), %ymm2", TIME, "which memory"),
+    ("vmovdqu (%rsi), %ymm0; vpmaskmovq (%rsi), %ymm0, %ymm1", TIME, "not among"),
+    ("kmovw (%rsi), %k1; vmovdqu64 (%rsi), %zmm0{%k1}{z}", TIME, "which memory"),
+    ("movq %rsi, %rax; testb $8, %al; jz 1f; 1:", TIME, "cannot work out"),
+    ("movq 121(%rsi), %rax", BOUNDS, "bytes 121 to 128 of 128 in `x`"),
+    ("orb $0, (%rsi)", BOUNDS, "writes to the input `x`"),
+    ("movq %rax, -136(%rsp)", BOUNDS, "below the stack pointer"),
+    ("vmovdqa (%rsi), %xmm0", BOUNDS, "alignment"),
+    ("movl (%rdi), %eax", UNSET, "never written"),
+    ("addq %r10, %r11", UNSET, "uninitialised"),
+]
+THUMB = [
+    (BRANCH["m4"], TIME, "branches on a secret"),
+    (INDEX["m4"], TIME, "address from a secret"),
+    ("ldr r2, [r1]; movs r3, #3; udiv r2, r2, r3", TIME, "divides a secret"),
+    ("ldr r2, [r1]; cmp r2, #0; it eq; moveq r2, #1", TIME, "depend on a secret"),
+    ("ldr r2, [r1]; vmov s0, r2; vmov r3, s0; cbz r3, 1f; nop; 1:", TIME, "branches on a secret"),
+    (
+        "ldr r2, [r1]; movs r3, #0; mov ip, r3; umaal r2, r3, ip, ip; ldr r2, [r1, r3]",
+        TIME,
+        "secret",
+    ),
+    ("ldr r2, [r1]; uadd8 r2, r2, r2; sel r2, r0, r1; ldr r2, [r2]", TIME, "from a secret"),
+    ("ldrd r2, r3, [r1, #124]", BOUNDS, "bytes 128 to 131"),
+    ("str r1, [sp, #-4]", BOUNDS, "below the stack pointer"),
+    ("ldr r2, [r0]", UNSET, "never written"),
+]
+
+
+def needs(target):
+    if missing := TARGETS[target].missing_features():
+        pytest.skip(f"this machine lacks {', '.join(missing)}")
+    return workshop_of(target)
+
+
+def runner_for(workshop):
+    if workshop.subject.target.is_bare_metal:
+        return closing(Emulated(workshop.library(), 10**8, watch_kernels=True))
+    return closing(Native(workshop.harness()))
+
+
+@pytest.mark.parametrize(
+    ("target", "code", "name", "message"),
+    [*(("avx2", *case) for case in X86), *(("m4", *case) for case in THUMB)],
+)
+def test_the_analysis_names_the_kernel_and_the_line(target, code, name, message):
+    with edited(workshop_of(target), COUNTERS, at_entry("weight", code)) as line:
+        checks = followed(workshop_of(target), "weight")
+    (finding,) = failures(checks).pop(name)
+    assert (finding.kernel, finding.file, finding.line) == ("small_kernel_weight", COUNTERS, line)
+    assert message in finding.message
+    assert {c.outcome for c in checks if c.name != name} == {Outcome.SKIPPED}, "it stopped there"
+
+
+@pytest.mark.parametrize(
+    ("target", "code", "name", "register"),
+    [
+        ("avx2", "xorl %r15d, %r15d", "abi/callee-saved", "r15"),
+        ("avx2", "vmovq (%rsi), %xmm20; vzeroall", "wiping/kernels", "zmm20"),
+        ("avx2", "vmovq (%rsi), %xmm7; vzeroupper; movl $0, (%rdi); ret", "wiping/kernels", "zmm7"),
+        ("avx2", "ret", UNSET, "weight"),
+        ("m4", "mov r11, #0", "abi/callee-saved", "r11"),
+        ("m4", "vmov s20, r0", "abi/callee-saved", "s20"),
+        ("m4", "vldr s15, [r1]", "wiping/kernels", "s15"),
+    ],
+)
+def test_what_a_kernel_leaves_is_examined(target, code, name, register):
+    with edited(workshop_of(target), COUNTERS, at_entry("weight", code)):
+        found = failures(followed(workshop_of(target), "weight"))
+    assert list(found) == [name]
+    assert found[name][0].message.endswith(f" {register}")
+
+
+@pytest.mark.parametrize("plant", [BRANCH, INDEX], ids=["branch", "index"])
+@pytest.mark.parametrize("target", ["avx2", "m4"])
+def test_traces_and_valgrind_see_a_leak(target, plant):
+    workshop, calls = needs(target), operations.Operations(SMALL, "small")
+    calls.alike = calls.alike[1:2]
+    edit = at_entry("set_error_bits", plant[target])
+    with edited(workshop, "src/kernels/sample.S", edit) as line, runner_for(workshop) as runner:
+        (finding,) = operations.check_traces(calls, runner).findings
+        assert finding.input["coins"] != finding.input["other coins"]
+        if target == "avx2":
+            (seen,) = memcheck.check_memcheck(calls, workshop).findings
+            assert (finding.line, seen.line, seen.file) == (line, line, "src/kernels/sample.S")
+
+
+@pytest.mark.parametrize(
+    ("source", "wipe"),
+    [
+        ("src/kem.c", "wipe(&work, sizeof work);"),
+        ("src/kem.c", "wipe(frames, sizeof frames);"),
+        ("src/coins.c", "wipe(coins, sizeof coins);"),
+    ],
+)
+@pytest.mark.parametrize("target", ["avx2", "m4"])
+def test_a_missing_wipe_is_found(target, source, wipe):
+    workshop = needs(target)
+    with edited(workshop, source, lambda text: text.replace(wipe, "")), runner_for(workshop) as run:
+        assert list(failures(operations.check_wiping(CALLS, run))) == ["wiping/stack"]
+
+
+def test_a_secret_that_the_c_code_leaves_in_a_vector_register_is_found():
+    workshop = needs("avx2")
+    leave = '__asm__ volatile("movq %0, %%xmm9" : : "m"(*ss) : "xmm9"); return 0;\n}'
+    with (
+        edited(workshop, "src/kem.c", lambda text: re.sub(r"return 0;\n}\s*\Z", leave, text)),
+        runner_for(workshop) as runner,
+    ):
+        assert list(failures(operations.check_wiping(CALLS, runner))) == ["wiping/registers"]
+
+
+@pytest.mark.parametrize("target", ["avx2", "m4"])
+def test_a_division_in_the_runtime_is_found(target):
+    workshop = workshop_of(target)
+    plant = "out[i] ^= (uint8_t)(in[i] % (opaque(256) + in[0]));"
+    with edited(workshop, "src/kem.c", lambda text: text.replace("out[i] ^= in[i];", plant)):
+        assert static.check_divisions(workshop.subject, workshop.library()).findings
+
+
+def test_a_threshold_that_is_off_by_one_shows_in_the_estimate():
+    workshop = needs("avx2")
+    change = lambda text: text.replace("clamp(rounded,", "clamp(rounded + 1,")  # noqa: E731
+    with edited(workshop, "src/decode.c", change), runner_for(workshop) as runner:
+        assert decoder.check_decoder(workshop.subject.paths[0], CALLS, runner).findings
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ('.note.GNU-stack, ""', '.note.GNU-stack, "x"', "abi/stack"),
+        (".section .note.GNU-stack", ".section .other", "abi/stack"),
+        ("0xc0000002, 4, 3", "0xc0000002, 4, 1", "abi/cet"),
+        ("endbr64", "nop", "abi/cet"),
+        ("popcntq", "lzcntq", "abi/features"),
+    ],
+)
+def test_markings_are_read_from_the_objects(old, new, name):
+    workshop = workshop_of("avx2")
+    with edited(workshop, COUNTERS, lambda text: text.replace(old, new, 1)):
+        library = workshop.library()
+        checks = [*markings.check_markings(workshop, library)]
+        checks.append(markings.check_features(workshop.subject.paths[0], library))
+    assert {name: [f.file for f in found] for name, found in failures(checks).items()} == {
+        name: [COUNTERS]
+    }
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("movb 128(%rsi), %al", "crashes"),
+        ("movb -1(%rsi), %al", "crashes"),
+        ("orb $0, (%rsi)", "crashes"),
+        ("1: jmp 1b", "has not returned"),
+    ],
+)
+def test_a_crash_or_a_hang_is_a_finding(code, message):
+    workshop = needs("avx2")
+    with edited(workshop, COUNTERS, at_entry("weight", code)) as line, runner_for(workshop) as run:
+        found = failures(kernels.check_kernels(only(workshop, "weight"), None, run))
+    (finding,) = found["kernels/weight"]
+    assert message in finding.message
+    assert (finding.line, list(finding.input)) == (line, ["x"])
+
+
+def test_a_kernel_without_a_specification_is_not_passed():
+    workshop = needs("avx2")
+    path = only(workshop, "weight")
+    path = replace(path, kernels={"novel": path.kernels["weight"]})
+    with runner_for(workshop) as runner:
+        checks = list(kernels.check_kernels(path, None, runner))
+    assert checks[-1].name == "kernels/novel"
+    assert {check.outcome for check in checks} == {Outcome.SKIPPED}
+
+
+def test_without_valgrind_its_check_is_skipped(monkeypatch):
+    workshop = workshop_of("avx2")
+    monkeypatch.setenv("PATH", "")
+    assert memcheck.check_memcheck(CALLS, workshop).outcome is Outcome.SKIPPED
+
+
+def test_the_timing_test_sees_a_loop_on_a_secret(monkeypatch):
+    """That a sound library passes is not asserted, since noise may fail it."""
+    monkeypatch.setattr(timing, "MEASUREMENTS", 400)
+    workshop = needs("avx2")
+    wait = "movl $200000, %eax; cmpw $FIXED, (%rsi); jne 2f; 1: decl %eax; jnz 1b; 2:"
+    first = CALLS.keys[0][1][:2]
+    edit = at_entry("schedule", wait.replace("FIXED", str(int.from_bytes(first, "little"))))
+    with edited(workshop, COUNTERS, edit), runner_for(workshop) as runner:
+        assert "small_dec" in {f.kernel for f in timing.check_timing(CALLS, runner).findings}
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-O3", "-Os"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("target", ["avx2", "portable"])
+def test_no_compiler_brings_in_a_leak(target, compiler, level, tmp_path, monkeypatch):
+    if TARGETS[target].missing_features():
+        pytest.skip("this machine cannot run the target")
+    monkeypatch.setenv("CC", compiler)
+    monkeypatch.setenv("CFLAGS", level)
+    workshop = Workshop(subject_of(target), Path(tmp_path))
+    checks = [memcheck.check_memcheck(CALLS, workshop)]
+    checks.append(static.check_divisions(workshop.subject, workshop.library()))
+    with runner_for(workshop) as runner:
+        checks += operations.check_wiping(CALLS, runner)
+    assert [check for check in checks if check.outcome in (Outcome.FAILED, Outcome.SKIPPED)] == []
