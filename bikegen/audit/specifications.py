@@ -45,6 +45,8 @@ def specifications(path: CodePath) -> Iterator[tuple[Claim, Specification]]:
         for name, does, job in jobs:
             yield Claim(f"kernels/{name}", f"{name} {does}"), partial(job, name, count, halves)
     yield Claim("kernels/sponge", "the sponge's kernels give SHA3-384 and SHAKE256"), sponge
+    if "keccak_two" in path.kernels:
+        yield Claim("kernels/keccak_two", "keccak_two permutes two states"), two_way_sponge
 
 
 def squarings(path: CodePath) -> dict[str, int]:
@@ -150,3 +152,17 @@ def sponge(trial: Trial) -> str:
         else:
             trial.expect(found, hashlib.shake_256(message).digest(rate))
     return f"{trial.count} messages, against hashlib"
+
+
+def two_way_sponge(trial: Trial) -> str:
+    rate, size = 136, trial.size("keccak_two", "state")
+    for messages in trial.cases([trial.draw.randbytes(rate - 1) for _ in "ab"] for _ in range(8)):
+        states = [trial.call("absorb_shake", state=b"", block=m + b"\x9f") for m in messages]
+        outputs = [b"", b""]
+        for _ in range(2):  # the second block shows the rest of the state
+            both = trial.call("keccak_two", state=states[0], other=states[1])
+            states = [both[:size], both[size:]]
+            outputs = [s + trial.call("squeeze", state=states[i]) for i, s in enumerate(outputs)]
+        expected = (hashlib.shake_256(message).digest(2 * rate) for message in messages)
+        trial.expect(b"".join(outputs), b"".join(expected))
+    return f"{trial.count} pairs of messages, against hashlib"

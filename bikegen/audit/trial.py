@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 from typing import TypeVar
 
 import numpy as np
@@ -48,12 +48,12 @@ class Trial:
         raise Unspecified(f"no kernel {kernel} has a buffer `{buffer}`")
 
     def call(self, name: str, **inputs: bytes) -> bytes:
-        """Its one result. Inputs are padded with zeros, and the other buffers hold noise."""
+        """Its results, end to end. Inputs are padded with zeros; other buffers hold noise."""
         given = {key: data.ljust(self.size(name, key), b"\0") for key, data in inputs.items()}
         kernel = self.kernels[name]
         wanted = {p.name: p.size for p in kernel.parameters if p.is_given}
         results = [p.is_result for p in kernel.parameters if p.access is not Access.IN]
-        if wanted != {key: len(data) for key, data in given.items()} or sum(results) != 1:
+        if wanted != {key: len(data) for key, data in given.items()}:
             raise Unspecified(f"{name} has other buffers than the audit expects")
         buffers = [
             Buffer(
@@ -64,7 +64,7 @@ class Trial:
         self.called.add(name)
         self._chain.append((Call(kernel.symbol, buffers), given))
         try:
-            return self._runner.call(self._chain[-1][0])[results.index(True)]
+            return b"".join(compress(self._runner.call(self._chain[-1][0]), results))
         except Failure as failure:
             raise Failure(replace(failure.finding, input=in_hex(given))) from failure
 
