@@ -27,6 +27,7 @@ NOT_CHECKED = (
     "That this CPU runs the allowed instructions in constant time.",
     "The C code under another compiler or other flags, and the C library's memcpy and memset.",
     "The Makefile, options/, the source of randomness, and the x86 target's test of the CPU.",
+    "The plans and circuits by themselves, the C source as text, and the assembler.",
     "Secrets left in general-purpose registers.",
     "The security and the failure rate of the parameter set.",
 )
