@@ -38,7 +38,7 @@ class Emulated(LibraryRunner):
         core.random = self._probed.random
         depth = self._measure(core, call).stack_bytes
         vectors = b"".join(core.register(name).to_bytes(4, "little") for name in THUMB.vectors)
-        return Residue(core.dead_stack(depth), vectors)
+        return Residue(core.collect_stack(depth), vectors)
 
     def compare_traces(self, first: Call, others: Sequence[Call]) -> int:
         expected = self._measure(self._probed, first)

@@ -46,10 +46,11 @@ class Peer:
         if len(prefixes) > 1 and "crypto_kem_" not in prefixes:
             found = ", ".join(f"{prefix}*" for prefix in sorted(prefixes))
             raise InputError(f"{path} holds several implementations ({found}): link only one")
-        if image.undefined & RANDOM_SOURCES:
-            raise InputError(
-                f"{path} leaves randombytes undefined: link any function of that name, which "
-                "the emulator will replace"
+        if RANDOM_SOURCES.isdisjoint(image.functions):
+            log.warning(
+                "%s has no function randombytes for the emulator to replace. If it calls one, "
+                "link a stub of that name, and do not let it be inlined",
+                path,
             )
         return cls(path, image, min(prefixes, key=len))
 

@@ -85,9 +85,11 @@ class Core:
     def register(self, name: str) -> int:
         return int(self._engine.reg_read(REGISTERS[name]))
 
-    def dead_stack(self, depth: int) -> bytes:
-        """What the calls so far have left below the caller's frame."""
-        return bytes(self._engine.mem_read(_STACK_TOP - depth, depth))
+    def collect_stack(self, depth: int) -> bytes:
+        """What the calls so far have left below the caller's frame, which is then cleared."""
+        left = bytes(self._engine.mem_read(_STACK_TOP - depth, depth))
+        self._engine.mem_write(_STACK_TOP - depth, bytes(depth))
+        return left
 
     def _place(
         self, arguments: Sequence[Argument], misalign: int

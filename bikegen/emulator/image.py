@@ -32,7 +32,6 @@ class Image:
     segments: tuple[Segment, ...]
     functions: Mapping[str, int]
     """Addresses by name. Of static functions that share a name, the later ones are numbered."""
-    undefined: frozenset[str]
     flash_bytes: int
     static_ram_bytes: int
 
@@ -63,12 +62,12 @@ class Image:
         segments = (_segment(path, header) for header in elf.iter_segments("PT_LOAD"))
         sections = list(elf.iter_sections())
         code = {i for i, s in enumerate(sections) if s["sh_flags"] & SH_FLAGS.SHF_EXECINSTR}
-        symbols = list(tables[0].iter_symbols())
         allocated = [s for s in sections if s["sh_flags"] & SH_FLAGS.SHF_ALLOC]
         return cls(
             tuple(segment for segment in segments if segment.contents),
-            _functions([symbol for symbol in symbols if symbol["st_shndx"] in code]),
-            frozenset(symbol.name for symbol in symbols if symbol["st_shndx"] == "SHN_UNDEF"),
+            _functions(
+                [symbol for symbol in tables[0].iter_symbols() if symbol["st_shndx"] in code]
+            ),
             sum(s["sh_size"] for s in allocated if s["sh_type"] != "SHT_NOBITS"),
             sum(s["sh_size"] for s in allocated if s["sh_flags"] & SH_FLAGS.SHF_WRITE),
         )
