@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from ..ir.nodes import Kernel, Note, Region, Table
 
@@ -68,8 +69,7 @@ class Virtual:
     """A constant or a table's address is never defined or spilled: it is made where needed."""
 
 
-@dataclass(frozen=True)
-class Register:
+class Register(NamedTuple):
     bank: str
     number: int
 

@@ -1,5 +1,7 @@
 """Registers, and the AAPCS. Kernels take only pointers, so `hard` and `softfp` agree."""
 
+from functools import cache
+
 from ..backend.code import Convention, Register
 
 CORE, FLAGS, FPU = "core", "flags", "fpu"
@@ -20,6 +22,7 @@ AAPCS = Convention(
 )
 
 
+@cache
 def register_name(register: Register) -> str:
     if register.bank == FPU:
         return f"s{register.number}"
