@@ -18,8 +18,8 @@ _SETS_FLAGS = "s"
 
 
 def suffixes(steps: Sequence[Step]) -> dict[Instruction, str]:
-    """The suffix of each instruction that has a short encoding and may use it."""
-    chosen: dict[Instruction, str] = {}
+    """The suffix of each instruction whose encoding the assembler would otherwise choose amiss."""
+    chosen = {step: WIDE for step in steps if isinstance(step, Instruction) and _is_narrowed(step)}
     unpaired: dict[Instruction, str] = {}
     for step in steps:
         if isinstance(step, Instruction) and (suffix := _short_suffix(step)) is not None:
@@ -30,6 +30,11 @@ def suffixes(steps: Sequence[Step]) -> dict[Instruction, str]:
         elif not isinstance(step, Note):
             unpaired = {}
     return chosen | unpaired
+
+
+def _is_narrowed(item: Instruction) -> bool:
+    """Whether the assembler might take a short encoding unasked."""
+    return _short_suffix(item) == "" or NAMES[item.form] in ("ldm!", "stm!")
 
 
 def _low(*operands: object) -> bool:
@@ -53,6 +58,8 @@ def _short_suffix(item: Instruction) -> str | None:
         case "add" | "sub" | "subs", result, source, int(number) if _low(result, source):
             fits = number < (256 if result == source else 8)
             return (_SETS_FLAGS if name != "subs" else "") if fits else None
+        case "add", result, first, Placed() as second if result in (first, second):
+            return ""
         case "add" | "sub", result, first, second if _low(result, first, second):
             return _SETS_FLAGS
         case "eor" | "and" | "orr" | "bic" | "lsl" | "lsr", result, first, second:

@@ -44,6 +44,8 @@ M4 = Machine(
 LARGEST_OFFSET, LEAST_OFFSET = 4095, -255
 SHIFTS = ("lsl", "lsr", "asr", "ror")
 _COMMUTATIVE = ("eor", "and", "orr", "add")
+IN_PLACE_OR_NOT = "{w} {d}, {0}, {1}"
+"""The syntax of instructions that may also be written with two operands."""
 
 
 def _alu(syntax: str, commutative: bool = False, tied: int = 0) -> Form:
@@ -54,7 +56,7 @@ FORMS = {
     **{name: Form(name + "{w} {d}, {0}", "load", 1) for name in ("ldr", "ldrh", "ldrb")},
     **{name: Form(name + "{w} {1}, {0}", "store", 1) for name in ("str", "strh", "strb")},
     **{
-        name: _alu(name + "{w} {d}, {0}, {1}", name in _COMMUTATIVE)
+        name: _alu(name + IN_PLACE_OR_NOT, name in _COMMUTATIVE)
         for name in (*_COMMUTATIVE, "bic", "sub", *SHIFTS)
     },
     **{name: _alu(name + " {d}, {0}, {1}") for name in ("orn", "rsb", "addw", "subw", "mul")},
@@ -87,7 +89,7 @@ FORMS = {
     "pop": Form("pop{w} {{{ds}}}", "multiple", 1),
     "vpush": Form("vpush {{{all}}}", "multiple", 1),
     "vpop": Form("vpop {{{ds}}}", "multiple", 1),
-    "subs": _alu("subs{w} {d}, {0}, {1}"),
+    "subs": _alu("subs" + IN_PLACE_OR_NOT),
     "bx": Form("bx {0}", "branch", 3),
 }
 NAMES = {form: name for name, form in FORMS.items()}

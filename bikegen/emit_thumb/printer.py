@@ -12,6 +12,7 @@ from ..ir.nodes import Note, callees_first
 from .abi import register_name
 from .encoding import WIDE, suffixes
 from .frame import Branch, Step, TableAddress
+from .instructions import IN_PLACE_OR_NOT
 from .routine import Routine
 
 
@@ -26,13 +27,13 @@ def emit(kernels: Sequence[Kernel], exported: Collection[Kernel], symbol: Symbol
         private = callees_first([kernel], skip=set(exported) - {kernel})
         return max(routines[k].frame.fpu_scratch for k in private if k in routines)
 
-    lines = ["    .syntax unified", "    .thumb", ""]
+    lines = ["\t.syntax unified", "\t.thumb", ""]
     for kernel, routine in routines.items():
         steps = routine.steps(fpu_left_dirty(kernel))
         lines += [*_function(routine, steps, symbol, kernel in exported), ""]
     for table in dict.fromkeys(table for kernel in kernels for table in kernel.tables):
-        lines += [f'    .section .rodata.{table.name}, "a"', "    .balign 4", f".L{table.name}:"]
-        lines += [*(f"    {DATA_DIRECTIVES[table.item_bytes]} {row}" for row in rows(table)), ""]
+        lines += [f'\t.section .rodata.{table.name}, "a"', "\t.balign 4", f".L{table.name}:"]
+        lines += [*(f"\t{DATA_DIRECTIVES[table.item_bytes]} {row}" for row in rows(table)), ""]
     frames = {kernel: routine.frame.stack_bytes for kernel, routine in routines.items()}
     return Listing("\n".join(lines).rstrip(), frames)
 
@@ -43,29 +44,22 @@ def _function(routine: Routine, steps: list[Step], symbol: Symbol, exported: boo
     count = sum(not text.startswith((".L", "/*")) for text in code)
     return [
         *heading(kernel, name, f"{count} instructions, {routine.frame.stack_bytes} bytes of stack"),
-        f'    .section .text.{name}, "ax", %progbits',
-        *([f"    EXPORT({name})"] if exported else []),
-        f"    .type {name}, %function",
-        "    .balign 4",
+        f'\t.section .text.{name}, "ax", %progbits',
+        *([f"\tEXPORT({name})"] if exported else []),
+        f"\t.type {name}, %function",
+        "\t.balign 4",
         f"{name}:",
-        *(text if text.startswith(".L") else f"    {text}" for text in code),
-        f"    .size {name}, . - {name}",
+        *(text if text.startswith(".L") else f"\t{text}" for text in code),
+        f"\t.size {name}, . - {name}",
     ]
 
 
 def _code(kernel: Kernel, steps: list[Step], symbol: Symbol) -> Iterator[str]:
-    short = suffixes(steps)
+    suffix = suffixes(steps)
     for step in steps:
         match step:
-            case Instruction(form, results, operands):
-                names = [_operand(result) for result in results]
-                yield form.syntax.format(
-                    *map(_operand, operands),
-                    **dict(zip("de", names, strict=False)),
-                    ds=", ".join(map(format, names)),
-                    all=", ".join(format(_operand(o)) for o in operands if isinstance(o, Placed)),
-                    w=short.get(step, WIDE),
-                )
+            case Instruction():
+                yield _instruction(step, suffix.get(step, ""))
             case Label(number):
                 yield f".L{kernel.name}_loop{number}:"
             case Branch(Label(number)):
@@ -77,6 +71,24 @@ def _code(kernel: Kernel, steps: list[Step], symbol: Symbol) -> Iterator[str]:
                 yield f"bl {symbol(callee)}"
             case Note(text):
                 yield f"/* {text} */"
+
+
+def _instruction(item: Instruction, suffix: str) -> str:
+    """A result that replaces its first operand is written once."""
+    syntax, results, operands = item.form.syntax, item.results, item.operands
+    if syntax.endswith(IN_PLACE_OR_NOT):
+        if item.form.commutative and operands[1:] == results:
+            operands = operands[::-1]
+        if operands[:1] == results:
+            syntax = syntax.replace(" {0},", "")
+    names = [_operand(result) for result in results]
+    return syntax.format(
+        *map(_operand, operands),
+        **dict(zip("de", names, strict=False)),
+        ds=", ".join(map(format, names)),
+        all=", ".join(format(_operand(o)) for o in operands if isinstance(o, Placed)),
+        w=suffix,
+    )
 
 
 @dataclass(frozen=True)
