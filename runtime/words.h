@@ -32,8 +32,8 @@ static inline word load64(const uint8_t *from) { return load_bytes(from, 8); }
 static inline void store32(uint8_t *to, word value) { store_bytes(to, value, 4); }
 static inline void store64(uint8_t *to, word value) { store_bytes(to, value, 8); }
 
-/* A mask is all ones or zero. */
-static inline word sign_mask(word x) { return opaque(0 - (x >> 63)); }
+/* A mask is all ones or zero. A compiler that saw where x came from would make a comparison of it. */
+static inline word sign_mask(word x) { return opaque(0 - (opaque(x) >> 63)); }
 static inline word zero_mask(word x) { return sign_mask(~x & (x - 1)); }
 static inline word equal_mask(word x, word y) { return zero_mask(x ^ y); }
 static inline word choose(word mask, word set, word clear) { return clear ^ (mask & (set ^ clear)); }
