@@ -7,7 +7,9 @@ from functools import cache
 from .passes import addition_chain, fafft, rotation
 from .passes.adder_tree import AdderTree, adder_tree
 from .passes.addition_chain import AdditionChain
+from .passes.batched_tree import BatchedTree
 from .passes.costs import Costs
+from .passes.decoder_memory import decoder_memory
 from .passes.fafft import FftProduct, fft_multiplication
 from .passes.fixed_point import FixedPoint, fixed_point
 from .passes.ksquare import KSquare, k_square
@@ -29,7 +31,7 @@ class Inversion:
 class Plans:
     product: Dense
     rotation: Rotation
-    adder_tree: AdderTree
+    adder_tree: AdderTree | BatchedTree
     threshold: FixedPoint
     key_product: Walk | None
     """How to multiply by a half of the secret key: along a walk, or by `product` if None."""
@@ -60,7 +62,9 @@ def make_plans(scheme: Scheme, costs: Costs, strategies: Mapping[str, str]) -> P
     product.check(costs.digit_bits)
     rotate = _rotation(r, d, strategies["rotate"], costs)
     rotate.check()
-    tree = adder_tree(d + len(rotate.anchors) if isinstance(rotate, Walk) else d)
+    steps = d + len(rotate.anchors) if isinstance(rotate, Walk) else d
+    memory = decoder_memory(r, d, costs)
+    tree = BatchedTree(steps, d, memory.adder_batch) if costs.adder_batch > 1 else adder_tree(steps)
     tree.check()
     transposition(costs.lane_bits).check()
     # From d + 1 + margin up, nothing is black or gray.

@@ -17,7 +17,7 @@ from bikegen.ir.nodes import Access
 from bikegen.kernels.counters import count
 from bikegen.kernels.multiply import ring_product
 from bikegen.passes import rotation
-from bikegen.passes.adder_tree import adder_tree
+from bikegen.passes.batched_tree import BatchedTree
 from bikegen.passes.multiplication import multiplication
 from random_programs import random_kernel
 
@@ -39,7 +39,7 @@ def hot_kernels():
     walk = rotation.walk(4099, 21, M4)
     kernels = [
         ring_product(M4, 1031, multiplication(1031, "search", M4)),
-        count(M4, walk, adder_tree(21 + len(walk.anchors))),
+        count(M4, walk, BatchedTree(21 + len(walk.anchors), 21, M4.adder_batch)),
     ]
     return Workbench(*kernels), kernels
 

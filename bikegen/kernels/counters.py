@@ -5,17 +5,22 @@ from functools import cache, partial
 from ..ir import Builder, Kernel, Machine, Value
 from ..ir.nodes import Opcode
 from ..passes.adder_tree import AdderTree, add
+from ..passes.batched_tree import BatchedTree
 from ..passes.rotation import Folding, Rotation, batches
 from . import rotate
+from .batched_counters import count_in_batches
 from .sampling import POSITION_BYTES
 
 
-def count(machine: Machine, plan: Rotation, tree: AdderTree) -> Kernel:
+def count(machine: Machine, plan: Rotation, tree: AdderTree | BatchedTree) -> Kernel:
     summary = "for each j, how many positions p have bit j + p of the syndrome set"
     b = Builder(machine, "count", summary, f"{plan}; {tree}")
     folding, words = plan.folding, plan.folding.words
     sums = b.output("counters", tree.levels * words)
     syndrome = b.input("syndrome", machine.words(folding.r))
+    if isinstance(tree, BatchedTree):
+        count_in_batches(b, sums, syndrome, plan, tree)
+        return b.finish()
     steps = b.input("steps", len(tree.ripples), machine.lane_bytes)
     spares = b.scratch(tree.spares * words)
     rotator = rotate.Rotator(b, "count", plan, syndrome)
@@ -61,12 +66,16 @@ def compare(machine: Machine, d: int, folding: Folding) -> Kernel:
     threshold = b.broadcast(b.input("threshold", 1, POSITION_BYTES)[0])
     top = machine.lane_bits - 1
     demands = [(threshold << top - level).sign() for level in range((d + 1).bit_length())]
-    reached = b.scratch(folding.words)
+    reached, levels = b.scratch(folding.words), range(d.bit_length())
+    if machine.adder_batch > 1:
+        planes = [counters.part(level, step=len(levels)) for level in levels]
+    else:
+        planes = [counters.part(level * folding.words, folding.words) for level in levels]
     b.note("from the lowest plane up: the highest that differs decides")
     for i in b.loop(folding.words, unroll=2):
         short = b.constant(0)
         for level, demand in enumerate(demands):
-            plane = counters[level * folding.words + i]
+            plane = planes[level][i] if level in levels else b.constant(0)
             short = (demand & short) | (demand | short).without(plane)
         reached[i] = short ^ -1
     rotate.unfold(b, out, reached, folding)

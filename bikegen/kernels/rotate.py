@@ -16,14 +16,12 @@ ANCHOR = 128
 """In place of the bits. No shift by it leaves anything, so an anchor adds zero to the sum."""
 
 
-def fold(b: Builder, folded: Span, element: Span, folding: Folding) -> None:
-    """Each lane runs on past the end of its arc, for as long as `folded` is."""
+def fold(b: Builder, folded: Span, element: Span, folding: Folding, lead: int = 0) -> None:
+    """Each lane starts `lead` bits before its arc, and runs on for as long as `folded` is."""
     b.note("give each lane its arc of the ring")
     for lane in range(folding.lanes):
-        length = folded.count * folding.lane_bits
-        splice(
-            b, folded.lane(lane), cyclic(element.scalars, folding.r, folding.start(lane), length)
-        )
+        start, length = folding.start(lane) - lead, folded.count * folding.lane_bits
+        splice(b, folded.lane(lane), cyclic(element.scalars, folding.r, start, length))
 
 
 def unfold(b: Builder, element: Span, folded: Span, folding: Folding) -> None:
@@ -96,13 +94,16 @@ class Aligner:
         else:
             self._complement = folding.lane_bits - self._count
 
-    def push(self, word: Value) -> Value:
-        """The first output is of no use."""
+    def outputs(self, words: Sequence[Value]) -> Iterator[Value]:
+        """The very first is of no use."""
+        return map(self._push, words)
+
+    def _push(self, word: Value) -> Value:
         b, (earlier,) = self._b, self.pending
         if b.machine.has_wide_multiply:
             # word * (factor + 1) is the word shifted up by the complement. [CCK21, 4]
             out, self.pending[0] = b.multiply_add(word, self._factor, word, earlier)
-            return out if self._keep is None else out & self._keep
+            return out
         if b.machine.has_funnel_shift and self._turn is not None:
             shifted, self.pending[0] = b.apply(Opcode.FUNNEL, earlier, word, self._count), word
             out = b.apply(Opcode.PERMUTE, shifted, word, self._turn)
@@ -113,6 +114,32 @@ class Aligner:
         return earlier | word << self._complement
 
 
+class PowerAligner:
+    """Shifts scalars by multiplying with a power of two, or with zero for an anchor.
+
+    The products of a pair of words accumulate in one another's halves, so that each word takes
+    one operation. No power shifts down by nothing, so the stream must start one bit early.
+    """
+
+    def __init__(self, b: Builder, step: Value) -> None:
+        self._b = b
+        self._power = b.constant(1 << step.bits - 1) >> (step & (1 << LANE_FIELD) - 1)
+        self.pending = [b.constant(0)]
+
+    @staticmethod
+    def suits(machine: Machine, plan: Rotation) -> bool:
+        return machine.has_wide_multiply and isinstance(plan, Walk)
+
+    def outputs(self, words: Sequence[Value]) -> Iterator[Value]:
+        b, zero = self._b, self._b.constant(0)
+        for i in range(0, len(words), 2):
+            first, *second = words[i : i + 2]
+            low, high = b.multiply_add(second[0], self._power, 0, 0) if second else (zero, zero)
+            out, low = b.multiply_accumulate(first, self._power, (self.pending[0], low))
+            self.pending[0] = high if second else low
+            yield from (out, low) if second else (out,)
+
+
 def rotated(
     b: Builder, plan: Rotation, words: Span, steps: Span
 ) -> Iterator[tuple[Affine, list[Value]]]:
@@ -121,17 +148,20 @@ def rotated(
     Where this pass advances a walk, `words` is the running copy, and is left advanced.
     """
     moves = [b.broadcast(step) for step in steps]
-    aligners = [Aligner(b, plan, move) for move in moves]
+    by_power = PowerAligner.suits(b.machine, plan)
+    aligners = [PowerAligner(b, move) if by_power else Aligner(b, plan, move) for move in moves]
     shifters = [
         Shifter(words, move, plan.last_pass(place) if isinstance(plan, Walk) else plan.last)
         for place, move in enumerate(moves)
     ]
 
     def aligned(run: list[Affine]) -> Iterator[list[Value]]:
-        for i, *column in zip(run, *(shifter.outputs(run) for shifter in shifters), strict=True):
+        moved = [shifter.outputs(run) for shifter in shifters]
+        streams = [a.outputs(stream) for a, stream in zip(aligners, moved, strict=True)]
+        for i, word in zip(run, moved[-1], strict=True):
             if last_pass_advances(plan):
-                words[i] = column[-1]
-            yield list(map(Aligner.push, aligners, column))
+                words[i] = word
+            yield [next(stream) for stream in streams]
 
     next(aligned([Affine(0)]))
     states = [*(a.pending for a in aligners), *(delay for s in shifters for delay in s.delays)]
@@ -142,9 +172,9 @@ def rotated(
 
 
 def _runs(b: Builder, words: int, carry: Sequence[State]) -> Iterator[list[Affine]]:
-    """Two runs a trip at least, since what a trip carries is dear where registers are few."""
+    """Many runs a trip, since what a trip carries is dear where registers are few."""
     run = b.machine.select_run
-    return b.runs(words, run, unroll=max(b.machine.unroll, 2 * run), carry=carry)
+    return b.runs(words, run, unroll=b.machine.unroll * run, carry=carry)
 
 
 def last_pass_advances(plan: Rotation) -> bool:
@@ -171,7 +201,7 @@ class Rotator:
         elif size := _coarse_words(plan):
             self._moved = b.scratch(size)
             self._move = _coarse_move(b.machine, plan), [self._moved, self._folded]
-        fold(b, self._folded, element, plan.folding)
+        fold(b, self._folded, element, plan.folding, lead=PowerAligner.suits(b.machine, plan))
         if isinstance(plan, Transposed):
             _transpose_blocks(b, self._folded)
 

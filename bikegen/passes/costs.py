@@ -1,6 +1,7 @@
 """All that a pass knows about a target: its widths, and what operations cost."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from math import inf
 from typing import Self
 
 
@@ -31,6 +32,10 @@ class Costs:
     call: float
     overlap: float
     """The time of a loop that mixes all kinds of operation, as a share of their sum."""
+    adder_batch: int = field(default=1, kw_only=True)
+    """Rotations to store and then add up, where registers are too few to do both at once."""
+    memory_bytes: float = field(default=inf, kw_only=True)
+    """What the decoder's ring elements should fit in."""
 
     @property
     def word_bits(self) -> int:
