@@ -11,6 +11,7 @@ from .passes.batched_tree import BatchedTree
 from .passes.costs import Costs
 from .passes.decoder_memory import decoder_memory
 from .passes.fafft import FftProduct, fft_multiplication
+from .passes.fafft.layout import UNIT_WORDS
 from .passes.fixed_point import FixedPoint, fixed_point
 from .passes.ksquare import KSquare, k_square
 from .passes.multiplication import Product, multiplication
@@ -19,6 +20,9 @@ from .passes.transpose import transposition
 from .scheme import Scheme
 
 Dense = Product | FftProduct
+
+_KEPT_SHARE = 0.6
+"""Of the time of an FFT product, what is left when the key's spectra are kept."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Plans:
     """The same for e1."""
     inversion: Inversion | None
     """None where r allows no inversion."""
+    keeps_spectra: bool
+    """Whether the decoder transforms the key only once, where `product` is an FFT."""
 
     def summary(self) -> dict[str, list[str]]:
         """Each plan in words, for `params` and the manifest."""
@@ -47,7 +53,7 @@ class Plans:
             "adder_tree": [self.adder_tree],
             "threshold": [self.threshold],
             "multiplication": [*self.product.levels()],
-            "key_product": [self.key_product or "dense"],
+            "key_product": [self.key_product or "dense" + ", by kept spectra" * self.keeps_spectra],
             "error_product": [self.error_product or "dense"],
         }
         if self.inversion:
@@ -73,8 +79,11 @@ def make_plans(scheme: Scheme, costs: Costs, strategies: Mapping[str, str]) -> P
     inversion = (
         None if scheme.ring.why_no_inversion() else _inversion(r, product, strategies, costs)
     )
-    by_key, by_error = (_sparse(r, n, product, strategies["sparse"], costs) for n in (d, scheme.t))
-    return Plans(product, rotate, tree, threshold, by_key, by_error, inversion)
+    keeps = strategies["sparse"] == "search" and _spectra_fit(product, memory.words_left)
+    by_key = _sparse(r, d, product.cost * (_KEPT_SHARE if keeps else 1), strategies, costs)
+    by_error = _sparse(r, scheme.t, product.cost, strategies, costs)
+    keeps &= not by_key
+    return Plans(product, rotate, tree, threshold, by_key, by_error, inversion, keeps)
 
 
 def _dense(scheme: Scheme, strategy: str, costs: Costs) -> Dense:
@@ -86,10 +95,16 @@ def _dense(scheme: Scheme, strategy: str, costs: Costs) -> Dense:
     return min(options, key=lambda product: product.cost)
 
 
-def _sparse(r: int, weight: int, dense: Dense, strategy: str, costs: Costs) -> Walk | None:
-    plan = rotation.walk(r, weight, costs, counting=False)
+def _spectra_fit(product: Dense, words: float) -> bool:
+    return isinstance(product, FftProduct) and 2 * product.units * UNIT_WORDS <= words
+
+
+def _sparse(
+    r: int, weight: int, dense_cost: float, strategies: Mapping[str, str], costs: Costs
+) -> Walk | None:
+    plan, strategy = rotation.walk(r, weight, costs, counting=False), strategies["sparse"]
     plan.check()
-    cheaper = plan.cost(weight, costs, counting=False) < dense.cost
+    cheaper = plan.cost(weight, costs, counting=False) < dense_cost
     return plan if strategy == "walk" or (strategy == "search" and cheaper) else None
 
 

@@ -33,14 +33,13 @@ static void positions_reaching(element *out, word threshold, decoder_workspace *
 static void update_syndrome(const element e[2], const uint8_t *c0, size_t step,
                             decoder_workspace *work)
 {
-    element *factor = &work->phase.update.factor, *product = &work->phase.update.product;
+    element *factor = &work->phase.update.factor;
     element_load(factor, c0);
     element_add(factor, &e[0]);
-    key_product(&work->syndrome, factor, &work->h[0], work->phase.update.scratch);
-    if (step > 0) {
-        key_product(product, &e[1], &work->h[1], work->phase.update.scratch);
-        element_add(&work->syndrome, product);
-    }
+    if (step == 0)
+        key_product(&work->syndrome, factor, &work->h[0], work->phase.update.scratch);
+    else
+        key_products(&work->syndrome, factor, &e[1], work->h, work->phase.update.scratch);
 }
 
 /* Only the first step has a black step after it, so the black set is the estimate itself. */
@@ -69,7 +68,7 @@ void decode(element e[2], const uint8_t *c0, const uint8_t *sk, decoder_workspac
 {
     for (size_t half = 0; half < 2; half++) {
         KERNEL(schedule)(work->steps[half], sk + half * HALF_KEY_POSITION_BYTES);
-        key_factor_load(&work->h[half], sk, half);
+        key_factor_load(&work->h[half], sk, half, work->phase.update.scratch);
     }
     memset(e, 0, 2 * sizeof *e);
     for (size_t step = 0; step < STEP_COUNT; step++) {

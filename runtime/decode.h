@@ -9,7 +9,7 @@
 typedef struct {
     union {
         struct {
-            element factor, product;
+            element factor;
             uint8_t scratch[KEY_PRODUCT_SCRATCH_BYTES];
         } update;
         struct {

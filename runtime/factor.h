@@ -17,8 +17,9 @@ typedef struct {
     uint8_t steps[SCHEDULE_KEY_STEPS_BYTES];
 } key_factor;
 
-static inline void key_factor_load(key_factor *h, const uint8_t *sk, size_t half)
+static inline void key_factor_load(key_factor *h, const uint8_t *sk, size_t half, uint8_t *scratch)
 {
+    (void)scratch;
     KERNEL(schedule_key)(h->steps, sk + half * HALF_KEY_POSITION_BYTES);
 }
 
@@ -28,6 +29,26 @@ static inline void key_product(element *out, const element *x, const key_factor 
     KERNEL(multiply_key)(out->bytes, x->bytes, h->steps, scratch);
 }
 
+#elif KEPT_KEY_SPECTRA
+
+#define KEY_PRODUCT_SCRATCH_BYTES MULTIPLY_KEPT_2_SCRATCH_BYTES
+typedef struct {
+    uint8_t spectrum[EVALUATE_SPECTRUM_BYTES];
+} key_factor;
+
+static inline void key_factor_load(key_factor *h, const uint8_t *sk, size_t half, uint8_t *scratch)
+{
+    element *dense = (element *)(scratch + EVALUATE_SCRATCH_BYTES);
+    element_load(dense, sk + 2 * HALF_KEY_POSITION_BYTES + half * R_BYTES);
+    KERNEL(evaluate)(h->spectrum, dense->bytes, scratch);
+}
+
+static inline void key_product(element *out, const element *x, const key_factor *h,
+                               uint8_t *scratch)
+{
+    KERNEL(multiply_kept_1)(out->bytes, x->bytes, h->spectrum, scratch);
+}
+
 #else
 
 #define KEY_PRODUCT_SCRATCH_BYTES (MULTIPLY_SCRATCH_BYTES + ELEMENT_BYTES)
@@ -35,8 +56,9 @@ typedef struct {
     const uint8_t *encoded;
 } key_factor;
 
-static inline void key_factor_load(key_factor *h, const uint8_t *sk, size_t half)
+static inline void key_factor_load(key_factor *h, const uint8_t *sk, size_t half, uint8_t *scratch)
 {
+    (void)scratch;
     h->encoded = sk + 2 * HALF_KEY_POSITION_BYTES + half * R_BYTES;
 }
 
@@ -49,6 +71,19 @@ static inline void key_product(element *out, const element *x, const key_factor 
 }
 
 #endif
+
+/* out = x0 * h[0] + x1 * h[1], which may overwrite x0 */
+static inline void key_products(element *out, element *x0, const element *x1, const key_factor h[2],
+                                uint8_t *scratch)
+{
+#if KEPT_KEY_SPECTRA
+    KERNEL(multiply_kept_2)(out->bytes, x0->bytes, x1->bytes, (const uint8_t *)h, scratch);
+#else
+    key_product(out, x0, &h[0], scratch);
+    key_product(x0, x1, &h[1], scratch);
+    element_add(out, x0);
+#endif
+}
 
 /* An error, both ways. */
 typedef struct {

@@ -10,22 +10,24 @@ from ..passes.fafft import FftProduct
 from ..plans import Plans
 from ..scheme import Scheme
 from . import counters, keccak, sampling
-from .fafft import fft_product
+from .fafft import FftSteps
 from .invert import inversion
 from .ksquare import KSquarer
 from .multiply import ring_product, ring_square
 from .schedule import schedule
 from .set_bits import set_bits
 from .sparse import sparse_product
+from .spectra import key_products
 
 
 def units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
     """Every kernel that the runtime calls, by source file."""
     r, d, t = scheme.r, scheme.d, scheme.t
     if isinstance(plans.product, FftProduct):
-        multiply = fft_product(machine, r, plans.product)
+        steps = FftSteps(machine, r, plans.product)
+        multiply, by_key = steps.product(), key_products(steps) if plans.keeps_spectra else ()
     else:
-        multiply = ring_product(machine, r, plans.product)
+        multiply, by_key = ring_product(machine, r, plans.product), ()
     square = ring_square(machine, r)
     decoder = (
         counters.weight(machine, r),
@@ -40,7 +42,7 @@ def units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
         set_bits(machine, "set_error_bits", t, r, elements=2),
     )
     result = [
-        Unit("multiply", "Products and squares in the ring", (multiply, square)),
+        Unit("multiply", "Products and squares in the ring", (multiply, square, *by_key)),
         Unit("counters", "The decoder's counters and thresholds", decoder),
         Unit("sample", "From random words to positions, and from positions to bits", sample),
         Unit("keccak", "The sponge of SHA-3 and SHAKE", keccak.sponge(machine)),
