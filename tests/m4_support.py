@@ -1,0 +1,83 @@
+"""How the tests build Cortex-M4 code and call it."""
+
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bikegen import toolchain
+from bikegen.emulator import EmulatedLibrary, Image, link_library
+from bikegen.emulator.workbench import kernel_arguments
+from bikegen.ir.nodes import Access
+from bikegen.output import write_files
+from bikegen.targets import find_target
+from support import SMALL, tree_of
+
+M4 = find_target("m4")
+_WORKSPACE_BYTES = 1 << 20
+
+
+def assembly(functions, preamble=""):
+    """Functions by name. Each starts on a word boundary, and gets a return at its end."""
+    lines = [".syntax unified", ".thumb", preamble]
+    for name, code in functions.items():
+        lines += [f".balign 4; .globl {name}; .type {name}, %function; {name}:", code]
+        lines.append("bx lr; .ltorg")
+    return "\n".join([*lines, ""])
+
+
+def link_assembly(text, out, *flags):
+    source = out.with_suffix(".s")
+    source.write_text(text)
+    return toolchain.link(M4, [source, *flags], out)
+
+
+def assembled(functions, preamble=""):
+    with TemporaryDirectory() as name:
+        return Image.read(link_assembly(assembly(functions, preamble), Path(name, "test.elf")))
+
+
+class Emulated(EmulatedLibrary):
+    """With the same further calls as a host's library has in the tests."""
+
+    def __init__(self, tree, image):
+        super().__init__(tree, image)
+        self.tree, self.image = tree, image
+
+    def unwatched(self):
+        """Three times as quick, but blind to the faults that only the probe sees."""
+        self.probed = self.core
+        return self
+
+    def kernel(self, kernel, **inputs):
+        sizes = {p.name: p.size for p in kernel.parameters}
+        padded = {name: contents.ljust(sizes[name], b"\0") for name, contents in inputs.items()}
+        changed = {p.name for p in kernel.parameters if p.access is Access.INOUT}
+        arguments = kernel_arguments(kernel, **padded | {n: bytearray(padded[n]) for n in changed})
+        self.call(f"kernel_{kernel.name}", *arguments)
+        pairs = zip(kernel.parameters, arguments, strict=True)
+        return {p.name: bytes(a) for p, a in pairs if p.access in (Access.OUT, Access.INOUT)}
+
+    def decode(self, sk, ct):
+        size = self.tree.kernels["multiply"].parameters[0].size
+        halves, length = bytearray(2 * size), self.scheme.ring.bytes
+        self.call("decode", halves, ct, sk, bytearray(b"\xa5" * _WORKSPACE_BYTES))
+        return bytes(halves[:length] + halves[size : size + length])
+
+
+def emulated(tree, keep_internals=False):
+    with toolchain.compiled(tree) as directory:
+        return Emulated(tree, link_library(tree, directory, keep_internals))
+
+
+def emulated_kernels(tree):
+    """The kernels alone, which need no inversion in the ring."""
+    with TemporaryDirectory() as name:
+        directory = Path(name)
+        write_files(directory, tree.files)
+        sources = sorted(directory.glob("src/kernels/*"))
+        return Emulated(tree, Image.read(toolchain.link(M4, sources, directory / "test.elf")))
+
+
+@cache
+def small_tree():
+    return tree_of(SMALL, "m4")
