@@ -31,6 +31,9 @@ def specifications(path: CodePath) -> Iterator[tuple[Claim, Specification]]:
     """But for the k-squarings, which `power` is for."""
     scheme = path.scheme
     yield Claim("kernels/multiply", "multiply gives the product in the ring"), multiply
+    if "evaluate" in path.kernels:
+        claim = "evaluate and multiply_kept give a product, and the sum of two"
+        yield Claim("kernels/multiply_kept", claim), kept_products
     yield Claim("kernels/invert", "invert gives the inverse"), invert
     yield Claim("kernels/weight", "weight counts the ones"), weight
     claim = "schedule, count and compare find the counters that reach a threshold"
@@ -63,6 +66,19 @@ def multiply(trial: Trial) -> str:
         f"{PRODUCT_TRIALS} random pairs, and extremes. A wrong bilinear map would pass with "
         f"probability below 2^-{SECURITY_BITS}; that the code is bilinear is not shown"
     )
+
+
+def kept_products(trial: Trial) -> str:
+    quadruples = zip(*(trial.elements(PRODUCT_TRIALS) for _ in range(4)), strict=True)
+    for x0, x1, h0, h1 in trial.cases(quadruples):
+        spectra = [trial.call("evaluate", x=model.pack(h)) for h in (h0, h1)]
+        first = model.multiply(x0, h0)
+        found = trial.call("multiply_kept_1", x0=model.pack(x0), spectra=spectra[0])
+        trial.expect_elements(found, [first])
+        factors = {"x0": model.pack(x0), "x1": model.pack(x1)}
+        found = trial.call("multiply_kept_2", **factors, spectra=b"".join(spectra))
+        trial.expect_elements(found, [first ^ model.multiply(x1, h1)])
+    return f"{PRODUCT_TRIALS} random cases of each, and extremes, as for multiply"
 
 
 def power(trial: Trial, name: str, k: int, samples: int) -> None:
