@@ -6,7 +6,7 @@ module is internal and may change.
 
 from . import decoders, presets
 from .circuits.command import xor_circuits
-from .commands import audit, bench, build, generate, kat, params
+from .commands import audit, bench, build, generate, kat, params, tune
 from .errors import BikegenError, CheckError, InputError, ToolError
 from .scheme import Scheme
 from .spec import load_scheme
@@ -33,5 +33,6 @@ __all__ = [
     "load_scheme",
     "params",
     "presets",
+    "tune",
     "xor_circuits",
 ]

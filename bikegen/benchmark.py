@@ -3,7 +3,6 @@
 import ctypes
 import logging
 import platform
-import random
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,15 +11,13 @@ import numpy as np
 
 from .errors import CheckError, InputError
 from .library import Library
-from .stopwatch import Buffer, NativeCall, Stopwatch, buffer
+from .stopwatch import Buffer, NativeCall, Stopwatch, buffer, kernel_call
 from .targets import cpu_info
 from .tree import Tree
 
 log = logging.getLogger("bikegen")
 
 OPERATIONS = {"keypair": "key generation", "enc": "encapsulation", "dec": "decapsulation"}
-BATCH_NANOSECONDS = 1e6
-"""Short enough that most batches escape interrupts, long enough for the clock."""
 _ANY_KEY_BYTES = 1 << 22
 """Room for the keys of a library whose sizes are unknown."""
 
@@ -47,22 +44,24 @@ def measure(tree: Tree, directory: Path, against: Path | None, rounds: int) -> d
     for name, title in OPERATIONS.items():
         log.info("timing %s", title)
         calls = [side[name] for side in sides]
-        times = _alternate(stopwatch, calls, rounds)
+        times = stopwatch.alternate(calls, rounds)
         results = [
             {**_summary(samples), "stack_bytes": stopwatch.stack_bytes(call)}
             for samples, call in zip(times, calls, strict=True)
         ]
         operations[name] = {**results[0], **_comparison(times, results)}
     log.info("timing the kernels")
-    kernels, draw = {}, random.Random(0)
+    kernels = {}
     for name, kernel in tree.kernels.items():
-        # Kernels are constant-time and take any bytes, so random input times like real input.
-        buffers = [buffer(parameter.size) for parameter in kernel.parameters]
-        for array in buffers:
-            array[:] = np.frombuffer(draw.randbytes(len(array)), np.uint8)
-        call = NativeCall(handle, tree.running.symbol(kernel), buffers)
-        kernels[name] = _summary(_alternate(stopwatch, [call], max(1, rounds // 8))[0])
+        call = kernel_call(handle, tree.running.symbol(kernel), kernel)
+        kernels[name] = _summary(stopwatch.alternate([call], max(1, rounds // 8))[0])
     return {"cpu": cpu_name(), "rounds": rounds, "operations": operations, "kernels": kernels}
+
+
+def speedups(stopwatch: Stopwatch, new: Library, old: Library, rounds: int) -> dict[str, float]:
+    sides = [_operations(x.handle, f"{x.scheme.name}_", "the library")[0] for x in (old, new)]
+    times = {name: stopwatch.alternate([s[name] for s in sides], rounds) for name in OPERATIONS}
+    return {name: float(np.median(np.divide(a, b))) for name, (a, b) in times.items()}
 
 
 def _operations(
@@ -105,16 +104,6 @@ def check_key_size(path: Path, pk: bytes, key_bytes: int) -> None:
             "%s seems to be another parameter set: its public key has about %d bytes, not %d",
             *(path, written, key_bytes),
         )
-
-
-def _alternate(stopwatch: Stopwatch, calls: Sequence[NativeCall], rounds: int) -> list[list[float]]:
-    """One batch of each call a round, in an order that reverses, so that drift hits all alike."""
-    repeats = [1 + int(BATCH_NANOSECONDS / (1 + stopwatch.nanoseconds(call, 1))) for call in calls]
-    times: list[list[float]] = [[] for _ in calls]
-    for number in range(rounds):
-        for i in range(len(calls))[:: -1 if number % 2 else 1]:
-            times[i].append(stopwatch.nanoseconds(calls[i], repeats[i]))
-    return times
 
 
 def _summary(times: Sequence[float]) -> dict[str, float]:

@@ -25,6 +25,7 @@ _SUMMARIES = {
     "kat": "print NIST known answers, computed by the emitted library",
     "bench": "time the operations and the kernels; for m4, model their cycles",
     "audit": "check from the machine code that a set or a tree is correct and constant-time",
+    "tune": "time the strategies and their knobs on this machine, and write a profile",
     "params": "show sizes, the threshold, the plans and warnings",
 }
 _INTERRUPTED = 130
@@ -61,7 +62,12 @@ def _run(arguments: argparse.Namespace) -> str:
     """Returns what goes to standard output."""
     if arguments.command == "xor":
         return _shown(xor.run(arguments), reports.xor_text, arguments.json)
-    scheme, options = load_scheme(arguments.spec, **_fields(arguments)), _options(arguments)
+    scheme = load_scheme(arguments.spec, **_fields(arguments))
+    if arguments.command == "tune":
+        out = arguments.out or f"{scheme.name}.tuning.json"
+        report = commands.tune(scheme, out, seconds=arguments.seconds, target=arguments.target)
+        return _shown(report, reports.tune_text, arguments.json)
+    options = _options(arguments)
     match arguments.command:
         case "generate" | "build":
             write = commands.generate if arguments.command == "generate" else commands.build
@@ -107,6 +113,7 @@ def _options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {
         "target": arguments.target,
         "strategies": _strategies(arguments.strategy),
+        "tuning": arguments.tuning,
         "float_abi": arguments.float_abi,
     }
 
@@ -142,8 +149,18 @@ def _parser() -> argparse.ArgumentParser:
         name: subparsers.add_parser(name, help=text, description=text, allow_abbrev=False)
         for name, text in _SUMMARIES.items()
     }
-    for subparser in command.values():
+    for name, subparser in command.items():
         _add_common_options(subparser)
+        if name != "tune":
+            _add_code_options(subparser)
+    command["tune"].add_argument("--out", metavar="FILE", help="default: NAME.tuning.json")
+    command["tune"].add_argument(
+        "--seconds",
+        type=int,
+        default=commands.DEFAULT_SECONDS,
+        metavar="N",
+        help="the search's time budget; default: %(default)s",
+    )
     for name in ("generate", "build"):
         command[name].add_argument("--out", metavar="DIR", help="default: build/NAME")
     command["kat"].add_argument(
@@ -167,7 +184,7 @@ def _parser() -> argparse.ArgumentParser:
         help="default: %(default)s; the m4 model is exact, and takes one",
     )
     _add_audit_options(command["audit"])
-    for name in ("bench", "audit", "params"):
+    for name in ("bench", "audit", "tune", "params"):
         command[name].add_argument("--json", action="store_true", help="print one JSON object")
     xor.add_arguments(
         subparsers.add_parser("xor", help=xor.SUMMARY, description=xor.SUMMARY, allow_abbrev=False)
@@ -199,6 +216,10 @@ def _add_common_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--target", metavar="|".join(TARGETS), help="default: the fastest that this machine runs"
     )
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
+
+
+def _add_code_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--float-abi", metavar="|".join(FLOAT_ABIS), help=f"for m4; default: {FLOAT_ABIS[0]}"
     )
@@ -206,4 +227,4 @@ def _add_common_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--strategy", action="append", default=[], metavar="KERNEL=NAME", help=choices
     )
-    parser.add_argument("--quiet", action="store_true", help="show no progress")
+    parser.add_argument("--tuning", metavar="FILE", help="a profile from `bikegen tune`")

@@ -1,7 +1,8 @@
 """What each command does, as a Python call. Progress and warnings go to the `bikegen` logger.
 
 All take a Scheme or whatever `load_scheme` takes. `target` defaults to the fastest that this
-machine runs, `strategies` maps kernels to strategy names, and `float_abi` is for the m4 target.
+machine runs, `strategies` maps kernels to strategy names, `tuning` is the path of a profile that
+`tune` wrote, and `float_abi` is for the m4 target.
 """
 
 import logging
@@ -13,6 +14,7 @@ from typing import Any
 
 from . import benchmark, known_answers, presets, toolchain
 from .audit import load_audit, tree_directory
+from .choices import Tuning
 from .errors import InputError, require_integer
 from .library import Implementation, Library
 from .output import Destination
@@ -23,6 +25,8 @@ from .spec import Spec, load_scheme
 from .strategies import resolve
 from .targets import Target, find_target
 from .tree import Tree, compile_tree, describe
+from .tuning import command as tuner
+from .tuning import profile
 
 log = logging.getLogger("bikegen")
 
@@ -31,6 +35,7 @@ PathLike = str | os.PathLike[str]
 
 DEFAULT_RECORDS = 100
 DEFAULT_ROUNDS = 200
+DEFAULT_SECONDS = 120
 
 
 def generate(
@@ -39,11 +44,12 @@ def generate(
     *,
     target: str | None = None,
     strategies: Strategies = None,
+    tuning: PathLike | None = None,
     float_abi: str | None = None,
 ) -> Path:
     """Write a source tree that make and a C compiler can build. Returns its directory."""
     Destination(
-        Path(out), _compile(spec, find_target(target, float_abi), strategies, to_run=False)
+        Path(out), _compile(spec, find_target(target, float_abi), strategies, tuning, to_run=False)
     ).publish()
     log.info("wrote %s", out)
     return Path(out)
@@ -55,10 +61,11 @@ def build(
     *,
     target: str | None = None,
     strategies: Strategies = None,
+    tuning: PathLike | None = None,
     float_abi: str | None = None,
 ) -> Path:
     """Generate, compile and compare with the model; only then write to `out`, and return it."""
-    tree = _compile(spec, find_target(target, float_abi), strategies)
+    tree = _compile(spec, find_target(target, float_abi), strategies, tuning)
     names = tuple(f"lib{tree.scheme.name}.{suffix}" for suffix in tree.target.library_suffixes)
     destination = Destination(Path(out), tree, names)
     with toolchain.compiled(tree) as directory:
@@ -78,11 +85,12 @@ def kat(
     count: int = DEFAULT_RECORDS,
     target: str | None = None,
     strategies: Strategies = None,
+    tuning: PathLike | None = None,
     float_abi: str | None = None,
 ) -> str:
     """The text of NIST's .rsp file, computed by the emitted library."""
     require_integer("count", count, 1, 10_000)
-    tree = _compile(spec, find_target(target, float_abi), strategies)
+    tree = _compile(spec, find_target(target, float_abi), strategies, tuning)
     with toolchain.compiled(tree) as directory:
         library = _load(tree, directory)
         log.info("computing %d records", count)
@@ -99,6 +107,7 @@ def bench(
     rounds: int = DEFAULT_ROUNDS,
     target: str | None = None,
     strategies: Strategies = None,
+    tuning: PathLike | None = None,
     float_abi: str | None = None,
 ) -> dict[str, Any]:
     """Time the operations and kernels, beside the shared library `against` if one is given.
@@ -111,12 +120,12 @@ def bench(
         from . import emulator
 
         rival = None if against is None else emulator.Peer.read(Path(against))
-        tree = _compile(spec, found, strategies)
+        tree = _compile(spec, found, strategies, tuning)
         with toolchain.compiled(tree) as directory:
             figures = emulator.measure(tree, emulator.link_library(tree, directory), rival)
     else:
         peer = None if against is None else benchmark.find_peer(Path(against))
-        tree = _compile(spec, found, strategies)
+        tree = _compile(spec, found, strategies, tuning)
         with toolchain.compiled(tree, expose_internals=True) as directory:
             figures = benchmark.measure(tree, directory, peer, rounds)
     return _report(tree.scheme, found, tree.strategies) | figures
@@ -127,6 +136,7 @@ def params(
     *,
     target: str | None = None,
     strategies: Strategies = None,
+    tuning: PathLike | None = None,
     float_abi: str | None = None,
 ) -> dict[str, Any]:
     """Sizes, the threshold, the plans and any warnings. Nothing is compiled."""
@@ -134,7 +144,9 @@ def params(
     report = _report(scheme, found, chosen)
     if problem := scheme.ring.why_no_inversion():
         report["warnings"].insert(0, f"No library can be generated: {problem}.")
-    return report | {"plans": make_plans(scheme, found.running.machine, chosen).summary()}
+    path, tunings = found.running, _tunings(scheme, found, tuning)
+    plans = make_plans(scheme, path.machine, chosen, tunings.get(path.name))
+    return report | {"plans": plans.summary()}
 
 
 def audit(
@@ -144,6 +156,7 @@ def audit(
     timing: bool = False,
     target: str | None = None,
     strategies: Strategies = None,
+    tuning: PathLike | None = None,
     float_abi: str | None = None,
 ) -> dict[str, Any]:
     """Examine the machine code of a set, or of the tree in a directory, which it executes.
@@ -153,8 +166,8 @@ def audit(
     examine = load_audit()
     if (directory := tree_directory(spec)) is None:
         found = find_target(target, float_abi)
-        return examine(_compile(spec, found, strategies, to_run=False), strict, timing)
-    if target or strategies or float_abi:
+        return examine(_compile(spec, found, strategies, tuning, to_run=False), strict, timing)
+    if target or strategies or tuning or float_abi:
         raise InputError(
             f"{directory} is audited as it lies, and its manifest names the target and the "
             "strategies: leave those options out"
@@ -162,10 +175,28 @@ def audit(
     return examine(directory, strict, timing)
 
 
-def _compile(spec: Spec, target: Target, strategies: Strategies, to_run: bool = True) -> Tree:
+def tune(
+    spec: Spec, out: PathLike, *, seconds: int = DEFAULT_SECONDS, target: str | None = None
+) -> dict[str, Any]:
+    """Time the strategies and their knobs for about `seconds`, and put the fastest into the
+    profile `out`. What that holds for other targets stays.
+    """
+    require_integer("seconds", seconds, 1, 86_400)
+    scheme, found = load_scheme(spec), find_target(target)
+    return _report(scheme, found, resolve(None)) | tuner.tune(scheme, found, Path(out), seconds)
+
+
+def _tunings(scheme: Scheme, target: Target, tuning: PathLike | None) -> dict[str, Tuning]:
+    return profile.tunings(scheme, target, None if tuning is None else Path(tuning))
+
+
+def _compile(
+    spec: Spec, target: Target, strategies: Strategies, tuning: PathLike | None, to_run: bool = True
+) -> Tree:
     """Everything that can be refused is refused before the work starts."""
     scheme, chosen = load_scheme(spec), resolve(strategies)
     scheme.ring.require_inversion()
+    tunings = _tunings(scheme, target, tuning)
     if to_run:
         target.require_host()
         toolchain.require_tools(target)
@@ -173,7 +204,7 @@ def _compile(spec: Spec, target: Target, strategies: Strategies, to_run: bool = 
             import_module(".emulator", __package__)  # it says what is missing
     for caveat in presets.caveats(scheme):
         log.warning(caveat)
-    return compile_tree(scheme, target, chosen)
+    return compile_tree(scheme, target, chosen, tunings)
 
 
 def _load(tree: Tree, directory: Path) -> Implementation:

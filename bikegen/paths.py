@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from . import kernels
+from .choices import Tuning
 from .emitted import Listing, Unit, prototype
 from .ir import Kernel
 from .ir.nodes import callees_first
@@ -31,7 +32,6 @@ class Path:
     prefix: str
     """Of its symbols."""
     directory: str
-    strategies: Mapping[str, str]
     plans: Plans
     kernels: Mapping[str, Kernel]
     """Those that are exported, by name."""
@@ -47,11 +47,11 @@ def kernel_symbol(prefix: str, kernel: Kernel) -> str:
 
 
 def compile_path(
-    scheme: Scheme, target: Target, strategies: Mapping[str, str], nested: bool = False
+    scheme: Scheme, target: Target, strategies: Mapping[str, str], tuning: Tuning, nested: bool
 ) -> Path:
     """One that is `nested` among others has a directory and a prefix of its own."""
     log.info("planning %s for %s", scheme.name, target.name)
-    plans = make_plans(scheme, target.machine, strategies)
+    plans = make_plans(scheme, target.machine, strategies, tuning)
     units = kernels.units(scheme, target.machine, plans)
     exported = [kernel for unit in units for kernel in unit.exports]
     prefix = f"{scheme.name}_path_{target.name}" if nested else scheme.name
@@ -80,7 +80,7 @@ def compile_path(
     directory = f"src/{target.name}" if nested else "src"
     files = {f"{directory}/{name}": text for name, text in files.items()}
     by_name = {kernel.name: kernel for kernel in exported}
-    return Path(target, prefix, directory, strategies, plans, by_name, features, files)
+    return Path(target, prefix, directory, plans, by_name, features, files)
 
 
 def emit_unit(

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
+from .choices import Choice, Tuning, settle
+from .ir import Machine
 from .passes import addition_chain, fafft, rotation
 from .passes.adder_tree import AdderTree, adder_tree
 from .passes.addition_chain import AdditionChain
@@ -33,6 +35,8 @@ class Inversion:
 
 @dataclass(frozen=True)
 class Plans:
+    choices: Tuning
+    """What they follow, for every kernel."""
     product: Dense
     rotation: Rotation
     adder_tree: AdderTree | BatchedTree
@@ -62,11 +66,14 @@ class Plans:
         return {name: [str(line) for line in lines] for name, lines in plans.items()}
 
 
-def make_plans(scheme: Scheme, costs: Costs, strategies: Mapping[str, str]) -> Plans:
-    r, d = scheme.r, scheme.d
-    product = _dense(scheme, strategies["mul"], costs)
+def make_plans(
+    scheme: Scheme, costs: Machine, strategies: Mapping[str, str], tuning: Tuning | None = None
+) -> Plans:
+    r, d, choices = scheme.r, scheme.d, settle(strategies, tuning or {})
+    strategies = {kernel: choice.strategy for kernel, choice in choices.items()}
+    product = _dense(scheme, choices["mul"], choices["mul"].applied_to(costs))
     product.check(costs.digit_bits)
-    rotate = _rotation(r, d, strategies["rotate"], costs)
+    rotate = _rotation(r, d, choices["rotate"], choices["rotate"].applied_to(costs))
     rotate.check()
     steps = d + len(rotate.anchors) if isinstance(rotate, Walk) else d
     memory = decoder_memory(r, d, costs)
@@ -76,20 +83,19 @@ def make_plans(scheme: Scheme, costs: Costs, strategies: Mapping[str, str]) -> P
     # From d + 1 + margin up, nothing is black or gray.
     threshold = fixed_point(scheme.threshold, r, d + 1 + scheme.decoder.gray_margin)
     threshold.check(scheme.threshold, r)
-    inversion = (
-        None if scheme.ring.why_no_inversion() else _inversion(r, product, strategies, costs)
-    )
+    inversion = None if scheme.ring.why_no_inversion() else _inversion(r, product, choices, costs)
     keeps = strategies["sparse"] == "search" and _spectra_fit(product, memory.words_left)
     by_key = _sparse(r, d, product.cost * (_KEPT_SHARE if keeps else 1), strategies, costs)
     by_error = _sparse(r, scheme.t, product.cost, strategies, costs)
     keeps &= not by_key
-    return Plans(product, rotate, tree, threshold, by_key, by_error, inversion, keeps)
+    return Plans(choices, product, rotate, tree, threshold, by_key, by_error, inversion, keeps)
 
 
-def _dense(scheme: Scheme, strategy: str, costs: Costs) -> Dense:
+def _dense(scheme: Scheme, choice: Choice, costs: Costs) -> Dense:
+    strategy = choice.strategy
     if strategy in fafft.STRATEGIES:
         return fft_multiplication(scheme.r, strategy, scheme.basis, costs)
-    options: list[Dense] = [multiplication(scheme.r, strategy, costs)]
+    options: list[Dense] = [multiplication(scheme.r, strategy, costs, choice.splits)]
     if strategy == "search" and fafft.suits(costs):
         options.append(fft_multiplication(scheme.r, "fafft", scheme.basis, costs))
     return min(options, key=lambda product: product.cost)
@@ -108,20 +114,22 @@ def _sparse(
     return plan if strategy == "walk" or (strategy == "search" and cheaper) else None
 
 
-def _rotation(r: int, d: int, strategy: str, costs: Costs) -> Rotation:
-    if strategy == "walk":
-        return rotation.walk(r, d, costs)
-    return rotation.barrel(r, costs) if strategy == "barrel" else rotation.transposed(r, costs)
+def _rotation(r: int, d: int, choice: Choice, costs: Costs) -> Rotation:
+    if choice.strategy == "barrel":
+        return rotation.barrel(r, costs)
+    if choice.strategy == "transpose":
+        return rotation.transposed(r, costs)
+    return rotation.walk(r, d, costs, stages=choice.stages)
 
 
-def _inversion(r: int, product: Dense, strategies: Mapping[str, str], costs: Costs) -> Inversion:
+def _inversion(r: int, product: Dense, choices: Tuning, costs: Costs) -> Inversion:
     @cache
     def power(k: int) -> KSquare:
-        return k_square(r, k, strategies["ksquare"], costs)
+        return k_square(r, k, choices["ksquare"].strategy, costs, choices["ksquare"].crossover)
 
-    if strategies["chain"] == "search":
+    if choices["chain"].strategy == "search":
         chain = addition_chain.search(r - 2, product.cost, lambda k: power(k).cost(costs))
-    elif strategies["chain"] == "dgk":
+    elif choices["chain"].strategy == "dgk":
         chain = addition_chain.right_to_left(r - 2)
     else:
         chain = addition_chain.itoh_tsujii(r - 2)

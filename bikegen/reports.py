@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .benchmark import OPERATIONS
+from .choices import Choice
 from .threshold import Threshold
 
 Report = Mapping[str, Any]
@@ -54,6 +55,23 @@ def params_text(report: Report) -> str:
 def bench_text(report: Report) -> str:
     modelled = "modelled_cycles" in report["operations"]["dec"]
     return "\n".join([*_heading(report), *(_modelled if modelled else _timed)(report)])
+
+
+def tune_text(report: Report) -> str:
+    lines = [*_heading(report), report["cpu"]]
+    for name, result in report["tuned"].items():
+        chosen = report["profile"]["targets"][name]["choices"]
+        rows = [[name, "us", ""]]
+        for trial in result["trials"]:
+            kernel, choice = trial["kernel"], Choice(**trial["choice"])
+            is_chosen = trial["choice"] == chosen.get(kernel, Choice().to_json())
+            if is_chosen or choice == Choice(choice.strategy):
+                time = f"{trial['ns'] / 1000:.2f}"
+                rows.append([f"{kernel}={choice}", time, "chosen" * is_chosen])
+        gains = (f"{OPERATIONS[key]} {gain:.2f}x" for key, gain in result["speedup"].items())
+        summary = f"{len(result['trials'])} trials. Over the cost model's plan: {', '.join(gains)}"
+        lines += ["", *_table(rows), summary]
+    return "\n".join(lines)
 
 
 def _timed(report: Report) -> list[str]:

@@ -1,6 +1,7 @@
 """Time native calls from a loop in C, so that Python's overhead stays out of the figures."""
 
 import ctypes
+import random
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,9 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import toolchain
+from .ir import Kernel
 from .rendering import data_directory
 
 Buffer = NDArray[np.uint8]
+BATCH_NANOSECONDS = 1e6
+"""Short enough that most batches escape interrupts, long enough for the clock."""
 _CACHE_LINE = 64
 
 
@@ -34,6 +38,17 @@ class NativeCall(ctypes.Structure):
         return int(self._symbol(*(ctypes.c_void_p(array.ctypes.data) for array in self._buffers)))
 
 
+def kernel_call(library: ctypes.CDLL, symbol: str, kernel: Kernel) -> NativeCall:
+    """Kernels are constant-time and take any bytes, so random input times like real input.
+
+    The buffers lie end to end, as in a workspace, so that caches treat them alike in every run.
+    """
+    sizes = [p.size + -p.size % _CACHE_LINE for p in kernel.parameters]
+    memory = buffer(sum(sizes))
+    memory[:] = np.frombuffer(random.Random(0).randbytes(len(memory)), np.uint8)
+    return NativeCall(library, symbol, np.split(memory, np.cumsum(sizes[:-1], dtype=int)))
+
+
 class Stopwatch:
     def __init__(self, directory: Path) -> None:
         self.path = directory / "stopwatch.so"
@@ -46,6 +61,15 @@ class Stopwatch:
 
     def nanoseconds(self, call: NativeCall, repeats: int) -> float:
         return float(self._native.time_calls(ctypes.byref(call), ctypes.c_size_t(repeats)))
+
+    def alternate(self, calls: Sequence[NativeCall], rounds: int) -> list[list[float]]:
+        """A batch of each call a round, in an order that reverses, so that drift hits all alike."""
+        repeats = [1 + int(BATCH_NANOSECONDS / (1 + self.nanoseconds(call, 1))) for call in calls]
+        times: list[list[float]] = [[] for _ in calls]
+        for number in range(rounds):
+            for i in range(len(calls))[:: -1 if number % 2 else 1]:
+                times[i].append(self.nanoseconds(calls[i], repeats[i]))
+        return times
 
     def stack_bytes(self, call: NativeCall) -> int:
         return int(self._native.stack_use(ctypes.byref(call)))

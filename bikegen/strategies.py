@@ -6,13 +6,13 @@ from .errors import InputError
 from .passes import fafft, ksquare, multiplication
 
 STRATEGIES: Mapping[str, tuple[str, ...]] = {
-    "rotate": ("walk", "barrel", "transpose"),
+    "rotate": ("search", "walk", "barrel", "transpose"),
     "mul": (*multiplication.STRATEGIES, *fafft.STRATEGIES),
     "sparse": ("search", "walk", "dense"),
-    "ksquare": ksquare.METHODS,
+    "ksquare": ("search", *ksquare.METHODS),
     "chain": ("search", "dgk", "itoh-tsujii"),
 }
-"""By kernel. The first is the default, which is the fastest measured."""
+"""By kernel. The first is the default: it follows a tuning profile, or else the cost model."""
 
 
 def resolve(chosen: Mapping[str, str] | None) -> dict[str, str]:

@@ -8,12 +8,14 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from . import presets
+from .choices import Tuning, tuning_to_json
 from .emit_x86.cpuid import required_bits
 from .ir import Kernel
 from .paths import Path, compile_path
 from .rendering import Renderer
 from .scheme import Scheme
 from .targets import CORTEX_M4F, Target
+from .tuning import profile
 from .version import __version__
 
 MANIFEST = "manifest.json"
@@ -38,9 +40,19 @@ class Tree:
         return self.running.kernels
 
 
-def compile_tree(scheme: Scheme, target: Target, strategies: Mapping[str, str]) -> Tree:
+def compile_tree(
+    scheme: Scheme,
+    target: Target,
+    strategies: Mapping[str, str],
+    tunings: Mapping[str, Tuning] | None = None,
+) -> Tree:
+    """`tunings` go by the name of the path. By default they are the shipped ones."""
     nested, render = bool(target.paths), Renderer(scheme, target)
-    paths = tuple(compile_path(scheme, t, strategies, nested) for t in target.paths or [target])
+    tunings = profile.tunings(scheme, target) if tunings is None else tunings
+    paths = tuple(
+        compile_path(scheme, part, strategies, tunings.get(part.name, {}), nested)
+        for part in target.paths or [target]
+    )
     files = {name: text for path in paths for name, text in path.files.items()}
     files |= {name: render.runtime(source) for name, source in _outer_runtime(target).items()}
     if nested:
@@ -66,6 +78,7 @@ def compile_tree(scheme: Scheme, target: Target, strategies: Mapping[str, str]) 
         **target.settings(),
         "cpu_features": features,
         "strategies": strategies,
+        "tuning": {name: tuning_to_json(tuning) for name, tuning in tunings.items()},
         **contents,
         "files": {name: digest(files[name].encode()) for name in sorted(files)},
     }

@@ -87,8 +87,8 @@ def machine_of(target):
     return TARGETS[target].machine
 
 
-def tree_of(scheme, target, strategies=None):
-    return compile_tree(scheme, TARGETS[target], resolve(strategies))
+def tree_of(scheme, target, strategies=None, tuning=None):
+    return compile_tree(scheme, TARGETS[target], resolve(strategies), tuning and {target: tuning})
 
 
 def run_tool(*command, **options):

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from bikegen import Scheme, Threshold, decoders
+from bikegen.choices import tuning_from_json
 from bikegen.ir.interpreter import interpret
 from bikegen.ring import MAX_R, MIN_R, Ring
 from bikegen.targets import find_target
@@ -49,8 +50,8 @@ def drawn_strategies(target):
     )
 
 
-def check(scheme, target, strategies, seed=0):
-    tree, draw = tree_of(scheme, target, strategies), random.Random(seed)
+def check(scheme, target, strategies, seed=0, tuning=None):
+    tree, draw = tree_of(scheme, target, strategies, tuning), random.Random(seed)
     whole = not scheme.ring.why_no_inversion()
     with (built if whole else built_kernels)(tree) as library:
         Kernels(tree, library.kernel, draw).check_all()
@@ -65,15 +66,42 @@ def test_drawn_sets(any_target, invertible, data, seed):
     check(data.draw(schemes(invertible)), any_target, data.draw(drawn_strategies(any_target)), seed)
 
 
+@st.composite
+def tunings(draw):
+    """Any that a profile can hold, whether or not the tuner would try it."""
+    names = ["leaf", "karatsuba", "karatsuba3", "toom3/64", "toom4/128", "bernstein5/256"]
+    names += [f"{name} wide" for name in names[2:]]
+    rotate = {
+        "strategy": draw(st.sampled_from(["walk", "walk", "barrel"])),
+        "stages": [draw(st.integers(0, 3)), draw(st.integers(1, 4))],
+        "batch": draw(st.integers(1, 2)),
+        "fused_stages": draw(st.integers(1, 4)),
+        "unroll": draw(st.integers(1, 16)),
+    }
+    mul = {
+        "splits": draw(st.lists(st.sampled_from(names), min_size=1, max_size=3)),
+        "longest_leaf": draw(st.integers(8, 24)),
+        "unroll": draw(st.integers(1, 16)),
+    }
+    ksquare = {"crossover": draw(st.integers(1, 32))}
+    return tuning_from_json({"rotate": rotate, "mul": mul, "ksquare": ksquare})
+
+
+@settings(few_builds, max_examples=3)
+@given(scheme=schemes(invertible=True), tuning=tunings())
+def test_drawn_tunings(any_target, scheme, tuning):
+    check(scheme, any_target, None, tuning=tuning)
+
+
 @pytest.mark.parametrize(
     ("r", "d", "t", "number"),
     [
         pytest.param(101, 1, 1, 0, id="the least of everything"),
-        pytest.param(101, 99, 202, 1, id="a full ring"),
-        pytest.param(256, 3, 5, 2, id="exactly one vector"),
+        pytest.param(101, 99, 202, 2, id="a full ring"),
+        pytest.param(256, 3, 5, 3, id="exactly one vector"),
         pytest.param(2053, 255, 1023, 0, id="the greatest weights"),
-        pytest.param(16384, 15, 16, 2, id="exactly one transposed block"),
-        pytest.param(16883, 71, 134, 1, id="just past 2^14"),
+        pytest.param(16384, 15, 16, 3, id="exactly one transposed block"),
+        pytest.param(16883, 71, 134, 2, id="just past 2^14"),
     ],
 )
 def test_edges(any_target, r, d, t, number):

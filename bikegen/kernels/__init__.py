@@ -27,12 +27,15 @@ def units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
         steps = FftSteps(machine, r, plans.product)
         multiply, by_key = steps.product(), key_products(steps) if plans.keeps_spectra else ()
     else:
-        multiply, by_key = ring_product(machine, r, plans.product), ()
+        tuned = plans.choices["mul"].applied_to(machine)
+        multiply, by_key = ring_product(tuned, r, plans.product), ()
     square = ring_square(machine, r)
     decoder = (
         counters.weight(machine, r),
         schedule(machine, "schedule", d, plans.rotation),
-        counters.count(machine, plans.rotation, plans.adder_tree),
+        counters.count(
+            plans.choices["rotate"].applied_to(machine), plans.rotation, plans.adder_tree
+        ),
         counters.compare(machine, d, plans.rotation.folding),
     )
     sample = (

@@ -30,9 +30,14 @@ def count(machine: Machine, plan: Rotation, tree: AdderTree | BatchedTree) -> Ke
         ripple, step = tree.ripples[batch[-1]], steps.part(batch[0])
         kernel = passes(len(batch), ripple.held)
         carries = (spares if ripple.into_spare else sums).part(len(ripple.held) * words)
-        planes = [sums, spares][: max(ripple.held, default=0)]
+        planes = [sums] * bool(ripple.held) + [spares] * bool(_spares(len(batch), ripple.held))
         b.call(kernel, rotator.prepare(step), step, carries, *planes)
     return b.finish()
+
+
+def _spares(batch: int, held: tuple[int, ...]) -> int:
+    """How many levels it takes to reach the highest spare that a pass reads."""
+    return max((level + 1 for level in range(batch - 1, len(held)) if held[level] == 2), default=0)
 
 
 def _rotate_and_add(machine: Machine, plan: Rotation, batch: int, held: tuple[int, ...]) -> Kernel:
@@ -45,8 +50,8 @@ def _rotate_and_add(machine: Machine, plan: Rotation, batch: int, held: tuple[in
     steps = b.input("steps", batch, machine.lane_bytes)
     carries = b.output("carries", words)
     planes = [b.inout("sums", len(held) * words)] if held else []
-    if 2 in held:
-        planes.append(b.input("spares", (len(held) - held[::-1].index(2)) * words))
+    if levels := _spares(batch, held):
+        planes.append(b.input("spares", levels * words))
     for i, (*spare, carry) in rotate.rotated(b, plan, source, steps):
         for level, number in enumerate(held):
             place = level * words + i

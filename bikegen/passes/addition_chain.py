@@ -56,7 +56,19 @@ def itoh_tsujii(n: int) -> AdditionChain:
 
 
 def search(n: int, product_cost: float, squaring_cost: Callable[[int], float]) -> AdditionChain:
-    """The cheapest of the two classic chains and the shortest continued-fraction chains."""
+    def oriented(links: tuple[Link, ...]) -> tuple[Link, ...]:
+        """Either summand may be the number of squarings."""
+        return tuple(min((m, k), (k, m), key=lambda x: squaring_cost(x[1])) for m, k in links)
+
+    def cost(links: tuple[Link, ...]) -> float:
+        return sum(product_cost + squaring_cost(k) for _, k in links)
+
+    return AdditionChain("searched chain", min(map(oriented, _finalists(n)), key=cost))
+
+
+@cache
+def _finalists(n: int) -> tuple[tuple[Link, ...], ...]:
+    """The two classic chains and the shortest continued-fraction chains."""
 
     @cache
     def chain(n: int) -> tuple[Link, ...]:
@@ -73,17 +85,9 @@ def search(n: int, product_cost: float, squaring_cost: Callable[[int], float]) -
         scaled = tuple((k * a, k * b) for a, b in chain(quotient))
         return head + scaled + (((k * quotient, rest),) if rest else ())
 
-    def oriented(links: tuple[Link, ...]) -> tuple[Link, ...]:
-        """Either summand may be the number of squarings."""
-        return tuple(min((m, k), (k, m), key=lambda x: squaring_cost(x[1])) for m, k in links)
-
-    def cost(links: tuple[Link, ...]) -> float:
-        return sum(product_cost + squaring_cost(k) for _, k in links)
-
     def promise(links: tuple[Link, ...]) -> tuple[int, int]:
         return len(links), sum(min(*link, 8) for link in links)
 
     found = dict.fromkeys(through(n, k) for k in range(2, min(n, 8 * isqrt(n))))
-    finalists = [right_to_left(n).links, itoh_tsujii(n).links]
-    finalists += sorted(found, key=promise)[:FINALISTS]
-    return AdditionChain("searched chain", min(map(oriented, finalists), key=cost))
+    classics = (right_to_left(n).links, itoh_tsujii(n).links)
+    return (*classics, *sorted(found, key=promise)[:FINALISTS])

@@ -5,7 +5,7 @@ Benes network, or by bit-matrix transpositions.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -184,9 +184,11 @@ class KSquare:
 METHODS = ("transpose", "benes", "table")
 
 
-def k_square(r: int, k: int, method: str, costs: Costs) -> KSquare:
-    """A permutation by `method`, or repeated squaring where that is cheaper."""
-    options: list[tuple[Move, ...]] = [(Squarings(r, k),)]
+def k_square(r: int, k: int, method: str, costs: Costs, crossover: int | None = None) -> KSquare:
+    """Repeated squaring up to `crossover`, or where it is cheaper; else a permutation."""
+    if crossover and k <= crossover:
+        return KSquare(r, k, (Squarings(r, k),))
+    options: list[tuple[Move, ...]] = [] if crossover else [(Squarings(r, k),)]
     if method == "table":
         options.append((Gather(r, k),))
     elif method == "benes":
@@ -201,6 +203,7 @@ def k_square(r: int, k: int, method: str, costs: Costs) -> KSquare:
     return min((KSquare(r, k, moves) for moves in options), key=lambda plan: plan.cost(costs))
 
 
+@lru_cache(maxsize=1024)
 def _tiled(r: int, k: int, size: int) -> Tiled:
     """Cut the input's first bits into strips, and stack blocks on each strip until the runs
     that start there meet other runs. Take the number of strips that needs the fewest blocks.

@@ -8,6 +8,7 @@ the few bits by which r exceeds a round number cost a few digits, and nothing is
 from __future__ import annotations
 
 import random
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,10 @@ STRATEGIES = {
 """The Toom formulas that each strategy may use besides Karatsuba's two."""
 FIRST_LEVEL = {"toom": ("toom3", "toom4"), "bernstein5": ("bernstein5",)}
 """What a strategy must start with. CCK use Bernstein's formula there and only there."""
+SPLIT_NAME = re.compile(rf"leaf|karatsuba|(karatsuba3|({'|'.join(POINTS)})/\d+)( wide)?")
+
+Splits = tuple[str, ...]
+"""A name for each level from the top. Other levels, and any that cannot obey, go by cost."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +57,11 @@ class Product:
     @property
     def piece_digits(self) -> list[int]:
         return _pieces(self.digits, self.cut, self.formula.pieces if self.formula else 2)
+
+    @property
+    def split_name(self) -> str:
+        unit = f"/{self.formula.unit}" if self.formula and self.formula.unit else ""
+        return self.method + unit + " wide" * (self.side_by_side > 1)
 
     def __str__(self) -> str:
         how = self.method
@@ -98,10 +108,33 @@ class Product:
         ensure(self.evaluate(a, b, digit_bits) == gf2x.multiply(a, b), "the plan multiplies")
 
 
-def multiplication(bits: int, strategy: str, costs: Costs) -> Product:
-    digits = ceil_div(bits, costs.digit_bits)
-    forced = list(_toom_splits(digits, FIRST_LEVEL.get(strategy, ()), strategy, costs))
-    return _cheapest(forced) if forced else _in_memory(digits, strategy, costs)
+def multiplication(bits: int, strategy: str, costs: Costs, splits: Splits = ()) -> Product:
+    digits, below = ceil_div(bits, costs.digit_bits), _Search(strategy, splits[1:])
+    forced = list(_toom_splits(digits, FIRST_LEVEL.get(strategy, ()), below, costs))
+    return _cheapest(forced) if forced else _in_memory(digits, _Search(strategy, splits), costs)
+
+
+def next_splits(bits: int, costs: Costs, splits: Splits, depth: int) -> list[tuple[Splits, float]]:
+    """The plan of `splits` with each other way to split at one depth, by estimated cost."""
+    level, above, narrowed = multiplication(bits, "search", costs, splits), [], costs
+    for _ in range(depth):
+        if level.method == "leaf":
+            return []
+        above.append(level.split_name)
+        narrowed = narrowed.narrowed() if level.side_by_side > 1 else narrowed
+        level = max(level.parts, key=lambda part: part.digits)
+    names = {option.split_name for option in _options(level.digits, _Search("search"), narrowed)}
+    variants = [(*above, name) for name in sorted(names)]
+    priced = [
+        (variant, multiplication(bits, "search", costs, variant).cost) for variant in variants
+    ]
+    return sorted(priced, key=lambda pair: pair[1])
+
+
+@dataclass(frozen=True)
+class _Search:
+    strategy: str
+    splits: Splits = ()
 
 
 def _cheapest(options: Sequence[Product]) -> Product:
@@ -149,7 +182,13 @@ def _in_registers(digits: int, costs: Costs) -> Product:
 
 
 @cache
-def _in_memory(digits: int, strategy: str, costs: Costs) -> Product:
+def _in_memory(digits: int, search: _Search, costs: Costs) -> Product:
+    options = _options(digits, _Search(search.strategy, search.splits[1:]), costs)
+    return _cheapest([o for o in options if o.split_name in search.splits[:1]] or options)
+
+
+def _options(digits: int, search: _Search, costs: Costs) -> list[Product]:
+    """`search` is for their parts."""
     options = []
     if digits <= costs.longest_leaf:
         inner = _in_registers(digits, costs)
@@ -157,46 +196,46 @@ def _in_memory(digits: int, strategy: str, costs: Costs) -> Product:
         options.append(Product("leaf", digits, inner.cost + packing + costs.call, (inner,)))
     for cut in _cuts(digits, 2, costs.word_digits):
         sizes = _operand_digits(digits, cut, None, costs.digit_bits)
-        parts = [_in_memory(size, strategy, costs) for size in sizes]
+        parts = [_in_memory(size, search, costs) for size in sizes]
         word = 7 * costs.logic + 4 * costs.store + 4 * costs.load
         words = sizes[1] / costs.word_digits
         options.append(_split(cut, digits, None, parts, words * word + costs.call))
-    options += _formula_splits(digits, karatsuba3(costs.word_bits), strategy, costs)
-    options += _toom_splits(digits, STRATEGIES[strategy], strategy, costs)
-    return _cheapest(options)
+    options += _formula_splits(digits, karatsuba3(costs.word_bits), search, costs)
+    options += _toom_splits(digits, STRATEGIES[search.strategy], search, costs)
+    return options
 
 
 def _toom_splits(
-    digits: int, names: Sequence[str], strategy: str, costs: Costs
+    digits: int, names: Sequence[str], search: _Search, costs: Costs
 ) -> Iterator[Product]:
     """A small unit makes the operands grow less; a large one makes the shifts cheaper."""
     units = {costs.word_bits >> halvings for halvings in range(max(3, costs.lanes.bit_length()))}
     for name in names:
         for unit in sorted(units):
-            yield from _formula_splits(digits, toom(name, unit, costs.word_bits), strategy, costs)
+            yield from _formula_splits(digits, toom(name, unit, costs.word_bits), search, costs)
 
 
 def _formula_splits(
-    digits: int, formula: Formula, strategy: str, costs: Costs
+    digits: int, formula: Formula, search: _Search, costs: Costs
 ) -> Iterator[Product]:
     longest_lag = max(lag for _, lag in formula.interpolation.outputs)
     for cut in _cuts(digits, formula.pieces, costs.word_digits):
         sizes = _operand_digits(digits, cut, formula, costs.digit_bits)
         if max(sizes) < digits and cut > longest_lag * costs.word_digits:
-            parts = [_in_memory(size, strategy, costs) for size in sizes]
+            parts = [_in_memory(size, search, costs) for size in sizes]
             words = ceil_div(max(sizes), costs.word_digits) + longest_lag / 2
             overhead = words * _word_cost(formula, costs) + 3 * costs.call
             yield _split(cut, digits, formula, parts, overhead)
             if costs.side_by_side > 1:
-                yield _side_by_side(cut, digits, formula, strategy, costs, overhead)
+                yield _side_by_side(cut, digits, formula, search, costs, overhead)
 
 
 def _side_by_side(
-    cut: int, digits: int, formula: Formula, strategy: str, costs: Costs, overhead: float
+    cut: int, digits: int, formula: Formula, search: _Search, costs: Costs, overhead: float
 ) -> Product:
     """Pad the parts to one size, and give each a slice of the word."""
     sizes, copies = _operand_digits(digits, cut, formula, costs.digit_bits), costs.side_by_side
-    part = _in_memory(max(sizes), strategy, costs.narrowed())
+    part = _in_memory(max(sizes), search, costs.narrowed())
     # Two operands are transposed on the way in, and a product twice their size on the way out.
     word = (copies.bit_length() - 1) * costs.shuffle
     group = part.cost + 4 * copies * ceil_div(part.digits, costs.word_digits) * word

@@ -155,6 +155,10 @@ class Walk:
     batch: int = 1
 
     @property
+    def stages(self) -> tuple[int, int]:
+        return sum(p.stages for p in self.coarse), self.last.stages
+
+    @property
     def advance(self) -> BarrelPass:
         return (*self.coarse, self.last)[0]
 
@@ -220,8 +224,16 @@ def transposed(r: int, costs: Costs) -> Transposed:
     return Transposed(folding, coarse, blocks, last)
 
 
-def walk(r: int, offsets: int, costs: Costs, counting: bool = True) -> Walk:
-    """More stages mean fewer anchors but a dearer step: take the cheapest."""
+def walk(
+    r: int, offsets: int, costs: Costs, counting: bool = True, stages: tuple[int, ...] = ()
+) -> Walk:
+    """More stages mean fewer anchors but a dearer step: take the cheapest, or those asked for."""
+    return min(
+        walks(r, costs), key=lambda w: (w.stages != stages, w.cost(offsets, costs, counting))
+    )
+
+
+def walks(r: int, costs: Costs) -> list[Walk]:
     folding = Folding(r, costs.lanes, costs.lane_bits)
     bits = _move_bits(folding)
     shapes = [(0, last) for last in range(min(1, bits), bits + 1)]
@@ -230,8 +242,7 @@ def walk(r: int, offsets: int, costs: Costs, counting: bool = True) -> Walk:
         for last in range(1, costs.fused_stages + 1)
         for coarse in range(1, min(COARSE_STAGES, bits - last) + 1)
     ]
-    walks = (_walk(folding, *shape, costs.batch) for shape in shapes)
-    return min(walks, key=lambda plan: plan.cost(offsets, costs, counting))
+    return [_walk(folding, *shape, costs.batch) for shape in shapes]
 
 
 def _walk(folding: Folding, coarse_stages: int, last_stages: int, batch: int = 1) -> Walk:

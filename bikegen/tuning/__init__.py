@@ -1,0 +1,1 @@
+"""Tuning: time the choices on this machine, and keep the fastest in a profile."""

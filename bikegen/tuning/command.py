@@ -1,0 +1,60 @@
+"""Tune each path that this machine runs, check the results, and add them to a profile."""
+
+import logging
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from .. import benchmark, toolchain
+from ..choices import Tuning
+from ..errors import InputError
+from ..library import Library
+from ..scheme import Scheme
+from ..self_test import self_test
+from ..stopwatch import Stopwatch
+from ..strategies import resolve
+from ..targets import Target
+from ..tree import compile_tree
+from . import profile
+from .search import search
+
+log = logging.getLogger("bikegen")
+
+_ROUNDS = 60
+
+
+def tune(scheme: Scheme, target: Target, out: Path, seconds: float) -> dict[str, Any]:
+    if target.is_bare_metal:
+        raise InputError(
+            f"tuning times code on this machine, which cannot be done for {target.name}: "
+            "compare its strategies with `bikegen bench --strategy`"
+        )
+    scheme.ring.require_inversion()
+    target.require_host()
+    toolchain.require_tools(target)
+    stored, cpu = profile.to_extend(scheme, out), benchmark.cpu_name()
+    paths = [path for path in target.paths or [target] if not path.missing_features()]
+    results = {}
+    for path in paths:
+        tuning, trials = search(scheme, path, seconds / len(paths))
+        results[path.name] = {"trials": trials, "speedup": _checked_gain(scheme, path, tuning)}
+        stored = replace(
+            stored, targets={**stored.targets, path.name: profile.Measured(cpu, tuning)}
+        )
+        profile.write(stored, out)
+    log.info("wrote %s", out)
+    return {"cpu": cpu, "profile": stored.to_json(), "tuned": results}
+
+
+def _checked_gain(scheme: Scheme, target: Target, tuning: Tuning) -> dict[str, float]:
+    """Compare the tuned library with the model, and time it beside the cost model's."""
+    with ExitStack() as stack:
+        libraries = []
+        for choices in (tuning, {}):
+            tree = compile_tree(scheme, target, resolve(None), {target.name: choices})
+            directory = stack.enter_context(toolchain.compiled(tree))
+            libraries.append(Library(scheme, directory))
+        log.info("comparing with the model")
+        self_test(libraries[0])
+        return benchmark.speedups(Stopwatch(directory), libraries[0], libraries[1], _ROUNDS)

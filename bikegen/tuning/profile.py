@@ -1,0 +1,117 @@
+"""Tuning profiles as files: the user's, and those that ship with bikegen."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ..choices import Tuning, tuning_from_json, tuning_to_json
+from ..errors import InputError
+from ..scheme import Scheme
+from ..targets import TARGETS, Target
+
+KIND = "bikegen tuning profile"
+FORMAT = 1
+SHIPPED = Path(__file__).with_name("shipped")
+_LARGEST_FILE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Measured:
+    cpu: str
+    tuning: Tuning
+
+
+@dataclass(frozen=True)
+class Profile:
+    sizes: tuple[int, ...]
+    """r, w and t: all of a set that the speed of its kernels depends on."""
+    targets: Mapping[str, Measured] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        targets = {
+            name: {"cpu": entry.cpu, "choices": tuning_to_json(entry.tuning)}
+            for name, entry in sorted(self.targets.items())
+        }
+        sizes = dict(zip("rwt", self.sizes, strict=True))
+        return {"kind": KIND, "format": FORMAT, **sizes, "targets": targets}
+
+
+def tunings(scheme: Scheme, target: Target, path: Path | None = None) -> dict[str, Tuning]:
+    """For each path of the target: from the user's profile, else from a shipped one."""
+    names = [part.name for part in target.paths or [target]]
+    profiles = [p for p in map(_read, sorted(SHIPPED.glob("*.json"))) if p.sizes == _sizes(scheme)]
+    if path is not None:
+        profiles.append(read_for(scheme, path))
+        if profiles[-1].targets.keys().isdisjoint(names):
+            raise InputError(
+                f"{path} was tuned for {', '.join(profiles[-1].targets) or 'nothing'}, not for "
+                f"{target.name}: choose that --target, or run `bikegen tune` for this one"
+            )
+    return {n: p.targets[n].tuning for p in profiles for n in names if n in p.targets}
+
+
+def read_for(scheme: Scheme, path: Path) -> Profile:
+    profile = _read(path)
+    if profile.sizes != _sizes(scheme):
+        raise InputError(
+            f"{path} was tuned for r, w, t = {profile.sizes}, not {_sizes(scheme)}: "
+            "run `bikegen tune` for this set, into a file of its own"
+        )
+    return profile
+
+
+def to_extend(scheme: Scheme, path: Path) -> Profile:
+    """What `path` holds already, which must be a profile of this set or nothing."""
+    if os.path.lexists(path):
+        try:
+            return read_for(scheme, path)
+        except InputError as error:
+            raise InputError(f"{error}. It will not be overwritten: choose another --out") from None
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write to {path}: choose another --out")
+    return Profile(_sizes(scheme))
+
+
+def write(profile: Profile, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".bikegen-", dir=path.parent) as aside:
+        staged = Path(aside, path.name)
+        staged.write_text(json.dumps(profile.to_json(), indent=2) + "\n")
+        staged.replace(path)
+
+
+def _sizes(scheme: Scheme) -> tuple[int, ...]:
+    return scheme.r, scheme.w, scheme.t
+
+
+def _read(path: Path) -> Profile:
+    try:
+        with path.open("rb") as file:
+            return _parse(json.loads(file.read(_LARGEST_FILE)))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; `bikegen tune` writes profiles") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON, so not a tuning profile: {error}") from None
+
+
+def _parse(data: Any) -> Profile:
+    if not isinstance(data, dict) or data.get("kind") != KIND:
+        raise InputError("this is not a tuning profile")
+    if data.get("format") != FORMAT:
+        raise InputError(f"it has format {data.get('format')}, and this bikegen reads {FORMAT}")
+    try:
+        sizes, entries = tuple(data[size] for size in "rwt"), data["targets"].items()
+        targets = {n: Measured(str(e["cpu"]), tuning_from_json(e["choices"])) for n, e in entries}
+    except (KeyError, TypeError, AttributeError):
+        raise InputError("it needs r, w, t, and targets that each have cpu and choices") from None
+    tunable = [part.name for part in TARGETS["x86"].paths]
+    if unknown := targets.keys() - tunable:
+        raise InputError(f"it has a target {min(unknown)!r}: choose from {', '.join(tunable)}")
+    return Profile(sizes, targets)
