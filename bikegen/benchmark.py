@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .bounds import bounds
 from .errors import CheckError, InputError
 from .library import Library
 from .stopwatch import Buffer, NativeCall, Stopwatch, buffer, kernel_call
@@ -51,10 +52,12 @@ def measure(tree: Tree, directory: Path, against: Path | None, rounds: int) -> d
         ]
         operations[name] = {**results[0], **_comparison(times, results)}
     log.info("timing the kernels")
-    kernels = {}
+    kernels: dict[str, dict[str, Any]] = {}
     for name, kernel in tree.kernels.items():
         call = kernel_call(handle, tree.running.symbol(kernel), kernel)
         kernels[name] = _summary(stopwatch.alternate([call], max(1, rounds // 8))[0])
+    for name, (nanoseconds, unit) in bounds(tree, stopwatch, max(1, rounds // 8)).items():
+        kernels[name] |= {"bound_ns": nanoseconds, "busiest_unit": unit}
     return {"cpu": cpu_name(), "rounds": rounds, "operations": operations, "kernels": kernels}
 
 

@@ -78,7 +78,11 @@ def _run(arguments: argparse.Namespace) -> str:
             return commands.kat(scheme, count=arguments.count, **options)
         case "bench":
             report = commands.bench(
-                scheme, against=arguments.against, rounds=arguments.rounds, **options
+                scheme,
+                against=arguments.against,
+                rounds=arguments.rounds,
+                plot=arguments.plot,
+                **options,
             )
             layout = reports.bench_text
         case _:
@@ -183,6 +187,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         help="default: %(default)s; the m4 model is exact, and takes one",
     )
+    command["bench"].add_argument("--plot", metavar="FILE", help="also draw an .svg or .png")
     _add_audit_options(command["audit"])
     for name in ("bench", "audit", "tune", "params"):
         command[name].add_argument("--json", action="store_true", help="print one JSON object")

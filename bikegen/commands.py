@@ -19,6 +19,7 @@ from .errors import InputError, require_integer
 from .library import Implementation, Library
 from .output import Destination
 from .plans import make_plans
+from .plot import Plot
 from .scheme import Scheme
 from .self_test import TRIALS, self_test
 from .spec import Spec, load_scheme
@@ -105,6 +106,7 @@ def bench(
     *,
     against: PathLike | None = None,
     rounds: int = DEFAULT_ROUNDS,
+    plot: PathLike | None = None,
     target: str | None = None,
     strategies: Strategies = None,
     tuning: PathLike | None = None,
@@ -113,9 +115,10 @@ def bench(
     """Time the operations and kernels, beside the shared library `against` if one is given.
 
     For m4, `against` is a linked ELF file, and cycles are modelled: `rounds` changes nothing.
+    `plot` names an .svg or .png file to draw the report in.
     """
     require_integer("rounds", rounds, 1, 1_000_000)
-    found = find_target(target, float_abi)
+    found, picture = find_target(target, float_abi), None if plot is None else Plot(Path(plot))
     if found.is_bare_metal:
         from . import emulator
 
@@ -128,7 +131,10 @@ def bench(
         tree = _compile(spec, found, strategies, tuning)
         with toolchain.compiled(tree, expose_internals=True) as directory:
             figures = benchmark.measure(tree, directory, peer, rounds)
-    return _report(tree.scheme, found, tree.strategies) | figures
+    report = _report(tree.scheme, found, tree.strategies) | figures
+    if picture:
+        picture.draw(report, Path(against or "").stem)
+    return report
 
 
 def params(

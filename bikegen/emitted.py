@@ -1,7 +1,7 @@
 """What passes between the kernels, an emitter and the source tree."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .ir import Kernel
 from .ir.nodes import Access, Table
@@ -16,6 +16,10 @@ class Unit:
     exports: tuple[Kernel, ...]
 
 
+Mix = Mapping[tuple[str, int], int]
+"""How many instructions are executed, by the unit that they occupy and their width in bits."""
+
+
 @dataclass(frozen=True)
 class Listing:
     """An emitter's text for one unit, and what it needs to run."""
@@ -24,6 +28,8 @@ class Listing:
     frames: Mapping[Kernel, int]
     """Bytes of stack that each kernel takes itself. For C this is an allowance."""
     features: frozenset[str] = frozenset()
+    mixes: Mapping[Kernel, Mix] = field(default_factory=dict)
+    """Of each kernel without its callees, where the emitter counts them."""
 
 
 Symbol = Callable[[Kernel], str]

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import shutil
 import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
@@ -18,6 +19,30 @@ def write_files(directory: Path, files: Mapping[str, str]) -> None:
     for name, text in files.items():
         (directory / name).parent.mkdir(parents=True, exist_ok=True)
         (directory / name).write_bytes(text.encode())
+
+
+def require_writable(path: Path, option: str) -> None:
+    """To be asked before the work, whose result would be lost."""
+    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+        flaw = "read-only" if path.is_file() else "not a regular file"
+        raise InputError(
+            f"{path} is {flaw}, so it will not be overwritten: choose another {option}"
+        )
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write to {path}: choose another {option}")
+
+
+def replace_file(path: Path, contents: bytes) -> None:
+    """Whatever happens, the file has either its old contents or all of the new."""
+    path = Path(os.path.realpath(path))  # a link stays a link
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".bikegen-", dir=path.parent) as aside:
+        staged = Path(aside, path.name)
+        staged.write_bytes(contents)
+        if path.exists():
+            shutil.copymode(path, staged)
+        staged.replace(path)
 
 
 class Destination:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from . import kernels
 from .choices import Tuning
-from .emitted import Listing, Unit, prototype
+from .emitted import Listing, Mix, Unit, prototype
 from .ir import Kernel
 from .ir.nodes import callees_first
 from .plans import Plans, make_plans
@@ -36,6 +36,7 @@ class Path:
     kernels: Mapping[str, Kernel]
     """Those that are exported, by name."""
     features: frozenset[str]
+    mixes: Mapping[Kernel, Mix]
     files: Mapping[str, str]
 
     def symbol(self, kernel: Kernel) -> str:
@@ -60,6 +61,7 @@ def compile_path(
     listings = {unit.name: emit_unit(scheme, target, unit, exported, prefix) for unit in units}
     frames = {k: size for listing in listings.values() for k, size in listing.frames.items()}
     features = frozenset().union(*(listing.features for listing in listings.values()))
+    mixes = {k: mix for listing in listings.values() for k, mix in listing.mixes.items()}
     render = Renderer(scheme, target)
     files = {f"kernels/{name}{target.suffix}": listing.text for name, listing in listings.items()}
     files |= {name: render.runtime(name) for name in _RUNTIME}
@@ -80,7 +82,7 @@ def compile_path(
     directory = f"src/{target.name}" if nested else "src"
     files = {f"{directory}/{name}": text for name, text in files.items()}
     by_name = {kernel.name: kernel for kernel in exported}
-    return Path(target, prefix, directory, plans, by_name, features, files)
+    return Path(target, prefix, directory, plans, by_name, features, mixes, files)
 
 
 def emit_unit(

@@ -86,7 +86,13 @@ def _timed(report: Report) -> list[str]:
             row.append(f"{median:.2f}x ({low:.2f} to {high:.2f})")
         operations.append(row)
     kernels = [["kernel", "median us", "best us"]]
-    kernels += [[name, *_times(result)] for name, result in report["kernels"].items()]
+    if "bound_ns" in report["kernels"]["count"]:
+        kernels[0] += ["bound us", "best / bound", "busiest unit"]
+    for name, result in report["kernels"].items():
+        kernels.append([name, *_times(result)])
+        if bound := result.get("bound_ns"):
+            ratio = result["min_ns"] / bound
+            kernels[-1] += [f"{bound / 1000:.2f}", f"{ratio:.2f}", result["busiest_unit"]]
     method = f"{report['cpu']}, {report['rounds']} rounds"
     return [method, "", *_table(operations), "", *_table(kernels)]
 

@@ -4,13 +4,19 @@ import ctypes
 import random
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import toolchain
+from .emitted import Unit, prototype
 from .ir import Kernel
-from .rendering import data_directory
+from .output import write_files
+from .paths import kernel_symbol
+from .rendering import Renderer, data_directory
+from .scheme import Scheme
+from .targets import Target
 
 Buffer = NDArray[np.uint8]
 BATCH_NANOSECONDS = 1e6
@@ -47,6 +53,23 @@ def kernel_call(library: ctypes.CDLL, symbol: str, kernel: Kernel) -> NativeCall
     memory = buffer(sum(sizes))
     memory[:] = np.frombuffer(random.Random(0).randbytes(len(memory)), np.uint8)
     return NativeCall(library, symbol, np.split(memory, np.cumsum(sizes[:-1], dtype=int)))
+
+
+def calls_of_unit(
+    scheme: Scheme, target: Target, unit: Unit, text: str, directory: Path
+) -> list[NativeCall]:
+    """Compile the text of kernels that need no others, somewhere in `directory`."""
+    directory, render = Path(mkdtemp(dir=directory)), Renderer(scheme, target)
+    symbols = {kernel: kernel_symbol(scheme.name, kernel) for kernel in unit.exports}
+    declarations = "".join(f"{prototype(*pair)};\n" for pair in symbols.items())
+    source = f"kernels/{unit.name}{target.suffix}"
+    files = {name: render.runtime(name) for name in ("platform.h", "words.h")}
+    files |= {"kernels.h": f"#include <stdint.h>\n{declarations}", source: text}
+    write_files(directory, files)
+    flags = ["-O3", "-shared", "-fPIC", "-DBIKEGEN_EXPOSE_INTERNALS"]
+    toolchain.run([*toolchain.compiler(), *flags, "-o", "unit.so", source], directory)
+    library = ctypes.CDLL(str(directory / "unit.so"))
+    return [kernel_call(library, symbol, kernel) for kernel, symbol in symbols.items()]
 
 
 class Stopwatch:

@@ -46,7 +46,7 @@ def audit(tree: Tree | Path, strict: bool, timing: bool) -> dict[str, Any]:
         checks = list(examine(workshop, timing))
         compiler = workshop.describe()
     if isinstance(tree, Path):
-        fresh = compile_tree(subject.scheme, subject.target, subject.strategies)
+        fresh = compile_tree(subject.scheme, subject.target, subject.strategies, subject.tunings)
         checks += [provenance.check_hashes(subject), provenance.check_fresh(subject, fresh)]
     return _report(subject, checks, compiler, strict, timing)
 

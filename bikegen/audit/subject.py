@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
+from ..choices import Tuning, tuning_from_json
 from ..decoders import Decoder, Step
 from ..errors import InputError, require_integer
 from ..ir.nodes import Access
@@ -71,6 +72,7 @@ class Subject:
     scheme: Scheme
     target: Target
     strategies: Mapping[str, str]
+    tunings: Mapping[str, Tuning]
     paths: tuple[CodePath, ...]
     manifest: Mapping[str, Any]
     files: Mapping[str, bytes]
@@ -111,7 +113,10 @@ class Subject:
         paths = [_path(scheme, path, manifest["paths"][path.name]) for path in target.paths] or [
             _path(scheme, target, {**manifest, "prefix": scheme.name, "directory": "src"})
         ]
-        return cls(scheme, target, resolve(manifest["strategies"]), tuple(paths), manifest, files)
+        tunings = {name: tuning_from_json(data) for name, data in manifest["tuning"].items()}
+        return cls(
+            scheme, target, resolve(manifest["strategies"]), tunings, tuple(paths), manifest, files
+        )
 
     @property
     def sources(self) -> list[str]:

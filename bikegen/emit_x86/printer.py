@@ -27,6 +27,7 @@ from ..ir.semantics import split
 from .abi import CLEARED_BY_VZEROALL, GENERAL, MASK, VECTOR, register_name
 from .dialects import Dialect
 from .instructions import features
+from .mix import mix
 
 _STACK_ALIGNMENT = 16
 _MOVES = {GENERAL: "mov", VECTOR: "vmov", MASK: "kmov"}
@@ -53,6 +54,7 @@ def emit(
         "\n".join(lines).rstrip(),
         {function.kernel: function.stack_bytes for function in functions},
         frozenset(feature for function in functions for feature in function.features),
+        {function.kernel: mix(function.allocation.lines) for function in functions},
     )
 
 

@@ -1,6 +1,8 @@
 """Tune each path that this machine runs, check the results, and add them to a profile."""
 
+import json
 import logging
+import os
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +12,7 @@ from .. import benchmark, toolchain
 from ..choices import Tuning
 from ..errors import InputError
 from ..library import Library
+from ..output import replace_file, require_writable
 from ..scheme import Scheme
 from ..self_test import self_test
 from ..stopwatch import Stopwatch
@@ -33,7 +36,7 @@ def tune(scheme: Scheme, target: Target, out: Path, seconds: float) -> dict[str,
     scheme.ring.require_inversion()
     target.require_host()
     toolchain.require_tools(target)
-    stored, cpu = profile.to_extend(scheme, out), benchmark.cpu_name()
+    stored, cpu = _to_extend(scheme, out), benchmark.cpu_name()
     paths = [path for path in target.paths or [target] if not path.missing_features()]
     results = {}
     for path in paths:
@@ -42,9 +45,20 @@ def tune(scheme: Scheme, target: Target, out: Path, seconds: float) -> dict[str,
         stored = replace(
             stored, targets={**stored.targets, path.name: profile.Measured(cpu, tuning)}
         )
-        profile.write(stored, out)
+        replace_file(out, (json.dumps(stored.to_json(), indent=2) + "\n").encode())
     log.info("wrote %s", out)
     return {"cpu": cpu, "profile": stored.to_json(), "tuned": results}
+
+
+def _to_extend(scheme: Scheme, path: Path) -> profile.Profile:
+    """What `path` holds already, which must be a profile of this set or nothing."""
+    require_writable(path, "--out")
+    if not os.path.lexists(path):
+        return profile.Profile(profile.sizes_of(scheme))
+    try:
+        return profile.read_for(scheme, path)
+    except InputError as error:
+        raise InputError(f"{error}. It will not be overwritten: choose another --out") from None
 
 
 def _checked_gain(scheme: Scheme, target: Target, tuning: Tuning) -> dict[str, float]:

@@ -1,21 +1,17 @@
 """Compile only the kernels that one choice affects, ready to be timed."""
 
-import ctypes
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import mkdtemp
 
-from .. import kernels, toolchain
+from .. import kernels
 from ..choices import Tuning
-from ..emitted import Unit, prototype
-from ..output import write_files
-from ..paths import emit_unit, kernel_symbol
+from ..emitted import Unit
+from ..paths import emit_unit
 from ..plans import Plans, make_plans
-from ..rendering import Renderer
 from ..scheme import Scheme
-from ..stopwatch import NativeCall, kernel_call
+from ..stopwatch import NativeCall, calls_of_unit
 from ..strategies import resolve
 from ..targets import Target
 
@@ -44,21 +40,9 @@ class Workshop:
         text = emit_unit(scheme, target, unit, unit.exports).text
         key = json.dumps([text, workload])
         if key not in self._built:
-            library = self._compile(unit, text)
-            calls = [kernel_call(library, kernel_symbol(scheme.name, k), k) for k in unit.exports]
+            calls = calls_of_unit(scheme, target, unit, text, self._directory)
             self._built[key] = Contender(calls, list(workload.values()))
         return self._built[key]
-
-    def _compile(self, unit: Unit, text: str) -> ctypes.CDLL:
-        directory, render = Path(mkdtemp(dir=self._directory)), Renderer(self.scheme, self.target)
-        source = f"kernels/timed{self.target.suffix}"
-        declarations = (prototype(k, kernel_symbol(self.scheme.name, k)) for k in unit.exports)
-        files = {name: render.runtime(name) for name in ("platform.h", "words.h")}
-        files["kernels.h"] = "#include <stdint.h>\n" + "".join(f"{d};\n" for d in declarations)
-        write_files(directory, files | {source: text})
-        flags = ["-O3", "-shared", "-fPIC", "-DBIKEGEN_EXPOSE_INTERNALS"]
-        toolchain.run([*toolchain.compiler(), *flags, "-o", "timed.so", source], directory)
-        return ctypes.CDLL(str(directory / "timed.so"))
 
 
 def _workload(kernel: str, scheme: Scheme, plans: Plans) -> Mapping[str, int]:

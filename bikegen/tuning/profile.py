@@ -1,11 +1,9 @@
 """Tuning profiles as files: the user's, and those that ship with bikegen."""
 
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..choices import Tuning, tuning_from_json, tuning_to_json
@@ -43,7 +41,9 @@ class Profile:
 def tunings(scheme: Scheme, target: Target, path: Path | None = None) -> dict[str, Tuning]:
     """For each path of the target: from the user's profile, else from a shipped one."""
     names = [part.name for part in target.paths or [target]]
-    profiles = [p for p in map(_read, sorted(SHIPPED.glob("*.json"))) if p.sizes == _sizes(scheme)]
+    profiles = [
+        p for p in map(_read, sorted(SHIPPED.glob("*.json"))) if p.sizes == sizes_of(scheme)
+    ]
     if path is not None:
         profiles.append(read_for(scheme, path))
         if profiles[-1].targets.keys().isdisjoint(names):
@@ -56,36 +56,15 @@ def tunings(scheme: Scheme, target: Target, path: Path | None = None) -> dict[st
 
 def read_for(scheme: Scheme, path: Path) -> Profile:
     profile = _read(path)
-    if profile.sizes != _sizes(scheme):
+    if profile.sizes != sizes_of(scheme):
         raise InputError(
-            f"{path} was tuned for r, w, t = {profile.sizes}, not {_sizes(scheme)}: "
+            f"{path} was tuned for r, w, t = {profile.sizes}, not {sizes_of(scheme)}: "
             "run `bikegen tune` for this set, into a file of its own"
         )
     return profile
 
 
-def to_extend(scheme: Scheme, path: Path) -> Profile:
-    """What `path` holds already, which must be a profile of this set or nothing."""
-    if os.path.lexists(path):
-        try:
-            return read_for(scheme, path)
-        except InputError as error:
-            raise InputError(f"{error}. It will not be overwritten: choose another --out") from None
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"cannot write to {path}: choose another --out")
-    return Profile(_sizes(scheme))
-
-
-def write(profile: Profile, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".bikegen-", dir=path.parent) as aside:
-        staged = Path(aside, path.name)
-        staged.write_text(json.dumps(profile.to_json(), indent=2) + "\n")
-        staged.replace(path)
-
-
-def _sizes(scheme: Scheme) -> tuple[int, ...]:
+def sizes_of(scheme: Scheme) -> tuple[int, ...]:
     return scheme.r, scheme.w, scheme.t
 
 
