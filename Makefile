@@ -25,7 +25,7 @@ $(PRESETS): $(VENV)/has-bikegen
 
 test: $(VENV)/has-dev
 	@scripts/require-tools cc gcc clang arm-none-eabi-gcc newlib qemu-system-arm qemu-x86_64 bochs \
-		valgrind
+		valgrind peachpy yosys
 	$(BIN)/python -m pytest $(PYTEST_FLAGS)
 
 lint: $(VENV)/has-dev

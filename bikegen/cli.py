@@ -104,6 +104,8 @@ def _audit(arguments: argparse.Namespace) -> tuple[str, int]:
         directory or load_scheme(arguments.spec, **fields),
         strict=arguments.strict,
         timing=arguments.timing,
+        html=arguments.html,
+        export=arguments.export,
         **_options(arguments),
     )
     return _shown(report, summary, arguments.json), 0 if report["passed"] else 1
@@ -204,6 +206,10 @@ def _add_audit_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--strict", action="store_true", help="fail on an edit or a skipped check")
     parser.add_argument("--timing", action="store_true", help="add a statistical timing test")
+    parser.add_argument("--html", metavar="FILE", help="also write the report as one web page")
+    parser.add_argument(
+        "--export", metavar="DIR", help="write each circuit as text, Verilog and SVG"
+    )
 
 
 def _add_common_options(parser: argparse.ArgumentParser) -> None:

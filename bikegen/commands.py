@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from . import benchmark, known_answers, presets, toolchain
-from .audit import load_audit, tree_directory
+from .audit import Options, load_audit, tree_directory
 from .choices import Tuning
 from .errors import InputError, require_integer
 from .library import Implementation, Library
@@ -160,6 +160,8 @@ def audit(
     *,
     strict: bool = False,
     timing: bool = False,
+    html: PathLike | None = None,
+    export: PathLike | None = None,
     target: str | None = None,
     strategies: Strategies = None,
     tuning: PathLike | None = None,
@@ -167,18 +169,20 @@ def audit(
 ) -> dict[str, Any]:
     """Examine the machine code of a set, or of the tree in a directory, which it executes.
 
-    The verdict is the report's `passed`.
+    The verdict is the report's `passed`. `html` names a file for the report as a page, and `export`
+    a directory for the circuits.
     """
     examine = load_audit()
+    options = Options(strict, timing, *(None if p is None else Path(p) for p in (html, export)))
     if (directory := tree_directory(spec)) is None:
         found = find_target(target, float_abi)
-        return examine(_compile(spec, found, strategies, tuning, to_run=False), strict, timing)
+        return examine(_compile(spec, found, strategies, tuning, to_run=False), options)
     if target or strategies or tuning or float_abi:
         raise InputError(
             f"{directory} is audited as it lies, and its manifest names the target and the "
             "strategies: leave those options out"
         )
-    return examine(directory, strict, timing)
+    return examine(directory, options)
 
 
 def tune(

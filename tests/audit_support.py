@@ -7,18 +7,26 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from bikegen import Scheme
 from bikegen.audit import static
 from bikegen.audit.results import Outcome
 from bikegen.audit.subject import Subject
 from bikegen.audit.workshop import Workshop
 from support import SMALL, tree_of
 
+TINY = Scheme(name="small", r=227, w=10, t=3)
+"""For tests that compile or step through everything."""
+
 _directories = []
 """Kept until the process ends."""
 
 
-@cache
 def subject_of(target, scheme=SMALL, **strategies):
+    return _subject_of(target, scheme, **strategies)
+
+
+@cache
+def _subject_of(target, scheme, **strategies):
     return Subject.of(tree_of(scheme, target, strategies))
 
 
@@ -31,7 +39,8 @@ def workshop_of(target, scheme=SMALL, **strategies):
 @contextmanager
 def edited(workshop, source, change):
     """With `source` compiled from change(text). Yields the number of its first changed line."""
-    paths = [workshop.directory / name for name in (source, f"{source}.o")]
+    is_header = source.endswith(".h")
+    paths = [workshop.directory / name for name in (source, f"{source}.o")[: 2 - is_header]]
     saved = [path.read_bytes() for path in paths]
     old = saved[0].decode()
     new = change(old)
@@ -39,7 +48,8 @@ def edited(workshop, source, change):
     pairs = enumerate(zip(old.split("\n"), new.split("\n"), strict=False), 1)
     try:
         paths[0].write_text(new)
-        workshop.compile(source)
+        if not is_header:
+            workshop.compile(source)
         yield next(number for number, (a, b) in pairs if a != b)
     finally:
         for path, contents in zip(paths, saved, strict=True):

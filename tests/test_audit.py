@@ -3,15 +3,17 @@
 import json
 import shutil
 import sys
+from html.parser import HTMLParser
 
 import pytest
 
 import bikegen
-from audit_support import at_entry, subject_of
+from audit_support import TINY, at_entry, subject_of
 from bikegen.audit import command
-from bikegen.audit.results import Claim
+from bikegen.audit.pages import MARK
+from bikegen.audit.results import Claim, Finding, Outcome
 from bikegen.tree import digest
-from support import SMALL, SMALL_FLAGS, run_tool
+from support import run_tool, snapshot
 
 COUNTERS = "src/kernels/counters.S"
 STATIC = (
@@ -36,16 +38,20 @@ def outcomes(report, path=None):
     return {check["name"]: check["outcome"] for check in report["checks"] if check["path"] == path}
 
 
-def test_m4_passes_with_nothing_skipped():
-    report = bikegen.audit(SMALL, target="m4", strict=True)
+def test_m4_passes_with_nothing_skipped(tmp_path):
+    report = bikegen.audit(TINY, target="m4", strict=True, export=tmp_path / "new")
     assert report["passed"]
+    assert sorted(snapshot(tmp_path)) == [f"new/adder_tree.{kind}" for kind in ("svg", "txt", "v")]
     assert {outcomes(report)[name] for name in STATIC} == {"proved"}
     for name in ("kernels/multiply", "kem/results", "constant-time/traces", "wiping/stack"):
         assert outcomes(report)[name] == "sampled"
 
 
-def test_each_path_of_x86_is_audited_and_what_cannot_run_is_skipped(run):
-    status, out, _ = run("audit", *SMALL_FLAGS, "--target=x86", "--json")
+def test_each_path_of_x86_is_audited_and_what_cannot_run_is_skipped(run, monkeypatch):
+    monkeypatch.setenv("CFLAGS", "-O1")
+    status, out, _ = run(
+        "audit", f"--r={TINY.r}", f"--w={TINY.w}", f"--t={TINY.t}", "--target=x86", "--json"
+    )
     report = json.loads(out)
     assert status == 0
     assert report["passed"]
@@ -110,6 +116,41 @@ def test_strict_fails_an_edit_and_a_skipped_check(tree, run, monkeypatch, skips)
     status, out, _ = run("audit", tree, "--strict")
     assert status == 1
     assert "FAILED under --strict" in out
+
+
+def test_the_page_stands_alone_and_text_from_the_tree_stays_text(tree, run, monkeypatch, tmp_path):
+    hostile = "<img src=x onerror=alert(1)>\x1b[2J"
+    finding = Finding(hostile, hostile, hostile, 1, {hostile: "00"})
+    checks = [Claim("abi/some", hostile).judged(Outcome.SAMPLED, hostile, [finding])]
+    monkeypatch.setattr(command, "examine", lambda *_: checks)
+    monkeypatch.setenv("CFLAGS", "-O0")
+    (tree / "src" / f"{hostile}.h").touch()
+    page = tmp_path / "report.html"
+    page.write_text(f"<!-- {MARK} -->")
+    status, out, _ = run("audit", tree, "--html", page)
+    assert status == 1
+    assert "\x1b" not in out
+
+    tags, parser, text = [], HTMLParser(), page.read_text()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.feed(text)
+    assert "svg" in {tag for tag, _ in tags}
+    assert not [
+        tag for tag, given in tags if tag in ("img", "script") or {"src", "href"} & {*given}
+    ]
+    assert text.count("&lt;img src=x") >= 7
+    assert digest((tree / COUNTERS).read_bytes()) in text
+
+
+@pytest.mark.parametrize(
+    ("option", "name"),
+    [("--html", "mine"), ("--html", "."), ("--html", "mine/x"), ("--export", "mine")],
+)
+def test_nothing_foreign_is_overwritten(tree, run, option, name):
+    (tree / "mine").write_text("precious")
+    status, _, err = run("audit", tree, option, tree / name)
+    assert (status, (tree / "mine").read_text()) == (2, "precious")
+    assert "compiling" not in err, "it refuses before the work"
 
 
 def replacing(old, new):

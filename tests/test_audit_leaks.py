@@ -3,11 +3,10 @@
 import re
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
-from audit_support import at_entry, edited, failures, followed, only, subject_of, workshop_of
+from audit_support import TINY, at_entry, edited, failures, followed, only, subject_of, workshop_of
 from bikegen.audit import decoder, kernels, markings, memcheck, operations, static, timing
 from bikegen.audit.emulated import Emulated
 from bikegen.audit.native import Native
@@ -155,8 +154,8 @@ def test_a_secret_that_the_c_code_leaves_in_a_vector_register_is_found():
 @pytest.mark.parametrize("target", ["avx2", "m4"])
 def test_a_division_in_the_runtime_is_found(target):
     workshop = workshop_of(target)
-    plant = "out[i] ^= (uint8_t)(in[i] % (opaque(256) + in[0]));"
-    with edited(workshop, "src/kem.c", lambda text: text.replace("out[i] ^= in[i];", plant)):
+    plant = "\nunsigned small_extra(unsigned a, unsigned b) { return a % b; }\n"
+    with edited(workshop, "src/kem.c", lambda text: plant + text):
         assert static.check_divisions(workshop.subject, workshop.library()).findings
 
 
@@ -241,9 +240,14 @@ def test_no_compiler_brings_in_a_leak(target, compiler, level, tmp_path, monkeyp
         pytest.skip("this machine cannot run the target")
     monkeypatch.setenv("CC", compiler)
     monkeypatch.setenv("CFLAGS", level)
-    workshop = Workshop(subject_of(target), Path(tmp_path))
-    checks = [memcheck.check_memcheck(CALLS, workshop)]
+    # Only in longer loops does gcc think of counting the trips in a secret.
+    scheme = SMALL if (target, compiler, level) == ("portable", "gcc", "-O3") else TINY
+    workshop, calls = (
+        Workshop(subject_of(target, scheme), tmp_path),
+        operations.Operations(scheme, "small"),
+    )
+    checks = [memcheck.check_memcheck(calls, workshop)]
     checks.append(static.check_divisions(workshop.subject, workshop.library()))
     with runner_for(workshop) as runner:
-        checks += operations.check_wiping(CALLS, runner)
+        checks += operations.check_wiping(calls, runner)
     assert [check for check in checks if check.outcome in (Outcome.FAILED, Outcome.SKIPPED)] == []

@@ -6,11 +6,21 @@ later, Python would put the package in the place of the function `bikegen.audit`
 
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .. import presets
 from ..errors import InputError, ToolError
+from ..tree import Tree
+
+
+@dataclass(frozen=True)
+class Options:
+    strict: bool
+    timing: bool
+    html: Path | None
+    export: Path | None
 
 
 def tree_directory(spec: object) -> Path | None:
@@ -27,7 +37,7 @@ def tree_directory(spec: object) -> Path | None:
     return None
 
 
-def load_audit() -> Callable[..., dict[str, Any]]:
+def load_audit() -> Callable[[Tree | Path, Options], dict[str, Any]]:
     try:
         from .command import audit
     except (ImportError, ToolError) as error:

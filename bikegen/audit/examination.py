@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
-from . import decoder, kernels, markings, memcheck, operations, static, timing
+from . import c_source, decoder, encoder, kernels, markings, memcheck, operations, static, timing
 from .analysis.machine import Machine
 from .binary import Binary
 from .emulated import Emulated
@@ -15,6 +15,7 @@ from .operations import Operations
 from .results import Check, Outcome
 from .runner import LibraryRunner
 from .subject import CodePath
+from .threshold import check_threshold
 from .workshop import Workshop
 
 log = logging.getLogger("bikegen")
@@ -57,11 +58,15 @@ class _Examination:
             self._say("following the machine code")
             followed += static.check_kernels(path, self.library, self.machine)
             yield from followed
+        yield from c_source.check_source(path, self.workshop)
+        yield check_threshold(path, self.workshop)
         if path.target.is_bare_metal:
             yield from self._emulated(any(c.outcome is not Outcome.PROVED for c in followed))
             return
         if self.machine:
             yield markings.check_features(path, self.library)
+            if "avx512f" not in path.target.features:  # PeachPy lacks too much of it
+                yield encoder.check_encoding(path, self.workshop, self.library)
         if self.machine and (missing := path.target.missing_features()):
             yield from self._interpreted(self.machine, f"this CPU lacks {', '.join(missing)}")
         else:

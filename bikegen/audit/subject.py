@@ -113,7 +113,9 @@ class Subject:
         paths = [_path(scheme, path, manifest["paths"][path.name]) for path in target.paths] or [
             _path(scheme, target, {**manifest, "prefix": scheme.name, "directory": "src"})
         ]
-        tunings = {name: tuning_from_json(data) for name, data in manifest["tuning"].items()}
+        tunings = {
+            name: tuning_from_json(data) for name, data in manifest.get("tuning", {}).items()
+        }
         return cls(
             scheme, target, resolve(manifest["strategies"]), tunings, tuple(paths), manifest, files
         )

@@ -11,6 +11,7 @@ Report = Mapping[str, Any]
 _WIDTH = 100
 _MARGIN = " " * 12
 _MOST_FINDINGS = 8
+_FEW_CIRCUITS = 5
 _MOST_DIGITS = 64
 
 
@@ -27,6 +28,15 @@ def summary(report: Report) -> str:
             lines += _finding(finding)
         if (more := len(check["findings"]) - _MOST_FINDINGS) > 0:
             lines.append(f"{_MARGIN}* and {more} more, which --json lists")
+    lines += ["", "Circuits:"] * bool(report["circuits"])
+    for circuit in main_circuits(report):
+        figures = "{gates} gates, depth {depth}, {live_values} live values".format_map(circuit)
+        published = f"; published: {circuit['published']}" if circuit["published"] else ""
+        lines += _wrapped(
+            f"{circuit['name']}, {circuit['title']}: {figures}{published}", "  ", "    "
+        )
+    if more := len(report["circuits"]) - len(main_circuits(report)):
+        lines.append(f"  and {more} more, which --json lists")
     lines += ["", "Not checked:"]
     lines += [line for limit in report["not_checked"] for line in _wrapped(limit, "  ", "    ")]
     return "\n".join([*lines, "", verdict(report)])
@@ -46,6 +56,11 @@ def verdict(report: Report) -> str:
     return f"FAILED{' under --strict' * (not counts[Outcome.FAILED])}: {tally}"
 
 
+def main_circuits(report: Report) -> list[Report]:
+    """An FFT has hundreds. Those with published counts stay, and the first few."""
+    return [c for i, c in enumerate(report["circuits"]) if i < _FEW_CIRCUITS or c["published"]]
+
+
 def place(finding: Report) -> str:
     line = ":".join(str(part) for part in (finding["file"], finding["line"]) if part)
     return ", ".join(filter(None, (line, finding["kernel"])))
@@ -57,7 +72,8 @@ def _finding(finding: Report) -> Iterator[str]:
     )
     for name, digits in (finding["input"] or {}).items():
         rest = "... (--json has all)" * (len(digits) > _MOST_DIGITS)
-        yield f"{_MARGIN}    {name} = {digits[: _MOST_DIGITS // 2 if rest else None]}{rest}"
+        shown = digits[: _MOST_DIGITS // 2 if rest else None]
+        yield from _wrapped(f"{name} = {shown}{rest}", f"{_MARGIN}    ", f"{_MARGIN}      ")
 
 
 def _wrapped(text: str, first: str, later: str = f"{_MARGIN}  ") -> list[str]:

@@ -16,6 +16,7 @@ from .runner import Buffer, Call, Failure, Runner
 from .subject import CodePath
 
 T = TypeVar("T")
+SEED = 0
 SLOW_CASES = 3
 
 
@@ -26,9 +27,9 @@ class Unspecified(Exception):
 class Trial:
     """Inputs are seeded, so that a report can be reproduced."""
 
-    def __init__(self, path: CodePath, runner: Runner, seed: str) -> None:
+    def __init__(self, path: CodePath, runner: Runner, name: str) -> None:
         self.scheme, self.kernels, self._runner = path.scheme, path.kernels, runner
-        self.draw = random.Random(seed)
+        self.draw = random.Random(f"{name} {SEED}")
         self.called: set[str] = set()
         self.count = 0
         """Of the cases so far."""

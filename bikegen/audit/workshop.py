@@ -51,6 +51,11 @@ class Workshop:
         except ToolError as error:
             raise self._damaged(f"{source} does not compile", error) from error
 
+    def preprocessed(self, source: str, *options: str) -> str:
+        """As plain C99, with stand-ins for the standard headers."""
+        headers = data_directory("runtime") / "audit" / "include"
+        return self.run(["-E", "-undef", "-nostdinc", "-I", headers, *options, source])
+
     def library(self) -> Binary:
         """The tree's code, with none of the host's."""
         path, target = self.directory / "library.elf", self.subject.target

@@ -1,0 +1,5 @@
+/* For pycparser, which cannot read the real header. */
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned int uint32_t;
+typedef unsigned long long uint64_t;

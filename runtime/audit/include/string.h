@@ -1,0 +1,1 @@
+/* For pycparser, which cannot read the real header and needs no prototypes. */

@@ -1,0 +1,28 @@
+"""A seeded part of the mutation campaign, and the audit's account of the instructions."""
+
+import pytest
+
+from audit_support import workshop_of
+from bikegen.audit import kernels, static, trial
+from bikegen.audit.interpreted import Interpreted
+from bikegen.audit.results import Outcome
+from mutants import SURVIVED, campaign
+
+
+@pytest.mark.parametrize(("target", "count"), [("avx2", 6), ("m4", 3)])
+def test_no_mutant_survives(target, count):
+    """The loop ends only once `count` mutants have failed a check or survived."""
+    fates = campaign(workshop_of(target), count, seed=1)
+    assert [str(mutant) for mutant, fate in fates if fate == SURVIVED] == []
+
+
+@pytest.mark.parametrize("target", ["avx2", "m4"])
+def test_interpreted_kernels_give_what_executed_ones_do(target, monkeypatch):
+    """The proofs rest on the same tables, so a wrong entry must show here."""
+    monkeypatch.setattr(trial, "SLOW_CASES", 2)
+    workshop = workshop_of(target)
+    (path,), library = workshop.subject.paths, workshop.library()
+    runner = Interpreted(path, library, static.machine_for(path, library))
+    assert {check.outcome for check in kernels.check_kernels(path, None, runner)} == {
+        Outcome.SAMPLED
+    }
