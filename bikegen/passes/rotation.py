@@ -186,6 +186,8 @@ class Walk:
         # Delay lines that do not fit in registers go through memory.
         spilled = max(0, (1 << lasts[-1].stages) - (1 << costs.fused_stages)) / 4
         memory = (spilled + len(self.coarse)) * (costs.load + costs.store)
+        if counting and costs.adder_batch > 1 and not self.coarse:
+            memory += costs.load  # the pass has two places to store to, and spills a pointer
         word = stages * costs.select + align + summing + memory
         step = self.folding.words * word + self.advance.reach * (align + costs.select + costs.store)
         calls = (4 + self.advance.stride * len(self.coarse)) * costs.call
