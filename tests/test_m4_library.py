@@ -77,9 +77,9 @@ def observe(library, seed, forged=False):
     return seen
 
 
-def differences(library, *others):
+def differences(library, *others, first=None):
     """What tells one set of secrets from others, as (operation, means)."""
-    first, found = observe(library, 0), set()
+    first, found = first or observe(library, 0), set()
     for seed, forged in others:
         for name, (run, stack, fpu) in observe(library, seed, forged).items():
             first_run, first_stack, first_fpu = first[name]
@@ -98,12 +98,9 @@ def differences(library, *others):
 def test_presets(scheme):
     """One test, so that each is built once."""
     library = emulated(tree_of(scheme, "m4"))
-    assert not differences(library, (1, True))
-    # With the frames of the functions that draw the coins.
-    runs = [
-        library.measure(name.removesuffix("_derand"), *arguments[:3])
-        for name, arguments in calls_with_secrets(scheme, 0, False).items()
-    ]
+    seen = observe(library, 0)
+    assert not differences(library, (1, True), first=seen)
+    runs = [run for run, _, _ in seen.values()]
     ram, flash = LIMITS[scheme.name]
     assert max(run.stack_bytes for run in runs) + library.image.static_ram_bytes <= ram * KB
     assert library.image.flash_bytes < flash * KB
