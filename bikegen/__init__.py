@@ -7,6 +7,7 @@ module is internal and may change.
 from . import decoders, presets
 from .circuits.command import xor_circuits
 from .commands import audit, bench, build, generate, kat, params, tune
+from .dfr.command import dfr, replay
 from .errors import BikegenError, CheckError, InputError, ToolError
 from .scheme import Scheme
 from .spec import load_scheme
@@ -28,11 +29,13 @@ __all__ = [
     "bench",
     "build",
     "decoders",
+    "dfr",
     "generate",
     "kat",
     "load_scheme",
     "params",
     "presets",
+    "replay",
     "tune",
     "xor_circuits",
 ]

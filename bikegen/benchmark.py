@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from . import model
 from .bounds import bounds
 from .errors import CheckError, InputError
 from .library import Library
+from .scheme import Scheme
 from .stopwatch import Buffer, NativeCall, Stopwatch, buffer, kernel_call
 from .targets import cpu_info
 from .tree import Tree
@@ -37,13 +39,13 @@ def find_peer(path: Path) -> Path:
 
 def measure(tree: Tree, directory: Path, against: Path | None, rounds: int) -> dict[str, Any]:
     """`directory` holds the tree, compiled with its internals exposed."""
-    stopwatch, handle = Stopwatch(directory), Library(tree.scheme, directory).handle
-    sides = [_operations(handle, f"{tree.scheme.name}_", "the emitted library")[0]]
+    stopwatch, library = Stopwatch(directory), Library(tree.scheme, directory)
+    sides = [_own_operations(library)]
     if against:
         sides.append(_peer_operations(against, stopwatch, tree.scheme.public_key_bytes))
     operations = {}
-    for name, title in OPERATIONS.items():
-        log.info("timing %s", title)
+    for name in sides[0]:
+        log.info("timing %s", OPERATIONS[name])
         calls = [side[name] for side in sides]
         times = stopwatch.alternate(calls, rounds)
         results = [
@@ -54,7 +56,7 @@ def measure(tree: Tree, directory: Path, against: Path | None, rounds: int) -> d
     log.info("timing the kernels")
     kernels: dict[str, dict[str, Any]] = {}
     for name, kernel in tree.kernels.items():
-        call = kernel_call(handle, tree.running.symbol(kernel), kernel)
+        call = kernel_call(library.handle, tree.running.symbol(kernel), kernel)
         kernels[name] = _summary(stopwatch.alternate([call], max(1, rounds // 8))[0])
     for name, (nanoseconds, unit) in bounds(tree, stopwatch, max(1, rounds // 8)).items():
         kernels[name] |= {"bound_ns": nanoseconds, "busiest_unit": unit}
@@ -62,18 +64,31 @@ def measure(tree: Tree, directory: Path, against: Path | None, rounds: int) -> d
 
 
 def speedups(stopwatch: Stopwatch, new: Library, old: Library, rounds: int) -> dict[str, float]:
-    sides = [_operations(x.handle, f"{x.scheme.name}_", "the library")[0] for x in (old, new)]
-    times = {name: stopwatch.alternate([s[name] for s in sides], rounds) for name in OPERATIONS}
+    sides = [_own_operations(library) for library in (old, new)]
+    times = {name: stopwatch.alternate([s[name] for s in sides], rounds) for name in sides[0]}
     return {name: float(np.median(np.divide(a, b))) for name, (a, b) in times.items()}
 
 
+def given_keys(scheme: Scheme) -> tuple[bytes, ...]:
+    """The model's, for a library that cannot generate its own."""
+    return () if scheme.keygen else model.some_keypair(scheme, bytes(64))
+
+
+def _own_operations(library: Library) -> dict[str, NativeCall]:
+    prefix, keys = f"{library.scheme.name}_", given_keys(library.scheme)
+    return _operations(library.handle, prefix, "the emitted library", keys)[0]
+
+
 def _operations(
-    library: ctypes.CDLL, prefix: str, title: str
+    library: ctypes.CDLL, prefix: str, title: str, keys: Sequence[bytes] = ()
 ) -> tuple[dict[str, NativeCall], Buffer]:
     """The three calls, each run once so that the next has honest input; and the public key."""
     pk, sk, ct, sent, received = (buffer(_ANY_KEY_BYTES) for _ in range(5))
     arguments = {"keypair": (pk, sk), "enc": (ct, sent, pk), "dec": (received, ct, sk)}
-    calls = {name: NativeCall(library, prefix + name, arguments[name]) for name in OPERATIONS}
+    if keys:
+        for key, array in zip(keys, arguments.pop("keypair"), strict=True):
+            array[: len(key)] = np.frombuffer(key, np.uint8)
+    calls = {name: NativeCall(library, prefix + name, arguments[name]) for name in arguments}
     for name, call in calls.items():
         if status := call():
             raise CheckError(f"{prefix}{name} of {title} returned {status}")

@@ -8,12 +8,16 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import commands, reports
+from . import commands, decoders, reports
 from .audit import tree_directory
 from .audit.summary import summary
 from .circuits import command as xor
+from .dfr import options as dfr_options
+from .dfr import report as dfr_report
+from .dfr.command import dfr, replay
 from .errors import BikegenError, CheckError, InputError
 from .presets import PRESETS
+from .ring import next_valid, parse_range
 from .spec import FIELDS, load_scheme
 from .strategies import STRATEGIES
 from .targets import FLOAT_ABIS, TARGETS
@@ -26,8 +30,10 @@ _SUMMARIES = {
     "bench": "time the operations and the kernels; for m4, model their cycles",
     "audit": "check from the machine code that a set or a tree is correct and constant-time",
     "tune": "time the strategies and their knobs on this machine, and write a profile",
-    "params": "show sizes, the threshold, the plans and warnings",
+    "params": "show sizes, thresholds, attack costs, the plans and warnings; rank values of r",
+    "dfr": "simulate decoding failures",
 }
+_REPLAY = "decode saved failures step by step in the reference model"
 _INTERRUPTED = 130
 
 
@@ -62,7 +68,17 @@ def _run(arguments: argparse.Namespace) -> str:
     """Returns what goes to standard output."""
     if arguments.command == "xor":
         return _shown(xor.run(arguments), reports.xor_text, arguments.json)
-    scheme = load_scheme(arguments.spec, **_fields(arguments))
+    if arguments.command == "replay":
+        return _shown(replay(arguments.file), dfr_report.replay_text, arguments.json)
+    fields, search = _fields(arguments), getattr(arguments, "search", None)
+    if search is not None:
+        search = parse_range(search, "--search")
+    keywords = dfr_options.keywords(arguments) if arguments.command == "dfr" else {}
+    if arguments.spec is None and (lengths := search or keywords.get("sweep")):
+        fields.setdefault("r", str(next_valid(max(lengths)) or max(lengths)))
+    scheme = load_scheme(arguments.spec, **fields)
+    if arguments.command == "dfr":
+        return _shown(dfr(scheme, **keywords), dfr_report.text, arguments.json)
     if arguments.command == "tune":
         out = arguments.out or f"{scheme.name}.tuning.json"
         report = commands.tune(scheme, out, seconds=arguments.seconds, target=arguments.target)
@@ -86,7 +102,7 @@ def _run(arguments: argparse.Namespace) -> str:
             )
             layout = reports.bench_text
         case _:
-            report = commands.params(scheme, **options)
+            report = commands.params(scheme, search=search, **options)
             layout = reports.params_text
     return _shown(report, layout, arguments.json)
 
@@ -157,7 +173,7 @@ def _parser() -> argparse.ArgumentParser:
     }
     for name, subparser in command.items():
         _add_common_options(subparser)
-        if name != "tune":
+        if name not in ("tune", "dfr"):
             _add_code_options(subparser)
     command["tune"].add_argument("--out", metavar="FILE", help="default: NAME.tuning.json")
     command["tune"].add_argument(
@@ -191,7 +207,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     command["bench"].add_argument("--plot", metavar="FILE", help="also draw an .svg or .png")
     _add_audit_options(command["audit"])
-    for name in ("bench", "audit", "tune", "params"):
+    command["params"].add_argument("--search", metavar="LOW..HIGH", help="rank the valid r there")
+    dfr_options.add_arguments(command["dfr"])
+    command["replay"] = subparsers.add_parser("replay", help=_REPLAY, description=_REPLAY)
+    command["replay"].add_argument("file", metavar="FILE", help="from `dfr --save-failures`")
+    command["replay"].add_argument("--quiet", action="store_true", help="show no progress")
+    for name in ("bench", "audit", "tune", "params", "dfr", "replay"):
         command[name].add_argument("--json", action="store_true", help="print one JSON object")
     xor.add_arguments(
         subparsers.add_parser("xor", help=xor.SUMMARY, description=xor.SUMMARY, allow_abbrev=False)
@@ -222,7 +243,17 @@ def _add_common_options(parser: argparse.ArgumentParser) -> None:
     scheme.add_argument("--w", help="row weight")
     scheme.add_argument("--t", help="error weight")
     scheme.add_argument("--threshold", metavar="A,B,MIN", help="max(floor(A * S + B), MIN)")
-    scheme.add_argument("--decoder", metavar="NAME", help="default: bgf")
+    scheme.add_argument(
+        "--decoder", metavar="NAME", help=f"{'|'.join(decoders.NAMES)}; default: bgf"
+    )
+    scheme.add_argument("--iterations", metavar="N", help="of the decoder")
+    scheme.add_argument(
+        "--no-keygen",
+        dest="keygen",
+        action="store_const",
+        const="false",
+        help="leave out key generation, so that any r serves",
+    )
     scheme.add_argument("--profile", metavar="NAME", help="default: round4")
     parser.add_argument(
         "--target", metavar="|".join(TARGETS), help="default: the fastest that this machine runs"

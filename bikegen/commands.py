@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from . import benchmark, known_answers, presets, toolchain
+from . import bench_plot, benchmark, known_answers, lengths, presets, toolchain
 from .audit import Options, load_audit, tree_directory
 from .choices import Tuning
 from .errors import InputError, require_integer
@@ -20,12 +20,15 @@ from .library import Implementation, Library
 from .output import Destination
 from .plans import make_plans
 from .plot import Plot
+from .ring import checked_range
 from .scheme import Scheme
+from .security import attack_bits
 from .self_test import TRIALS, self_test
-from .spec import Spec, load_scheme
+from .spec import Spec, describe, load_scheme
 from .strategies import resolve
 from .targets import Target, find_target
-from .tree import Tree, compile_tree, describe
+from .threshold import derive_threshold
+from .tree import Tree, compile_tree
 from .tuning import command as tuner
 from .tuning import profile
 
@@ -91,6 +94,9 @@ def kat(
 ) -> str:
     """The text of NIST's .rsp file, computed by the emitted library."""
     require_integer("count", count, 1, 10_000)
+    spec = load_scheme(spec)
+    if not spec.keygen:
+        raise InputError("known answers begin with key generation, which this set leaves out")
     tree = _compile(spec, find_target(target, float_abi), strategies, tuning)
     with toolchain.compiled(tree) as directory:
         library = _load(tree, directory)
@@ -133,26 +139,39 @@ def bench(
             figures = benchmark.measure(tree, directory, peer, rounds)
     report = _report(tree.scheme, found, tree.strategies) | figures
     if picture:
-        picture.draw(report, Path(against or "").stem)
+        bench_plot.draw(picture, report, Path(against or "").stem)
     return report
 
 
 def params(
     spec: Spec,
     *,
+    search: tuple[int, int] | None = None,
     target: str | None = None,
     strategies: Strategies = None,
     tuning: PathLike | None = None,
     float_abi: str | None = None,
 ) -> dict[str, Any]:
-    """Sizes, the threshold, the plans and any warnings. Nothing is compiled."""
+    """Sizes, thresholds, attack costs, the plans and any warnings. Nothing is compiled.
+
+    `search` is the lowest and the highest r to rank.
+    """
+    if search is not None:
+        if not isinstance(search, tuple | list) or len(search) != 2:
+            raise InputError(f"search is a pair such as (11000, 13000), not {search!r}")
+        checked_range(*search, "the search")
     scheme, found, chosen = load_scheme(spec), find_target(target, float_abi), resolve(strategies)
     report = _report(scheme, found, chosen)
-    if problem := scheme.ring.why_no_inversion():
+    if scheme.keygen and (problem := scheme.ring.why_no_inversion()):
         report["warnings"].insert(0, f"No library can be generated: {problem}.")
     path, tunings = found.running, _tunings(scheme, found, tuning)
     plans = make_plans(scheme, path.machine, chosen, tunings.get(path.name))
-    return report | {"plans": plans.summary()}
+    derived = derive_threshold(scheme.r, scheme.w, scheme.t).threshold
+    report |= {"derived_threshold": derived.to_json(), "security": attack_bits(scheme)}
+    report["plans"] = plans.summary()
+    if search is not None:
+        report["search"] = lengths.search(scheme, path.machine, *search)
+    return report
 
 
 def audit(
@@ -205,7 +224,7 @@ def _compile(
 ) -> Tree:
     """Everything that can be refused is refused before the work starts."""
     scheme, chosen = load_scheme(spec), resolve(strategies)
-    scheme.ring.require_inversion()
+    scheme.require_library()
     tunings = _tunings(scheme, target, tuning)
     if to_run:
         target.require_host()

@@ -1,53 +1,270 @@
-"""Bit-flipping decoders, each a fixed list of steps."""
+"""Bit-flipping decoders, each a fixed list of steps.
 
-from collections.abc import Callable
+Every step computes all counters from one syndrome, and then flips positions at once.
+"""
+
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
+from fractions import Fraction
+from typing import Any
 
 from .errors import InputError, require_integer
+from .threshold import MAX_INTERCEPT, Threshold
 
-__all__ = ["bgf"]
+__all__ = ["b", "bg", "bgb", "bgf", "bike_flip", "black", "compose", "gray", "main", "qcbits"]
+
+MAX_ITERATIONS = 100
+MAX_STEPS = 3 * MAX_ITERATIONS
+MAX_MARGIN = 255
+CUSTOM = "custom"
+_QCBITS = tuple(Fraction(threshold, 45) for threshold in (29, 27, 25, 24, 23, 23))
+
+Given = Threshold | int | Fraction | None
+"""A rule of the syndrome's weight, a constant, a share of d, or the default of the step's kind."""
 
 
-class Step(Enum):
-    """Every step computes all counters from one syndrome, then flips positions at once."""
-
+class Kind(StrEnum):
     MAIN = "main"
-    """Flip where the counter reaches the threshold: the black set. Near misses are gray."""
     BLACK = "black"
-    """Flip the black positions whose new counter is above a majority."""
     GRAY = "gray"
-    """The same for the gray positions."""
+
+
+@dataclass(frozen=True)
+class Floor:
+    """`delta` above the point that lies `thirds` thirds of the way from a majority to the threshold
+    of the first syndrome.
+    """
+
+    thirds: int
+    delta: int | None
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: Kind
+    threshold: Given = None
+    floor: Floor | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.threshold, Fraction):
+            if not 0 < self.threshold <= 1:
+                raise InputError(f"a threshold of {self.threshold} of d must lie in (0, 1]")
+        elif not isinstance(self.threshold, Threshold | None):
+            require_integer("a step's threshold", self.threshold, 1, MAX_INTERCEPT)
+        if self.floor:
+            require_integer("thirds", self.floor.thirds, 0, 3)
+            if self.floor.delta is not None:
+                require_integer("delta", self.floor.delta, 0, MAX_MARGIN)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A step of one scheme, with nothing left to a default."""
+
+    kind: Kind
+    line: Threshold
+    majority: int
+    thirds: int | None = None
+    """None for a step without a floor."""
+    delta: int = 0
+
+    def __call__(self, weight: int, first_weight: int) -> int:
+        if self.thirds is None:
+            return self.line(weight)
+        blend = self.thirds * self.line(first_weight) + (3 - self.thirds) * self.majority
+        return max(self.line(weight), blend // 3 + self.delta)
+
+    def __str__(self) -> str:
+        text = f"{self.kind} at {self.line if self.line.a else self.line(0)}"
+        if self.thirds is None:
+            return text
+        blend = f"({self.thirds} * T0 + {3 - self.thirds} * {self.majority}) // 3"
+        return f"{text}, and at least {blend} + {self.delta}"
 
 
 @dataclass(frozen=True)
 class Decoder:
-    """What `bgf` returns."""
+    """What `compose` and the presets return."""
 
     name: str
     steps: tuple[Step, ...]
     gray_margin: int
 
+    def __post_init__(self) -> None:
+        if self.name not in (*_BY_NAME, CUSTOM):
+            raise InputError(f"unknown decoder {self.name!r}: choose from {', '.join(_BY_NAME)}")
+        require_integer("the number of steps", len(self.steps), 1, MAX_STEPS)
+        require_integer("gray_margin", self.gray_margin, 0, MAX_MARGIN)
+        for step in self.steps:
+            if not isinstance(step, Step):
+                raise InputError(f"a step is decoders.main(), black() or gray(), not {step!r}")
+        if self.steps[0].kind is not Kind.MAIN:
+            raise InputError(
+                f"a {self.steps[0].kind} step rechecks the main step before it, so the first "
+                "step must be main()"
+            )
+
     @property
     def iterations(self) -> int:
-        return self.steps.count(Step.MAIN)
+        return sum(step.kind is Kind.MAIN for step in self.steps)
 
     def __str__(self) -> str:
-        return f"{self.name}(iterations={self.iterations}, gray_margin={self.gray_margin})"
+        has_gray = any(step.kind is Kind.GRAY for step in self.steps)
+        margin = f", gray_margin={self.gray_margin}" * has_gray
+        return f"{self.name}(iterations={self.iterations}{margin})"
+
+    def is_rechecked(self, number: int, kind: Kind) -> bool:
+        """Whether step `number` is a main one, whose set of this kind a later step reads."""
+        kinds = [*(step.kind for step in self.steps[number + 1 :]), Kind.MAIN]
+        return self.steps[number].kind is Kind.MAIN and kind in kinds[: kinds.index(Kind.MAIN)]
+
+    @property
+    def keeps_black_set(self) -> bool:
+        """Whether it is needed beyond the second step, until which it equals the estimate."""
+        return any(step.kind is Kind.BLACK for step in self.steps[2:])
+
+    def rules(self, d: int, default: Threshold) -> tuple[Rule, ...]:
+        return tuple(_rule(step, d, default) for step in self.steps)
+
+
+def _rule(step: Step, d: int, default: Threshold) -> Rule:
+    given, majority = step.threshold, (d + 1) // 2
+    if given is None:
+        given = default if step.kind is Kind.MAIN else majority + 1
+    elif isinstance(given, Fraction):
+        given = max(1, int(given * d + Fraction(1, 2)))
+    line = given if isinstance(given, Threshold) else Threshold(0, given, given)
+    if step.floor is None:
+        return Rule(step.kind, line, majority)
+    # No rule for delta is known. This one gives the 3, 5 and 6 of BIKE's three levels.
+    delta = (d + 11) // 22 if step.floor.delta is None else step.floor.delta
+    return Rule(step.kind, line, majority, step.floor.thirds, delta)
+
+
+# --- Steps
+
+
+def main(threshold: Given = None) -> Step:
+    """Flip where the counter reaches the threshold: the black set. Near misses are gray."""
+    return Step(Kind.MAIN, threshold)
+
+
+def black(threshold: Given = None) -> Step:
+    """Flip the last main step's black positions whose new counter is above a majority."""
+    return Step(Kind.BLACK, threshold)
+
+
+def gray(threshold: Given = None) -> Step:
+    """The same for its gray positions."""
+    return Step(Kind.GRAY, threshold)
+
+
+def compose(steps: Iterable[Step], gray_margin: int = 3) -> Decoder:
+    if not isinstance(steps, Iterable):
+        raise InputError(f"a decoder is composed of a list of steps, not of {steps!r}")
+    return Decoder(CUSTOM, tuple(steps), gray_margin)
+
+
+# --- Presets
+
+_B = (main(), black())
+_BG = (*_B, gray())
+
+
+def b(iterations: int = 4) -> Decoder:
+    """Black: every iteration rechecks its black set. [DGK20a]"""
+    return Decoder("b", _B * _checked(iterations), 3)
+
+
+def bg(iterations: int = 3, gray_margin: int = 3) -> Decoder:
+    """Black-Gray: every iteration rechecks its black and gray sets. [DGK20a]"""
+    return Decoder("bg", _BG * _checked(iterations), gray_margin)
+
+
+def bgb(iterations: int = 4, gray_margin: int = 3) -> Decoder:
+    """Black-Gray-Black: only the first iteration rechecks its gray set. [DGK20a]"""
+    return Decoder("bgb", _BG + _B * (_checked(iterations) - 1), gray_margin)
 
 
 def bgf(iterations: int = 5, gray_margin: int = 3) -> Decoder:
-    """Black-Gray-Flip: the first iteration also rechecks its black and gray sets. [DGK20a]"""
-    require_integer("iterations", iterations, 1, 100)
-    require_integer("gray_margin", gray_margin, 0, 255)
-    steps = (Step.MAIN, Step.BLACK, Step.GRAY) + (Step.MAIN,) * (iterations - 1)
-    return Decoder("bgf", steps, gray_margin)
+    """Black-Gray-Flip: only the first iteration rechecks anything. [DGK20a]"""
+    return Decoder("bgf", _BG + (main(),) * (_checked(iterations) - 1), gray_margin)
 
 
-_BY_NAME: dict[str, Callable[[], Decoder]] = {"bgf": bgf}
+def bike_flip(iterations: int = 7, delta: int | None = None) -> Decoder:
+    """Main steps whose floor sinks in thirds from the first threshold to a majority.
+
+    Its details have not been checked against BIKE's specification.
+    """
+    floors = (Floor(max(0, 3 - i), delta) for i in range(_checked(iterations)))
+    return Decoder("bike-flip", tuple(Step(Kind.MAIN, None, floor) for floor in floors), 3)
+
+
+def qcbits(iterations: int = 6) -> Decoder:
+    """Main steps at QcBits's fixed thresholds, in proportion to d. The last repeats. [GAB]"""
+    shares = _QCBITS + _QCBITS[-1:] * _checked(iterations)
+    return Decoder("qcbits", tuple(map(main, shares[:iterations])), 3)
+
+
+_BY_NAME: dict[str, Callable[..., Decoder]] = {
+    "b": b,
+    "bg": bg,
+    "bgb": bgb,
+    "bgf": bgf,
+    "bike-flip": bike_flip,
+    "qcbits": qcbits,
+}
+NAMES = tuple(_BY_NAME)
+
+
+def _checked(iterations: int) -> int:
+    require_integer("iterations", iterations, 1, MAX_ITERATIONS)
+    return iterations
 
 
 def by_name(name: str) -> Decoder:
-    if name.lower() not in _BY_NAME:
+    if (preset := _BY_NAME.get(name.strip().lower().replace("_", "-"))) is None:
         raise InputError(f"unknown decoder {name!r}: choose from {', '.join(_BY_NAME)}")
-    return _BY_NAME[name.lower()]()
+    return preset()
+
+
+def with_iterations(decoder: Decoder, iterations: int) -> Decoder:
+    if decoder.name == CUSTOM:
+        raise InputError("a composed decoder has the steps that it lists: leave out iterations")
+    floor = decoder.steps[0].floor
+    steps = _BY_NAME[decoder.name](iterations, *([floor.delta] if floor else [])).steps
+    return Decoder(decoder.name, steps, decoder.gray_margin)
+
+
+# --- In manifests and reports
+
+
+def to_json(decoder: Decoder) -> dict[str, Any]:
+    steps = [_step_to_json(step) for step in decoder.steps]
+    return {"name": decoder.name, "steps": steps, "gray_margin": decoder.gray_margin}
+
+
+def from_json(data: dict[str, Any]) -> Decoder:
+    return Decoder(data["name"], tuple(map(_step_from_json, data["steps"])), data["gray_margin"])
+
+
+def _step_to_json(step: Step) -> str | dict[str, Any]:
+    given: object = step.threshold
+    if isinstance(given, Threshold | Fraction):
+        given = given.to_json() if isinstance(given, Threshold) else str(given)
+    details = {"threshold": given, "floor": step.floor and [step.floor.thirds, step.floor.delta]}
+    details = {key: value for key, value in details.items() if value is not None}
+    return {"kind": step.kind.value, **details} if details else step.kind.value
+
+
+def _step_from_json(data: str | dict[str, Any]) -> Step:
+    if isinstance(data, str):
+        return Step(Kind(data))
+    given, floor = data.get("threshold"), data.get("floor")
+    if isinstance(given, list):
+        given = Threshold(*given)
+    elif isinstance(given, str):
+        numerator, _, denominator = given.partition("/")
+        given = Fraction(int(numerator), int(denominator or 1) or 1)
+    return Step(Kind(data["kind"]), given, floor and Floor(*floor))

@@ -5,12 +5,12 @@ r coefficients, that of x^i at index i.
 """
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .decoders import Step
+from .decoders import Kind
 from .errors import InputError
 from .scheme import SEED_BYTES, Scheme
 
@@ -103,34 +103,38 @@ def counters(syndrome: Bits, positions: Iterable[int]) -> NDArray[np.int64]:
     return total
 
 
-def syndrome_of(c0: Bits, e: Bits, h: Bits) -> Bits:
-    """What is left of the syndrome c0 * h0 once the estimate e is taken off."""
-    return multiply(h[0], c0 ^ e[0]) ^ multiply(h[1], e[1])
+def syndrome_of(e: Bits, h: Bits) -> Bits:
+    return multiply(h[0], e[0]) ^ multiply(h[1], e[1])
 
 
 def decode(scheme: Scheme, c0: Bits, h: Bits) -> Bits:
     """The decoder's final estimate of the error, given the secret rows h0 and h1."""
+    *_, estimate = estimates(scheme, multiply(h[0], c0), h)
+    return estimate
+
+
+def estimates(scheme: Scheme, first_syndrome: Bits, h: Bits) -> Iterator[Bits]:
+    """The estimate after each step."""
     e = np.zeros((2, scheme.r), np.uint8)
     black = gray = np.zeros((2, scheme.r), np.bool_)
-    for step in scheme.decoder.steps:
-        syndrome = syndrome_of(c0, e, h)
+    for rule in scheme.rules:
+        syndrome = first_syndrome ^ syndrome_of(e, h)
         count = np.array([counters(syndrome, np.flatnonzero(row).tolist()) for row in h])
-        if step is Step.MAIN:
-            threshold = scheme.threshold(int(syndrome.sum()))
-            black = count >= threshold
-            gray = (count >= threshold - scheme.decoder.gray_margin) & ~black
-            e ^= black
+        threshold = rule(int(syndrome.sum()), int(first_syndrome.sum()))
+        flips = count >= threshold
+        if rule.kind is Kind.MAIN:
+            black, gray = flips, (count >= threshold - scheme.decoder.gray_margin) & ~flips
         else:
-            e ^= (black if step is Step.BLACK else gray) & (count >= scheme.masked_threshold)
-    return e
+            flips &= black if rule.kind is Kind.BLACK else gray
+        e = e ^ flips
+        yield e
 
 
 # --- The KEM
 
 
 def keypair(scheme: Scheme, coins: bytes) -> tuple[bytes, bytes]:
-    """(pk, sk) from 64 random bytes."""
-    scheme.ring.require_inversion()
+    """(pk, sk) from 64 random bytes. Where the ring does not promise an inverse, it may fail."""
     require_length("coins", coins, 2 * SEED_BYTES)
     seed, sigma = coins[:SEED_BYTES], coins[SEED_BYTES:]
     words = stream(seed, scheme.w)
@@ -138,6 +142,16 @@ def keypair(scheme: Scheme, coins: bytes) -> tuple[bytes, bytes]:
     h0, h1 = from_positions(p0, scheme.r), from_positions(p1, scheme.r)
     pk = pack(multiply(h1, invert(h0)))
     return pk, np.array(p0 + p1, "<u4").tobytes() + pack(h0) + pack(h1) + pk + sigma
+
+
+def some_keypair(scheme: Scheme, coins: bytes) -> tuple[bytes, bytes]:
+    """In any ring: draw again until h0 has an inverse."""
+    for _ in range(1000):
+        try:
+            return keypair(scheme, coins)
+        except InputError:
+            coins = hashlib.shake_256(coins).digest(2 * SEED_BYTES)
+    raise InputError(f"hardly any key of weight {scheme.d} has an inverse: change r or w")
 
 
 def encaps(scheme: Scheme, pk: bytes, m: bytes) -> tuple[bytes, bytes]:
@@ -162,7 +176,7 @@ def decaps(scheme: Scheme, sk: bytes, ct: bytes) -> bytes:
     m = mask_message(c1, e)
     accepted = (
         np.array_equal(error_of(scheme, m), e)
-        and not syndrome_of(c0, e, h).any()
+        and np.array_equal(syndrome_of(e, h), multiply(h[0], c0))
         and pack(c0) + c1 == ct
     )
     return digest(m if accepted else sigma, ct)

@@ -13,6 +13,8 @@ from .tree import MANIFEST, MANIFEST_FORMAT, Tree, digest
 
 log = logging.getLogger("bikegen")
 
+_MARKED_BYTES = 4096
+
 
 def write_files(directory: Path, files: Mapping[str, str]) -> None:
     """For a directory that bikegen has just made."""
@@ -31,6 +33,19 @@ def require_writable(path: Path, option: str) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"cannot write to {path}: choose another {option}")
+
+
+def require_ours(path: Path, mark: str, option: str) -> None:
+    """bikegen puts `mark` near the start of each file of this kind."""
+    require_writable(path, option)
+    if path.exists():
+        with path.open("rb") as file:
+            beginning = file.read(_MARKED_BYTES)
+        if beginning and mark.encode() not in beginning:
+            raise InputError(
+                f"{path} was not written by bikegen for {option}, so it will not be overwritten: "
+                f"move it away, or choose another {option}"
+            )
 
 
 def replace_file(path: Path, contents: bytes) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from . import kernels
 from .choices import Tuning
 from .emitted import Listing, Mix, Unit, prototype
+from .errors import ensure
 from .ir import Kernel
 from .ir.nodes import callees_first
 from .plans import Plans, make_plans
@@ -20,7 +21,7 @@ RUNTIME_STACK_BYTES = 1024
 """An allowance for the frames of the C runtime between an operation and a kernel."""
 _RUNTIME = (
     *("decode.c", "decode.h", "element.h", "factor.h", "hash.c", "hash.h"),
-    *("kem.c", "platform.h", "words.h"),
+    *("kem.c", "platform.h", "rule.h", "words.h"),
 )
 
 
@@ -55,6 +56,8 @@ def compile_path(
     plans = make_plans(scheme, target.machine, strategies, tuning)
     units = kernels.units(scheme, target.machine, plans)
     exported = [kernel for unit in units for kernel in unit.exports]
+    secrets = (p.secret for kernel in callees_first(exported) for p in kernel.parameters)
+    ensure(all(secrets), "no kernel of a KEM treats a buffer as public")
     prefix = f"{scheme.name}_path_{target.name}" if nested else scheme.name
 
     log.info("emitting the kernels")

@@ -20,6 +20,8 @@ from .passes.multiplication import Product, multiplication
 from .passes.rotation import Rotation, Walk
 from .passes.transpose import transposition
 from .scheme import Scheme
+from .threshold import Threshold
+from .tower import CantorBasis
 
 Dense = Product | FftProduct
 
@@ -40,13 +42,14 @@ class Plans:
     product: Dense
     rotation: Rotation
     adder_tree: AdderTree | BatchedTree
-    threshold: FixedPoint
+    thresholds: Mapping[Threshold, FixedPoint]
+    """Of each distinct rule of the decoder."""
     key_product: Walk | None
     """How to multiply by a half of the secret key: along a walk, or by `product` if None."""
     error_product: Walk | None
     """The same for e1."""
     inversion: Inversion | None
-    """None where r allows no inversion."""
+    """None without key generation."""
     keeps_spectra: bool
     """Whether the decoder transforms the key only once, where `product` is an FFT."""
 
@@ -55,7 +58,7 @@ class Plans:
         plans: dict[str, list[object]] = {
             "rotation": [self.rotation],
             "adder_tree": [self.adder_tree],
-            "threshold": [self.threshold],
+            "threshold": [*self.thresholds.values()],
             "multiplication": [*self.product.levels()],
             "key_product": [self.key_product or "dense" + ", by kept spectra" * self.keeps_spectra],
             "error_product": [self.error_product or "dense"],
@@ -71,7 +74,7 @@ def make_plans(
 ) -> Plans:
     r, d, choices = scheme.r, scheme.d, settle(strategies, tuning or {})
     strategies = {kernel: choice.strategy for kernel, choice in choices.items()}
-    product = _dense(scheme, choices["mul"], choices["mul"].applied_to(costs))
+    product = dense_product(r, scheme.basis, choices["mul"], choices["mul"].applied_to(costs))
     product.check(costs.digit_bits)
     rotate = _rotation(r, d, choices["rotate"], choices["rotate"].applied_to(costs))
     rotate.check()
@@ -80,24 +83,37 @@ def make_plans(
     tree = BatchedTree(steps, d, memory.adder_batch) if costs.adder_batch > 1 else adder_tree(steps)
     tree.check()
     transposition(costs.lane_bits).check()
-    # From d + 1 + margin up, nothing is black or gray.
-    threshold = fixed_point(scheme.threshold, r, d + 1 + scheme.decoder.gray_margin)
-    threshold.check(scheme.threshold, r)
-    inversion = None if scheme.ring.why_no_inversion() else _inversion(r, product, choices, costs)
+    thresholds = threshold_plans(scheme)
+    inversion = (
+        _inversion(r, product, choices, costs)
+        if scheme.keygen and not scheme.ring.why_no_inversion()
+        else None
+    )
     keeps = strategies["sparse"] == "search" and _spectra_fit(product, memory.words_left)
     by_key = _sparse(r, d, product.cost * (_KEPT_SHARE if keeps else 1), strategies, costs)
     by_error = _sparse(r, scheme.t, product.cost, strategies, costs)
     keeps &= not by_key
-    return Plans(choices, product, rotate, tree, threshold, by_key, by_error, inversion, keeps)
+    return Plans(choices, product, rotate, tree, thresholds, by_key, by_error, inversion, keeps)
 
 
-def _dense(scheme: Scheme, choice: Choice, costs: Costs) -> Dense:
+def threshold_plans(scheme: Scheme) -> dict[Threshold, FixedPoint]:
+    """From d + 1 + margin up, nothing is black or gray. A floor may take only a third of a line."""
+    has_floor = any(step.floor for step in scheme.decoder.steps)
+    maximum = (scheme.d + 1 + scheme.decoder.gray_margin) * (3 if has_floor else 1)
+    lines = dict.fromkeys(rule.line for rule in scheme.rules)
+    plans = {line: fixed_point(line, scheme.r, maximum) for line in lines}
+    for line, plan in plans.items():
+        plan.check(line, scheme.r)
+    return plans
+
+
+def dense_product(r: int, basis: CantorBasis, choice: Choice, costs: Costs) -> Dense:
     strategy = choice.strategy
     if strategy in fafft.STRATEGIES:
-        return fft_multiplication(scheme.r, strategy, scheme.basis, costs)
-    options: list[Dense] = [multiplication(scheme.r, strategy, costs, choice.splits)]
+        return fft_multiplication(r, strategy, basis, costs)
+    options: list[Dense] = [multiplication(r, strategy, costs, choice.splits)]
     if strategy == "search" and fafft.suits(costs):
-        options.append(fft_multiplication(scheme.r, "fafft", scheme.basis, costs))
+        options.append(fft_multiplication(r, "fafft", basis, costs))
     return min(options, key=lambda product: product.cost)
 
 

@@ -30,15 +30,18 @@ def find(spelling: str) -> Scheme | None:
 
 
 def is_preset(scheme: Scheme) -> bool:
-    """Whether `scheme` is a preset in all but its name and basis, which change no result."""
-    return any(replace(scheme, name=p.name, basis=p.basis) == p for p in PRESETS.values())
+    """Whether `scheme` is a preset in all that changes a result."""
+    like = (replace(scheme, name=p.name, basis=p.basis, keygen=True) for p in PRESETS.values())
+    return any(other in PRESETS.values() for other in like)
 
 
 def caveats(scheme: Scheme) -> list[str]:
     """What a user of `scheme` must be told."""
     if is_preset(scheme):
         return []
-    derived = derive_threshold(scheme.r, scheme.w, scheme.t)
-    if scheme.threshold != derived.threshold:
-        return [NO_CLAIM]
-    return [NO_CLAIM, f"The threshold {scheme.threshold} was derived {derived.method}."]
+    sentences, derived = [NO_CLAIM], derive_threshold(scheme.r, scheme.w, scheme.t)
+    if scheme.threshold == derived.threshold and scheme.threshold in (r.line for r in scheme.rules):
+        sentences.append(f"The threshold {scheme.threshold} was derived {derived.method}.")
+    if scheme.decoder.name == "bike-flip":
+        sentences.append("The details of bike-flip were not checked against BIKE's specification.")
+    return sentences

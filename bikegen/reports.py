@@ -2,10 +2,12 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from .benchmark import OPERATIONS
 from .choices import Choice
+from .spec import described
 from .threshold import Threshold
 
 Report = Mapping[str, Any]
@@ -31,12 +33,12 @@ _XOR_COLUMNS = (
 
 
 def params_text(report: Report) -> str:
-    scheme = report["scheme"]
-    decoder = scheme["decoder"]
-    steps = ", ".join(decoder["steps"])
+    scheme = described(report["scheme"])
+    runs = [(rule, len(list(run))) for rule, run in groupby(scheme.rules)]
     sections = {
-        "threshold": [str(Threshold(*scheme["threshold"]))],
-        "decoder": [f"{decoder['name']}: {steps}; gray margin {decoder['gray_margin']}"],
+        "decoder": [str(scheme.decoder), *(f"{n} x " * (n > 1) + str(rule) for rule, n in runs)],
+        "derived line": [str(Threshold(*report["derived_threshold"]))],
+        "attack cost": [_attacks(report["security"])],
         "strategies": [", ".join(f"{k}={name}" for k, name in report["strategies"].items())],
         **{
             "fixed point" if name == "threshold" else name.replace("_", " "): lines
@@ -49,7 +51,41 @@ def params_text(report: Report) -> str:
         for number, entry in enumerate(entries):
             label = f"{title if number == 0 else '':16}"
             lines += textwrap.wrap(entry, _WIDTH, initial_indent=label, subsequent_indent=" " * 18)
+    if "search" in report:
+        lines += ["", *_lengths(report["search"])]
     return "\n".join(lines)
+
+
+def _attacks(security: Report) -> str:
+    costs = (
+        f"{'unknown' if bits is None else f'2^{bits:.1f}'} for {name.partition('_')[0]} recovery"
+        for name, bits in security.items()
+    )
+    return f"guesses of information-set decoding, by formula: {', '.join(costs)}"
+
+
+def _lengths(found: Sequence[Report]) -> list[str]:
+    if not found:
+        return ["No r in that range is a prime modulo which 2 is primitive."]
+    rows = [
+        [
+            "r",
+            "key bytes",
+            "wt(r-2)",
+            "products",
+            "inversion",
+            "rank",
+            "decoding",
+            "sum",
+            "rank",
+            "",
+        ]
+    ]
+    keys = ["r", "public_key_bytes", "weight_of_r_minus_2", "inversion_products"]
+    keys += ["inversion_cycles", "inversion_rank", "decoding_cycles", "cycles", "speed_rank"]
+    rows += ([*(str(row[key]) for key in keys), "*" * row["beats_all_larger"]] for row in found)
+    legend = "Cycles are the cost model's, and good for ranking only. *: every larger r is slower."
+    return [*table(rows, least=0), legend]
 
 
 def bench_text(report: Report) -> str:
@@ -70,7 +106,7 @@ def tune_text(report: Report) -> str:
                 rows.append([f"{kernel}={choice}", time, "chosen" * is_chosen])
         gains = (f"{OPERATIONS[key]} {gain:.2f}x" for key, gain in result["speedup"].items())
         summary = f"{len(result['trials'])} trials. Over the cost model's plan: {', '.join(gains)}"
-        lines += ["", *_table(rows), summary]
+        lines += ["", *table(rows), summary]
     return "\n".join(lines)
 
 
@@ -94,7 +130,7 @@ def _timed(report: Report) -> list[str]:
             ratio = result["min_ns"] / bound
             kernels[-1] += [f"{bound / 1000:.2f}", f"{ratio:.2f}", result["busiest_unit"]]
     method = f"{report['cpu']}, {report['rounds']} rounds"
-    return [method, "", *_table(operations), "", *_table(kernels)]
+    return [method, "", *table(operations), "", *table(kernels)]
 
 
 def _modelled(report: Report) -> list[str]:
@@ -114,7 +150,7 @@ def _modelled(report: Report) -> list[str]:
     kernels += [[name, *_costs(result)] for name, result in report["kernels"].items()]
     profiles = [_profile(OPERATIONS[name], result) for name, result in report["operations"].items()]
     tables = (operations, memory, *profiles, kernels)
-    return [report["method"], *(line for table in tables for line in ["", *_table(table)])]
+    return [report["method"], *(line for rows in tables for line in ["", *table(rows)])]
 
 
 def _costs(result: Report) -> list[str]:
@@ -161,11 +197,11 @@ def xor_text(report: Report) -> str:
         for upper, lower, keys in _XOR_COLUMNS
     ]
     filled = [column for column in columns if set(column[2:]) != {"-"}]
-    return "\n".join([*_table(list(zip(*filled, strict=True))), "", report["method"]])
+    return "\n".join([*table(list(zip(*filled, strict=True))), "", report["method"]])
 
 
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+def table(rows: Sequence[Sequence[str]], least: int = 16) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    first = max(16, widths[0])
+    first = max(least, widths[0])
     cells = ([row[0].ljust(first), *map(str.rjust, row[1:], widths[1:])] for row in rows)
     return ["  ".join(row).rstrip() for row in cells]

@@ -1,5 +1,6 @@
 """The ring GF(2)[x]/(x^r - 1), and which lengths allow inversion."""
 
+import re
 from dataclasses import dataclass
 
 from .errors import InputError, require_integer
@@ -40,7 +41,28 @@ class Ring:
 
     def require_inversion(self) -> None:
         if problem := self.why_no_inversion():
-            raise InputError(problem)
+            raise InputError(f"{problem}. With --no-keygen, any r serves for the rest")
+
+
+def valid_lengths(low: int, high: int) -> list[int]:
+    """Those from `low` to `high` that allow inversion."""
+    return [r for r in range(low, high + 1) if _flaw(r) is None]
+
+
+def next_valid(least: int) -> int | None:
+    return next((r for r in range(max(least, MIN_R), MAX_R + 1) if _flaw(r) is None), None)
+
+
+def checked_range(low: int, high: int, option: str) -> tuple[int, int]:
+    require_integer(f"the start of {option}", low, MIN_R, MAX_R)
+    require_integer(f"the end of {option}", high, low, MAX_R)
+    return low, high
+
+
+def parse_range(text: str, option: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*\.\.\s*(\d{1,9})\s*", text, re.ASCII)):
+        raise InputError(f"{option} takes LOW..HIGH, such as 11000..13000, not {text!r}")
+    return checked_range(int(match[1]), int(match[2]), option)
 
 
 def _flaw(r: int) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from . import decoders
-from .decoders import Decoder
+from .decoders import Decoder, Rule
 from .errors import InputError, require_integer
 from .ring import Ring
 from .threshold import Threshold, derive_threshold
@@ -42,6 +42,8 @@ class Scheme:
     decoder: Decoder
     profile: Profile
     basis: CantorBasis
+    keygen: bool
+    """Whether the library generates keys, which is all that needs inversion in the ring."""
 
     def __init__(
         self,
@@ -54,8 +56,11 @@ class Scheme:
         decoder: Decoder | None = None,
         profile: Profile | str = Profile.ROUND4,
         basis: CantorBasis | None = None,
+        keygen: bool = True,
     ) -> None:
         _check_sizes(r, w, t)
+        if not isinstance(keygen, bool):
+            raise InputError(f"keygen must be true or false, not {keygen!r}")
         if threshold is None:
             threshold = derive_threshold(r, w, t).threshold
         fields = {
@@ -67,9 +72,13 @@ class Scheme:
             "decoder": decoders.bgf() if decoder is None else _checked_decoder(decoder),
             "profile": _checked_profile(profile),
             "basis": CantorBasis() if basis is None else _checked_basis(basis),
+            "keygen": keygen,
         }
         for field, value in fields.items():
             object.__setattr__(self, field, value)
+        for step, rule in zip(self.decoder.steps, self.rules, strict=True):
+            if step.threshold is not None:
+                _checked_threshold(rule.line, r, self.d)
 
     @property
     def ring(self) -> Ring:
@@ -81,9 +90,13 @@ class Scheme:
         return self.w // 2
 
     @property
-    def masked_threshold(self) -> int:
-        """What a counter must reach in a black or gray step."""
-        return (self.d + 1) // 2 + 1
+    def rules(self) -> tuple[Rule, ...]:
+        """The decoder's steps, each with its threshold."""
+        return self.decoder.rules(self.d, self.threshold)
+
+    def require_library(self) -> None:
+        if self.keygen:
+            self.ring.require_inversion()
 
     @property
     def public_key_bytes(self) -> int:

@@ -27,8 +27,9 @@ def _compare(library: Implementation) -> int:
 
     for trial in range(TRIALS):
         coins = hashlib.shake_256(b"bikegen self-test %d" % trial).digest(96)
-        pk, sk = model.keypair(scheme, coins[:64])
-        agree("key generation", library.keypair(coins[:64]), (pk, sk))
+        pk, sk = model.some_keypair(scheme, coins[:64])
+        if scheme.keygen:
+            agree("key generation", library.keypair(coins[:64]), (pk, sk))
         ct, ss = model.encaps(scheme, pk, coins[64:])
         agree("encapsulation", library.encaps(pk, coins[64:]), (ct, ss))
         recovered = model.decaps(scheme, sk, ct)

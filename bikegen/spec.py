@@ -23,7 +23,7 @@ Spec = Scheme | str | os.PathLike[str]
 
 FORMAT_VERSION = 1
 """Of .toml parameter files. A file without a `format` key has version 1."""
-FIELDS = ("name", "r", "w", "t", "threshold", "decoder", "profile")
+FIELDS = ("name", "r", "w", "t", "threshold", "decoder", "iterations", "profile", "keygen")
 """The fields that have a flag."""
 _KEYS = (*FIELDS, "basis")
 _BASIS_KEYS = ("tower", "top", "elements")
@@ -41,6 +41,14 @@ def load_scheme(spec: Spec | None = None, **overrides: object) -> Scheme:
         fields.pop("name", None)
         fields.pop("threshold", None)
     fields |= given
+    if (iterations := fields.pop("iterations", None)) is not None:
+        decoder = fields.get("decoder", decoders.bgf())
+        fields["decoder"] = decoders.with_iterations(decoder, iterations)
+    # A preset's published line is for the decoders that recheck. BIKE-Flip's is the derived one.
+    if "decoder" in given and given["decoder"].name == "bike-flip" and "threshold" not in given:
+        published = [preset.threshold for preset in presets.PRESETS.values()]
+        if fields.get("threshold") in published:
+            del fields["threshold"]
     if missing := [size for size in _SIZES if size not in fields]:
         raise InputError(
             f"{'the parameter set' if spec is None else spec} lacks {', '.join(missing)}: name a "
@@ -49,9 +57,31 @@ def load_scheme(spec: Spec | None = None, **overrides: object) -> Scheme:
     return Scheme(**fields)
 
 
+def describe(scheme: Scheme) -> dict[str, Any]:
+    """A scheme as JSON, for manifests, checkpoints and reports."""
+    return {
+        "name": scheme.name,
+        "r": scheme.r,
+        "w": scheme.w,
+        "t": scheme.t,
+        "threshold": scheme.threshold.to_json(),
+        "decoder": decoders.to_json(scheme.decoder),
+        "profile": scheme.profile.value,
+        "basis": {"tower": list(scheme.basis.tower.constants), "top": scheme.basis.top},
+        "keygen": scheme.keygen,
+        "preset": presets.is_preset(scheme),
+    }
+
+
+def described(data: Mapping[str, Any]) -> Scheme:
+    """The inverse of `describe`."""
+    fields = {key: data[key] for key in _KEYS if key not in ("decoder", "iterations")}
+    return load_scheme(None, decoder=decoders.from_json(data["decoder"]), **fields)
+
+
 def _fields_of(spec: Spec) -> dict[str, Any]:
     if isinstance(spec, Scheme):
-        return {field: getattr(spec, field) for field in _KEYS}
+        return {field: getattr(spec, field) for field in _KEYS if field != "iterations"}
     if preset := presets.find(os.fspath(spec)):
         return _fields_of(preset)
     path = Path(spec)
@@ -108,12 +138,14 @@ def _parse_fields(raw: Mapping[str, object]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key, value in raw.items():
         _require_known(key, _KEYS)
-        if key in _SIZES:
+        if key in (*_SIZES, "iterations"):
             value = _parse_integer(key, value)
         elif key == "threshold":
             value = _parse_threshold(value)
-        elif key == "decoder" and isinstance(value, str):
-            value = decoders.by_name(value)
+        elif key == "decoder" and not isinstance(value, decoders.Decoder):
+            value = decoders.by_name(str(value))
+        elif key == "keygen" and isinstance(value, str):
+            value = {"true": True, "false": False}.get(value.strip().lower(), value)
         elif key == "basis":
             value = _parse_basis(value)
         fields[key] = value

@@ -40,6 +40,10 @@ class Threshold:
         sign = "-" if self.b < 0 else "+"
         return f"max(floor({self.a:f} * S {sign} {self.b.copy_abs():f}), {self.minimum})"
 
+    def to_json(self) -> list[str | int]:
+        """Decimals are strings, so that they stay exact."""
+        return [f"{self.a:f}", f"{self.b:f}", self.minimum]
+
     def lowest(self, r: int) -> int:
         """The least threshold that a nonzero syndrome can get."""
         return min(self(1), self(r))

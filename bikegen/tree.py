@@ -14,6 +14,7 @@ from .ir import Kernel
 from .paths import Path, compile_path
 from .rendering import Renderer
 from .scheme import Scheme
+from .spec import describe
 from .targets import CORTEX_M4F, Target
 from .tuning import profile
 from .version import __version__
@@ -88,26 +89,6 @@ def compile_tree(
 
 def digest(contents: bytes) -> str:
     return hashlib.sha256(contents).hexdigest()
-
-
-def describe(scheme: Scheme) -> dict[str, Any]:
-    """A scheme as JSON. Decimals are strings, so that they stay exact."""
-    rule, decoder = scheme.threshold, scheme.decoder
-    return {
-        "name": scheme.name,
-        "r": scheme.r,
-        "w": scheme.w,
-        "t": scheme.t,
-        "threshold": [f"{rule.a:f}", f"{rule.b:f}", rule.minimum],
-        "decoder": {
-            "name": decoder.name,
-            "steps": [step.value for step in decoder.steps],
-            "gray_margin": decoder.gray_margin,
-        },
-        "profile": scheme.profile.value,
-        "basis": {"tower": list(scheme.basis.tower.constants), "top": scheme.basis.top},
-        "preset": presets.is_preset(scheme),
-    }
 
 
 def _outer_runtime(target: Target) -> dict[str, str]:

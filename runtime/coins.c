@@ -4,6 +4,7 @@
 
 #define COIN_BYTES 64
 
+#if KEY_GENERATION
 int SYMBOL(keypair)(uint8_t *pk, uint8_t *sk)
 {
     uint8_t coins[COIN_BYTES];
@@ -17,6 +18,7 @@ int SYMBOL(keypair)(uint8_t *pk, uint8_t *sk)
     wipe(coins, sizeof coins);
     return status;
 }
+#endif
 
 /* Half of the coins go unused, but the known answers draw them. */
 int SYMBOL(enc)(uint8_t *ct, uint8_t *ss, const uint8_t *pk)

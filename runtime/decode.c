@@ -1,25 +1,12 @@
 #include "decode.h"
+#include "rule.h"
 
-typedef enum { STEP_MAIN, STEP_BLACK, STEP_GRAY } step_kind;
-
-static const step_kind steps[] = DECODER_STEPS;
-
-#define STEP_COUNT (sizeof steps / sizeof steps[0])
-
-/* For numbers in two's complement whose differences do not overflow. */
-static word clamp(word x, word least, word most)
-{
-    x = choose(sign_mask(x - least), least, x);
-    return choose(sign_mask(most - x), most, x);
-}
-
-/* The fixed-point form of the rule, which bikegen compared with the exact one at every weight. */
-static word threshold_of(decoder_workspace *work)
+static word threshold_of(size_t step, decoder_workspace *work)
 {
     KERNEL(weight)(work->number, work->syndrome.bytes);
-    const word line = (word)THRESHOLD_SLOPE * load32(work->number) + (word)THRESHOLD_INTERCEPT;
-    const word rounded = (line & ~sign_mask(line)) >> THRESHOLD_SHIFT;
-    return clamp(rounded, THRESHOLD_MINIMUM, THRESHOLD_MAXIMUM);
+    if (step == 0)
+        memcpy(work->first_weight, work->number, sizeof work->number);
+    return threshold_at(&rules[step], load32(work->number), load32(work->first_weight));
 }
 
 static void positions_reaching(element *out, word threshold, decoder_workspace *work)
@@ -42,21 +29,25 @@ static void update_syndrome(const element e[2], const uint8_t *c0, size_t step,
         key_products(&work->syndrome, factor, &e[1], work->h, work->phase.update.scratch);
 }
 
-/* Only the first step has a black step after it, so the black set is the estimate itself. */
 static void take_step(element e[2], size_t step, decoder_workspace *work)
 {
-    const step_kind kind = steps[step];
-    const int gray_is_needed = step + 1 < STEP_COUNT && steps[step + 1] != STEP_MAIN;
-    const word threshold = kind == STEP_MAIN ? threshold_of(work) : MASKED_THRESHOLD;
+    const word threshold = threshold_of(step, work);
     element *flips = &work->phase.counting.then.compare.flips;
+#if KEEPS_BLACK_SET
+    element *black = work->black;
+#else
+    element *black = e;
+#endif
 
     for (size_t half = 0; half < 2; half++) {
         KERNEL(count)(work->phase.counting.counters, work->syndrome.bytes, work->steps[half],
                       work->phase.counting.then.count);
         positions_reaching(flips, threshold, work);
-        if (kind != STEP_MAIN) {
-            element_keep(flips, kind == STEP_BLACK ? &e[half] : &work->gray[half]);
-        } else if (gray_is_needed) {
+        if (rules[step].kind != STEP_MAIN)
+            element_keep(flips, rules[step].kind == STEP_BLACK ? &black[half] : &work->gray[half]);
+        else if (KEEPS_BLACK_SET)
+            memcpy(&black[half], flips, sizeof *flips);
+        if (rules[step].has_gray_step) {
             positions_reaching(&work->gray[half], threshold - GRAY_MARGIN, work);
             element_add(&work->gray[half], flips);
         }

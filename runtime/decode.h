@@ -24,9 +24,12 @@ typedef struct {
         } counting;
     } phase;
     element syndrome, gray[2];
+#if KEEPS_BLACK_SET
+    element black[2];
+#endif
     key_factor h[2];
     uint8_t steps[2][SCHEDULE_STEPS_BYTES];
-    uint8_t number[4];
+    uint8_t number[4], first_weight[4];
 } decoder_workspace;
 
 /* Estimate the error e with c0 = e[0] + e[1] * h1 / h0. Failure is not detected here. */

@@ -68,6 +68,7 @@ static void shared_secret(uint8_t *ss, const uint8_t *m, const uint8_t *ct, spon
 }
 
 /* --- Key generation */
+#if KEY_GENERATION
 
 typedef struct {
     union {
@@ -107,6 +108,8 @@ int SYMBOL(keypair_derand)(uint8_t *pk, uint8_t *sk, const uint8_t coins[64])
     wipe_spills();
     return 0;
 }
+
+#endif
 
 /* --- Encapsulation */
 

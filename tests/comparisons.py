@@ -141,8 +141,8 @@ def check_kem(library, draw):
     """The three operations, and the decoder's estimate also where decoding fails."""
     scheme, r = library.scheme, library.scheme.r
     coins, m = draw.randbytes(64), draw.randbytes(32)
-    pk, sk = model.keypair(scheme, coins)
-    assert library.keypair(coins) == (pk, sk)
+    pk, sk = model.some_keypair(scheme, coins)
+    assert not scheme.keygen or library.keypair(coins) == (pk, sk)
     ct, ss = model.encaps(scheme, pk, m)
     assert library.encaps(pk, m) == (ct, ss)
 

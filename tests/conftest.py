@@ -33,6 +33,11 @@ def target(request):
     return request.param
 
 
+@pytest.fixture(autouse=True)
+def a_cache_of_its_own(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+
+
 @pytest.fixture
 def run(capsys):
     """Run the command line in this process: (exit status, standard output, standard error)."""

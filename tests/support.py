@@ -28,6 +28,8 @@ ROOT = TESTS.parent
 
 SMALL = Scheme(name="small", r=1019, w=30, t=14)
 """Quick to build, and it decodes."""
+SHAKY = Scheme(r=523, w=30, t=18)
+"""A few of its ciphertexts in a hundred do not decode."""
 SMALL_FLAGS = [f"--{field}={getattr(SMALL, field)}" for field in ("name", "r", "w", "t")]
 
 # --- Known answers

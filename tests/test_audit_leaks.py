@@ -161,7 +161,7 @@ def test_a_division_in_the_runtime_is_found(target):
 
 def test_a_threshold_that_is_off_by_one_shows_in_the_estimate():
     workshop = needs("avx2")
-    change = lambda text: text.replace("clamp(rounded,", "clamp(rounded + 1,")  # noqa: E731
+    change = lambda text: text.replace("return threshold_at(", "return 1 + threshold_at(")  # noqa: E731
     with edited(workshop, "src/decode.c", change), runner_for(workshop) as runner:
         assert decoder.check_decoder(workshop.subject.paths[0], CALLS, runner).findings
 

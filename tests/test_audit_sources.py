@@ -62,9 +62,10 @@ def test_a_prototype_must_match_the_manifest():
     assert (finding.file, finding.line) == ("src/kernels.h", line)
 
 
-def test_the_threshold_is_read_from_the_tree():
+@pytest.mark.parametrize(("old", "new"), [(".slope = ", ".slope = 1"), ("STEP_GRAY", "STEP_BLACK")])
+def test_the_threshold_is_read_from_the_tree(old, new):
     workshop = workshop_of("avx2")
-    with edited(workshop, "src/params.h", lambda text: text.replace("SLOPE (", "SLOPE (1")):
+    with edited(workshop, "src/params.h", lambda text: text.replace(old, new)):
         assert check_threshold(workshop.subject.paths[0], workshop).findings
 
 

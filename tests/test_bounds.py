@@ -55,7 +55,11 @@ def test_bench_bounds_and_draws_the_kernels(run, target, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("mine.svg", "not drawn by bikegen"), ("p.jpg", "end in .svg"), ("mine.svg/p.png", "cannot")],
+    [
+        ("mine.svg", "not written by bikegen"),
+        ("p.jpg", "end in .svg"),
+        ("mine.svg/p.png", "cannot"),
+    ],
 )
 def test_a_plot_is_refused_before_the_work(run, tmp_path, name, message):
     (tmp_path / "mine.svg").write_text("<svg/>")

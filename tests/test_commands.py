@@ -111,7 +111,7 @@ def test_bench_against_a_nist_library(run, tmp_path):
         ("build bikel1 --threshold 0,99,36", "can never fire"),
         ("build bikel1 --target arm", "choose from"),
         ("build bikel1 --profile round2", "choose from"),
-        ("build bikel1 --decoder none", "choose from bgf"),
+        ("build bikel1 --decoder none", "choose from b, bg,"),
         ("build bikel1 --strategy barrel", "KERNEL=NAME"),
         ("build bikel1 --strategy turn=barrel", "choose from rotate"),
         ("build bikel1 --strategy rotate=fast", "choose from .*barrel"),

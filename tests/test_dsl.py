@@ -27,7 +27,7 @@ L1 = {"r": 12323, "w": 142, "t": 134}
 )
 def test_the_presets_have_the_specification_s_sizes(scheme, sizes, masked):
     assert (scheme.public_key_bytes, scheme.secret_key_bytes, scheme.ciphertext_bytes) == sizes
-    assert scheme.masked_threshold == masked
+    assert scheme.rules[1](0, 0) == masked
     assert presets.caveats(scheme) == []
 
 
@@ -89,7 +89,7 @@ def test_which_rings_allow_inversion(r):
     [
         (12324, r"not prime \(2 divides it\).* 12323 below and 12347 above"),
         (127, r"its order is 7, not 126.* 107 below and 131 above"),
-        (131071, r"its order is 17,.* 131059 below$"),
+        (131071, r"its order is 17,.* 131059 below\."),
     ],
 )
 def test_the_nearest_valid_lengths_are_named(r, message):
@@ -194,7 +194,7 @@ def test_toml_decimals_stay_exact(tmp_path):
         ("a.toml", TOML + "format = 2", "format = 2 is not known"),
         ("a.toml", TOML.replace("12323", "12.323"), "r must be an integer, not '12.323'"),
         ("a.toml", TOML.replace("13.530", "13,530"), "three numbers"),
-        ("a.toml", TOML + 'decoder = "flip"', "unknown decoder 'flip': choose from bgf"),
+        ("a.toml", TOML + 'decoder = "flip"', "unknown decoder 'flip': choose from b, bg,"),
         ("a.toml", TOML.replace("142", "144"), "w/2 = 72 is even"),
         ("a.py", "x = 1", "must define `scheme"),
         ("a.py", "x = 1\ny = 1 / 0", "a.py, line 2: ZeroDivisionError"),

@@ -15,12 +15,12 @@ def snippet(page, language):
     return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
 
 
-@pytest.mark.parametrize("file", ["cautious.py", "toy.toml"])
+@pytest.mark.parametrize("file", ["cautious.py", "toy.toml", "qcbits.toml"])
 def test_the_sets_build_and_decode(run, tmp_path, file):
     status, _, err = run("build", EXAMPLES / file, "--out", tmp_path)
     assert status == 0
     assert "did not decode" not in err
-    assert (tmp_path / f"lib{file.partition('.')[0]}.a").is_file()
+    assert (tmp_path / f"lib{bikegen.load_scheme(EXAMPLES / file).name}.a").is_file()
 
 
 def test_the_program_agrees_on_a_secret(tmp_path):
@@ -44,3 +44,15 @@ def test_every_public_name_is_documented():
 @pytest.mark.parametrize("page", ["circuits.md", "fafft.md"])
 def test_the_snippet_runs(page):
     exec(snippet(page, "python"), {})
+
+
+def test_the_worked_example(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CFLAGS", "-O1")
+    results = [run(*line.split()[1:]) for line in snippet("parameters.md", "sh").splitlines()]
+    assert [status for status, _, _ in results] == [0] * 4
+    search, rates, _, audit = (out for _, out, _ in results)
+    r = re.search(r"two largest r.*?2\^-64 .*?next valid r is (\d+)", rates, re.DOTALL)[1]
+    assert f"\n{r} " in search
+    assert f"r = {r}," in audit
+    assert "PASSED" in audit

@@ -11,7 +11,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..errors import ToolError
-from ..tree import Tree, compile_tree, describe, digest
+from ..spec import describe
+from ..tree import Tree, compile_tree, digest
 from ..version import __version__
 from . import Options, pages, provenance, summary
 from .circuits.checks import PLANS, PlanAudit

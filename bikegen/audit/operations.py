@@ -39,7 +39,7 @@ class Operations:
 
     @cached_property
     def keys(self) -> list[tuple[bytes, bytes]]:
-        return [model.keypair(self.scheme, coins(i, 64)) for i in range(self.secrets)]
+        return [model.some_keypair(self.scheme, coins(i, 64)) for i in range(self.secrets)]
 
     @cached_property
     def ct(self) -> bytes:
@@ -49,8 +49,9 @@ class Operations:
     @cached_property
     def alike(self) -> list[list[Call]]:
         """For each operation, calls that differ in their secrets alone."""
+        keypairs = [self.keypair(coins(i, 64)) for i in range(self.secrets)]
         return [
-            [self.keypair(coins(i, 64)) for i in range(self.secrets)],
+            *[keypairs] * self.scheme.keygen,
             [self.enc(self.keys[0][0], coins(i)) for i in range(self.secrets)],
             [self.dec(self.ct, sk) for _, sk in self.keys],
         ]
@@ -68,17 +69,16 @@ class Operations:
         scheme, cases = self.scheme, list[tuple[Call, int, list[bytes]]]()
         for i, (pk, sk) in enumerate(self.keys[:2]):
             ct, ss = model.encaps(scheme, pk, coins(i))
-            cases += [
-                (self.keypair(coins(i, 64)), 0, [pk, sk]),
-                (self.enc(pk, coins(i)), 0, [ct, ss]),
-            ]
+            if scheme.keygen:
+                cases.append((self.keypair(coins(i, 64)), 0, [pk, sk]))
+            cases.append((self.enc(pk, coins(i)), 0, [ct, ss]))
             cases.append((self.dec(ct, sk), 0, [model.decaps(scheme, sk, ct)]))
-        padding = 8 * scheme.ring.bytes - 1  # r is odd, so there is some
+        padding = 8 * scheme.ring.bytes - 1
         for forged in (self.ct, *(_flipped(ct, bit) for bit in (0, padding, 8 * len(ct) - 1))):
             cases.append((self.dec(forged, sk), 0, [model.decaps(scheme, sk, forged)]))
-        cases.append(
-            (self.enc(_flipped(pk, padding), coins(0)), -1, [bytes(len(ct)), bytes(len(ss))])
-        )
+        if padding >= scheme.r:
+            zeros = [bytes(len(ct)), bytes(len(ss))]
+            cases.append((self.enc(_flipped(pk, padding), coins(0)), -1, zeros))
         return cases
 
     def _call(self, function: str, outputs: Mapping[str, int], *inputs: Buffer) -> Call:
@@ -137,7 +137,7 @@ def check_traces(operations: Operations, runner: LibraryRunner) -> Check:
         except Failure as failure:
             findings.append(_against(failure, first))
     grounds = (
-        f"{counted(steps, 'instruction')} of the three operations, traced on "
+        f"{counted(steps, 'instruction')} of the operations, traced on "
         f"{operations.secrets} secrets; the ciphertext is made for only one of the keys"
     )
     return TRACES.judged(Outcome.SAMPLED, grounds, findings)

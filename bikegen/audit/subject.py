@@ -8,11 +8,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 from ..choices import Tuning, tuning_from_json
-from ..decoders import Decoder, Step
 from ..errors import InputError, require_integer
 from ..ir.nodes import Access
 from ..scheme import Scheme
-from ..spec import load_scheme
+from ..spec import described
 from ..strategies import resolve
 from ..targets import Target, find_target
 from ..tree import MANIFEST, MANIFEST_FORMAT, Tree
@@ -108,7 +107,8 @@ class Subject:
 
     @classmethod
     def _described(cls, manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> Self:
-        scheme = _scheme(manifest["scheme"])
+        scheme = described(manifest["scheme"])
+        scheme.require_library()
         target = find_target(manifest["target"] or "", manifest.get("float_abi"))
         paths = [_path(scheme, path, manifest["paths"][path.name]) for path in target.paths] or [
             _path(scheme, target, {**manifest, "prefix": scheme.name, "directory": "src"})
@@ -141,16 +141,6 @@ def _inside(name: str) -> str:
     if path.is_absolute() or ".." in path.parts:
         raise InputError(f"it lists {name!r}, which is outside the tree")
     return str(path)
-
-
-def _scheme(fields: Mapping[str, Any]) -> Scheme:
-    given = fields["decoder"]
-    require_integer("gray_margin", given["gray_margin"], 0, 255)
-    decoder = Decoder(str(given["name"]), tuple(map(Step, given["steps"])), given["gray_margin"])
-    keys = ("name", "r", "w", "t", "threshold", "profile", "basis")
-    scheme = load_scheme(None, decoder=decoder, **{key: fields[key] for key in keys})
-    scheme.ring.require_inversion()
-    return scheme
 
 
 def _path(scheme: Scheme, target: Target, fields: Mapping[str, Any]) -> CodePath:

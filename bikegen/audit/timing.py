@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .. import model
 from .native import Native
 from .operations import Operations, coins
 from .results import Check, Claim, Outcome
@@ -27,9 +28,13 @@ def check_timing(operations: Operations, runner: Native) -> Check:
     try:
         keypairs = [operations.keypair(coins(i, 64)) for i in range(_POOL)]
         encs = [operations.enc(pk, coins(i)) for i in range(_POOL)]
-        keys = [runner.operate(call)[1][1] for call in keypairs]
+        if operations.scheme.keygen:
+            keys = [runner.operate(call)[1][1] for call in keypairs]
+        else:
+            keys = [model.some_keypair(operations.scheme, coins(i, 64))[1] for i in range(_POOL)]
         decs = [operations.dec(operations.ct, key) for key in (sk, *keys[1:])]
-        results = [(welch(*_times(runner, calls)), calls[0]) for calls in (keypairs, encs, decs)]
+        timed = [*[keypairs] * operations.scheme.keygen, encs, decs]
+        results = [(welch(*_times(runner, calls)), calls[0]) for calls in timed]
     except Failure as failure:
         return TIMING.skipped(f"a call failed: {failure}")
     findings = [

@@ -72,6 +72,8 @@ class Workshop:
         for code in self.subject.paths:
             wanted += [f"{code.prefix}_{name}" for name in _WITH_COINS]
             wanted += [kernel.symbol for kernel in code.kernels.values()]
+        if not self.subject.scheme.keygen:
+            wanted = [name for name in wanted if not name.endswith(("_keypair", "_keypair_derand"))]
         if missing := [symbol for symbol in wanted if symbol not in binary.functions]:
             raise InputError(
                 f"no source in the tree defines the function {missing[0]}: restore the file that "

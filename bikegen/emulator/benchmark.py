@@ -1,12 +1,12 @@
 """Modelled cycles and memory of an emitted m4 library, alone or beside another implementation."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from ..benchmark import OPERATIONS, check_key_size
+from ..benchmark import OPERATIONS, check_key_size, given_keys
 from ..errors import CheckError, InputError
 from ..tree import Tree
 from .core import RANDOM_SOURCES
@@ -58,12 +58,13 @@ class Peer:
 def measure(tree: Tree, image: Image, peer: Peer | None) -> dict[str, Any]:
     """The code is constant-time and the model exact, so one call of each function tells all."""
     core, prefix = ProbedCore(image), f"{tree.scheme.name}_"
-    ours, _ = _operations(core, prefix, "the emitted library")
-    operations = {name: _summary(ours[name], prefix) for name in OPERATIONS}
+    ours, _ = _operations(core, prefix, "the emitted library", given_keys(tree.scheme))
+    operations = {name: _summary(ours[name], prefix) for name in ours}
     memory: dict[str, Any] = _memory(image)
     if peer:
         theirs = _peer_operations(peer, tree, max(run.cycles for run in ours.values()))
-        for name, run in theirs.items():
+        for name in ours:
+            run = theirs[name]
             speedup = run.cycles / ours[name].cycles
             operations[name] |= {"against": _summary(run, ""), "modelled_speedup": speedup}
         memory["against"] = _memory(peer.image)
@@ -75,13 +76,18 @@ def measure(tree: Tree, image: Image, peer: Peer | None) -> dict[str, Any]:
     return {"method": METHOD, "operations": operations, "memory": memory, "kernels": kernels}
 
 
-def _operations(core: ProbedCore, prefix: str, title: str) -> tuple[dict[str, Measurement], bytes]:
+def _operations(
+    core: ProbedCore, prefix: str, title: str, keys: Sequence[bytes] = ()
+) -> tuple[dict[str, Measurement], bytes]:
     """Each call gives the next its honest input. Also returns the public key."""
     pk, sk, ct, sent, received = (bytearray(_ANY_KEY_BYTES) for _ in range(5))
     arguments = {"keypair": (pk, sk), "enc": (ct, sent, pk), "dec": (received, ct, sk)}
+    if keys:
+        for key, array in zip(keys, arguments.pop("keypair"), strict=True):
+            array[: len(key)] = key
     runs = {}
-    for name, operation in OPERATIONS.items():
-        log.info("modelling %s of %s", operation, title)
+    for name in arguments:
+        log.info("modelling %s of %s", OPERATIONS[name], title)
         runs[name] = core.measure(prefix + name, *arguments[name])
         if status := runs[name].status:
             raise CheckError(f"{prefix}{name} of {title} returned {status}")

@@ -17,7 +17,8 @@ def link_library(tree: Tree, directory: Path, keep_internals: bool = False) -> I
     """`directory` holds the compiled tree. Unless told, keep only what a user's program would."""
     name = tree.scheme.name
     inputs = [directory / f"lib{name}.a", data_directory("runtime") / "emulator" / "randombytes.c"]
-    roots = None if keep_internals else [f"{name}_{function}" for function in _API]
+    api = (function for function in _API if tree.scheme.keygen or "keypair" not in function)
+    roots = None if keep_internals else [f"{name}_{function}" for function in api]
     return Image.read(toolchain.link(tree.target, inputs, directory / f"{name}.elf", roots))
 
 

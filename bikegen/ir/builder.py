@@ -117,6 +117,12 @@ class Builder:
     def input(self, name: str, count: int, item_bytes: int = 0) -> Span:
         return self._parameter(name, count, item_bytes, Access.IN)
 
+    def public_input(self, name: str, count: int, item_bytes: int) -> Span:
+        """Only for the simulation of failures. All that a KEM's kernels read is secret."""
+        span = self.input(name, count, item_bytes)
+        self._parameters[-1].secret = False
+        return span
+
     def output(self, name: str, count: int, item_bytes: int = 0) -> Span:
         return self._parameter(name, count, item_bytes, Access.OUT)
 
@@ -146,7 +152,7 @@ class Builder:
     def load(self, address: Address, size: int) -> Value:
         _check_access(address, size, writes=False)
         bits = max(8 * size, self.machine.lane_bits)
-        result = Value(bits, isinstance(address.region, Buffer), self)
+        result = Value(bits, isinstance(address.region, Buffer) and address.region.secret, self)
         self._block.append(Op(Opcode.LOAD, result, (), (size,), address))
         return result
 

@@ -159,13 +159,14 @@ class Access(Enum):
 
 @dataclass(eq=False)
 class Buffer:
-    """A pointer parameter. Its contents are secret. Only buffers that are read may overlap."""
+    """A pointer parameter. Only buffers that are read may overlap."""
 
     name: str
     size: int
     access: Access
     aligned: bool = True
     """Whether it starts on a lane's boundary. Arrays of positions lie in users' keys."""
+    secret: bool = True
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,8 @@
 """The decoder's counters: the sum of d rotations of the syndrome, bit-sliced and folded."""
 
+from collections.abc import Iterable
 from functools import cache, partial
+from itertools import zip_longest
 
 from ..ir import Builder, Kernel, Machine, Value
 from ..ir.nodes import Opcode
@@ -68,23 +70,30 @@ def compare(machine: Machine, d: int, folding: Folding) -> Kernel:
     )
     out = b.output("out", machine.words(folding.r))
     counters = b.input("counters", d.bit_length() * folding.words)
-    threshold = b.broadcast(b.input("threshold", 1, POSITION_BYTES)[0])
-    top = machine.lane_bits - 1
-    demands = [(threshold << top - level).sign() for level in range((d + 1).bit_length())]
+    bits = demands(b, b.input("threshold", 1, POSITION_BYTES)[0], d)
     reached, levels = b.scratch(folding.words), range(d.bit_length())
     if machine.adder_batch > 1:
         planes = [counters.part(level, step=len(levels)) for level in levels]
     else:
         planes = [counters.part(level * folding.words, folding.words) for level in levels]
-    b.note("from the lowest plane up: the highest that differs decides")
     for i in b.loop(folding.words, unroll=2):
-        short = b.constant(0)
-        for level, demand in enumerate(demands):
-            plane = planes[level][i] if level in levels else b.constant(0)
-            short = (demand & short) | (demand | short).without(plane)
-        reached[i] = short ^ -1
+        reached[i] = reaches(b, (plane[i] for plane in planes), bits)
     rotate.unfold(b, out, reached, folding)
     return b.finish()
+
+
+def demands(b: Builder, threshold: Value, d: int) -> list[Value]:
+    """Each bit of a threshold of 0..d + 1 as a mask, the lowest first."""
+    word, top = b.broadcast(threshold), b.machine.lane_bits - 1
+    return [(word << top - level).sign() for level in range((d + 1).bit_length())]
+
+
+def reaches(b: Builder, planes: Iterable[Value], demands: Iterable[Value]) -> Value:
+    """From the lowest plane up: the highest that differs from the threshold decides."""
+    short = b.constant(0)
+    for demand, plane in zip_longest(demands, planes, fillvalue=b.constant(0)):
+        short = (demand & short) | (demand | short).without(plane)
+    return short ^ -1
 
 
 def weight(machine: Machine, r: int) -> Kernel:

@@ -4,7 +4,7 @@ The gates are theirs; the order is eager. An adder fires as soon as three bits o
 exist, so at most two planes of each weight are ever live and the inputs can be streamed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self, TypeVar
 
@@ -68,7 +68,7 @@ class AdderTree:
             f"{self.gates} gates, {self.live_planes} planes"
         )
 
-    def evaluate(self, inputs: Sequence[Word]) -> list[Word]:
+    def evaluate(self, inputs: Iterable[Word]) -> list[Word]:
         """The count in each bit position, low plane first."""
         planes: list[list[Word]] = [[] for _ in range(self.levels)]
         for ripple, carry in zip(self.ripples, inputs, strict=True):

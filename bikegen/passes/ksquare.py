@@ -142,11 +142,7 @@ class Tiled:
         return runs
 
     def cost(self, costs: Costs) -> float:
-        groups = ceil_div(len(self.corners), costs.lanes)
-        swaps = self.size * (self.size.bit_length() - 1) // 2
-        transpose = swaps * (4 * costs.logic + 2 * costs.shift)
-        moves = groups * costs.lanes * self.size + self.r / (0.8 * self.size)
-        return groups * transpose + moves * max(7 * costs.scalar, costs.store)
+        return _tiled_cost(self.r, len(self.corners), costs)
 
     def permutation(self) -> Indices:
         result, rows = np.full(self.r + 2 * self.size, -1), np.array(self.row_offsets)
@@ -182,6 +178,19 @@ class KSquare:
 
 
 METHODS = ("transpose", "benes", "table")
+
+
+def permutation_cost(r: int, costs: Costs) -> float:
+    """Of a typical k, without planning it: its blocks overlap by about half."""
+    return _tiled_cost(r, 2 * ceil_div(r, (costs.lane_bits - 7) ** 2), costs)
+
+
+def _tiled_cost(r: int, blocks: int, costs: Costs) -> float:
+    groups, size = ceil_div(blocks, costs.lanes), costs.lane_bits
+    swaps = size * (size.bit_length() - 1) // 2
+    transpose = swaps * (4 * costs.logic + 2 * costs.shift)
+    moves = groups * costs.lanes * size + r / (0.8 * size)
+    return groups * transpose + moves * max(7 * costs.scalar, costs.store)
 
 
 def k_square(r: int, k: int, method: str, costs: Costs, crossover: int | None = None) -> KSquare:

@@ -33,7 +33,7 @@ def tune(scheme: Scheme, target: Target, out: Path, seconds: float) -> dict[str,
             f"tuning times code on this machine, which cannot be done for {target.name}: "
             "compare its strategies with `bikegen bench --strategy`"
         )
-    scheme.ring.require_inversion()
+    scheme.require_library()
     target.require_host()
     toolchain.require_tools(target)
     stored, cpu = _to_extend(scheme, out), benchmark.cpu_name()

@@ -1,6 +1,5 @@
 """Tuning profiles as files: the user's, and those that ship with bikegen."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +8,12 @@ from typing import Any
 from ..choices import Tuning, tuning_from_json, tuning_to_json
 from ..errors import InputError
 from ..scheme import Scheme
+from ..stored import read_stored
 from ..targets import TARGETS, Target
 
 KIND = "bikegen tuning profile"
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("shipped")
-_LARGEST_FILE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -69,27 +68,12 @@ def sizes_of(scheme: Scheme) -> tuple[int, ...]:
 
 
 def _read(path: Path) -> Profile:
-    try:
-        with path.open("rb") as file:
-            return _parse(json.loads(file.read(_LARGEST_FILE)))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; `bikegen tune` writes profiles") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not JSON, so not a tuning profile: {error}") from None
+    return read_stored(path, KIND, FORMAT, _parse)
 
 
-def _parse(data: Any) -> Profile:
-    if not isinstance(data, dict) or data.get("kind") != KIND:
-        raise InputError("this is not a tuning profile")
-    if data.get("format") != FORMAT:
-        raise InputError(f"it has format {data.get('format')}, and this bikegen reads {FORMAT}")
-    try:
-        sizes, entries = tuple(data[size] for size in "rwt"), data["targets"].items()
-        targets = {n: Measured(str(e["cpu"]), tuning_from_json(e["choices"])) for n, e in entries}
-    except (KeyError, TypeError, AttributeError):
-        raise InputError("it needs r, w, t, and targets that each have cpu and choices") from None
+def _parse(data: dict[str, Any]) -> Profile:
+    sizes, entries = tuple(data[size] for size in "rwt"), data["targets"].items()
+    targets = {n: Measured(str(e["cpu"]), tuning_from_json(e["choices"])) for n, e in entries}
     tunable = [part.name for part in TARGETS["x86"].paths]
     if unknown := targets.keys() - tunable:
         raise InputError(f"it has a target {min(unknown)!r}: choose from {', '.join(tunable)}")

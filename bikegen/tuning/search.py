@@ -27,10 +27,11 @@ _ROUNDS = 24
 
 def search(scheme: Scheme, target: Target, seconds: float) -> tuple[Tuning, list[dict[str, Any]]]:
     """The choices that beat the cost model's, and a record of every trial."""
-    end, shares = time.monotonic() + seconds, dict(SHARES)
+    end = time.monotonic() + seconds
+    shares = {k: n for k, n in SHARES.items() if scheme.keygen or k not in ("ksquare", "chain")}
     with TemporaryDirectory(prefix="bikegen-") as name:
         descent = _Descent(Workshop(scheme, target, Path(name)), Stopwatch(Path(name)))
-        for kernel, share in SHARES.items():
+        for kernel, share in list(shares.items()):
             now = time.monotonic()
             if now < end:
                 descent.improve(kernel, now + (end - now) * share / sum(shares.values()))

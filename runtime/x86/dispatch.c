@@ -57,10 +57,12 @@ int SYMBOL(set_path)(const char *name)
     return 0;
 }
 
+#if KEY_GENERATION
 int SYMBOL(keypair_derand)(uint8_t *pk, uint8_t *sk, const uint8_t coins[64])
 {
     return current_path()->keypair_derand(pk, sk, coins);
 }
+#endif
 
 int SYMBOL(enc_derand)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32])
 {

@@ -1,0 +1,82 @@
+"""What is simulated. It fixes every trial, whoever runs it."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ..errors import InputError, require_integer
+from ..scheme import Scheme
+from ..spec import describe
+
+KEYS = {
+    "any": "uniform keys",
+    "run": "h0 has {} positions in arithmetic progression",
+    "distance": "h0 has {} disjoint pairs of positions at one distance",
+    "overlap": "h1 shares {} positions with a shift of h0",
+}
+ERRORS = {
+    "any": "uniform errors",
+    "near": "the error shares {} positions with a near-codeword",
+    "near2": "the error shares {} positions with the sum of two near-codewords",
+    "codeword": "the error shares {} positions with a codeword of weight w",
+}
+MAX_SEED = (1 << 64) - 1
+
+
+@dataclass(frozen=True)
+class Family:
+    """A class of keys or of errors, and how pronounced its feature is."""
+
+    name: str = "any"
+    size: int = 0
+
+    @classmethod
+    def parse(cls, text: str | None, names: Mapping[str, str]) -> Self:
+        if text is None:
+            return cls()
+        match = re.fullmatch(r"\s*(\w+)\s*=\s*(\d{1,9})\s*", str(text).lower(), re.ASCII)
+        if not match or match[1] not in list(names)[1:]:
+            forms = ", ".join(f"{name}=N" for name in list(names)[1:])
+            raise InputError(f"{text!r} names no class: choose from {forms}")
+        return cls(match[1], int(match[2]))
+
+    def to_json(self) -> str | None:
+        return f"{self.name}={self.size}" if self.size else None
+
+
+@dataclass(frozen=True)
+class Experiment:
+    scheme: Scheme
+    seed: int
+    keys: Family = Family()
+    errors: Family = Family()
+
+    def __post_init__(self) -> None:
+        r, d, t = self.scheme.r, self.scheme.d, self.scheme.t
+        require_integer("seed", self.seed, 0, MAX_SEED)
+        if self.keys.name != "any":
+            most = d // 2 if self.keys.name == "distance" else d
+            require_integer(self.keys.name, self.keys.size, 1, most, f"d = {d}")
+            if 4 * d > r:
+                raise InputError(f"weak keys are sparse: d = {d} must be at most r/4")
+        if self.errors.name != "any":
+            weight = d if self.errors.name == "near" else 2 * d
+            why = f"t = {t}, and the pattern has weight {weight}"
+            require_integer(self.errors.name, self.errors.size, 1, min(t, weight), why)
+            if t + weight > 2 * r:
+                raise InputError(f"the error does not fit beside its pattern in 2r: {why}")
+
+    @property
+    def generator_seed(self) -> bytes:
+        """It leaves out the decoder, so that all decoders meet the same trials."""
+        text = f"bikegen dfr {self.seed} {self.scheme.r} {self.scheme.w} {self.scheme.t}"
+        return hashlib.sha256(text.encode()).digest()
+
+    def to_json(self) -> dict[str, Any]:
+        """All that can change a result, and nothing else."""
+        described = describe(self.scheme)
+        fields = {key: described[key] for key in ("r", "w", "t", "threshold", "decoder")}
+        families = {"keys": self.keys.to_json(), "errors": self.errors.to_json()}
+        return {**fields, "seed": self.seed, **families}

@@ -1,0 +1,128 @@
+"""Confidence intervals, and the two extrapolations of log2 DFR along r. [DGK20a, 5]"""
+
+import math
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, special
+
+_GRID = 2000
+_LEAST_FIT_CHANCE = 0.05
+_FARTHEST_R = 1 << 24
+
+
+class Point(NamedTuple):
+    r: int
+    failures: int
+    trials: int
+
+    @property
+    def log2(self) -> float:
+        return math.log2(self.failures / self.trials)
+
+
+def interval(failures: int, trials: int, confidence: float) -> tuple[float, float]:
+    """Clopper and Pearson's, which is exact. It also holds if the last failure ended the trials."""
+    tail, successes = (1 - confidence) / 2, trials - failures
+    low = special.betaincinv(failures, successes + 1, tail) if failures else 0
+    high = special.betaincinv(failures + 1, successes, 1 - tail) if successes else 1
+    return float(low), float(high)
+
+
+class Line(ABC):
+    """log2 DFR = slope * r + intercept, beyond the points that it was drawn through."""
+
+    points: Sequence[Point]
+    slope: float
+    intercept: float
+
+    @abstractmethod
+    def chance_below(self, r: int, level: float) -> float:
+        """That the true line lies below `level` at r."""
+
+    def at(self, r: int, confidence: float) -> tuple[float, float, float]:
+        """The estimate, and the ends of its interval."""
+        centre, tail = self.slope * r + self.intercept, (1 - confidence) / 2
+
+        def quantile(chance: float) -> float:
+            reach = 100.0 * max(1, r - self.points[0].r)
+            ends = centre - reach, centre + reach
+            return float(optimize.brentq(lambda y: self.chance_below(r, y) - chance, *ends))
+
+        return centre, quantile(tail), quantile(1 - tail)
+
+    def reaches(self, level: float, confidence: float) -> tuple[int, int | None, int | None]:
+        """The r where the estimate reaches `level`, and the ends of its interval, if it has any."""
+        lengths, tail = range(self.points[-1].r, _FARTHEST_R), (1 - confidence) / 2
+
+        def first(chance: float) -> int | None:
+            i = bisect_left(lengths, True, key=lambda r: self.chance_below(r, level) >= chance)
+            return lengths[i] if i < len(lengths) else None
+
+        return math.ceil((level - self.intercept) / self.slope), first(tail), first(1 - tail)
+
+
+class TwoPoints(Line):
+    """Through the two largest r. Each rate has the posterior of a uniform prior."""
+
+    def __init__(self, points: Sequence[Point]) -> None:
+        self.points = first, last = points[-2:]
+        self.slope = (last.log2 - first.log2) / (last.r - first.r)
+        self.intercept = last.log2 - self.slope * last.r
+        chances = (np.arange(_GRID) + 0.5) / _GRID
+        self._first = np.log2(special.betaincinv(*_posterior(first), chances))
+
+    def chance_below(self, r: int, level: float) -> float:
+        first, last = self.points
+        lever = (r - last.r) / (last.r - first.r)
+        highest = np.minimum(0, (level + lever * self._first) / (1 + lever))
+        return float(special.betainc(*_posterior(last), np.exp2(highest)).mean())
+
+
+class BestFit(Line):
+    """Weighted least squares on the longest run of last points that a line explains.
+
+    If not even the last three lie on a line, their scatter widens the interval.
+    """
+
+    def __init__(self, points: Sequence[Point]) -> None:
+        for start in range(len(points) - 2):
+            self.points = points[start:]
+            r, y = np.array([(point.r, point.log2) for point in self.points]).T
+            weights = np.array([1 / _variance(point) for point in self.points])
+            self._middle = float(np.average(r, weights=weights))
+            self._information = float(weights.sum()), float(weights @ (r - self._middle) ** 2)
+            self.slope = float(weights @ ((r - self._middle) * y)) / self._information[1]
+            self.intercept = float(np.average(y, weights=weights)) - self.slope * self._middle
+            misfit, freedom = (
+                float(weights @ (y - self.slope * r - self.intercept) ** 2),
+                len(r) - 2,
+            )
+            self._scatter = max(1, misfit / freedom)
+            if special.chdtrc(freedom, misfit) >= _LEAST_FIT_CHANCE:
+                break
+
+    def chance_below(self, r: int, level: float) -> float:
+        of_height, of_slope = self._information
+        variance = self._scatter * (1 / of_height + (r - self._middle) ** 2 / of_slope)
+        return float(special.ndtr((level - self.slope * r - self.intercept) / math.sqrt(variance)))
+
+
+def lines(points: Sequence[Point]) -> dict[str, Line]:
+    """Those that fall, by name. A point without a failure has no logarithm, and is left out."""
+    usable = sorted(point for point in points if point.failures)
+    methods = {"best_linear_fit": (BestFit, 3), "two_largest_r": (TwoPoints, 2)}
+    fits = {name: fit(usable) for name, (fit, least) in methods.items() if len(usable) >= least}
+    return {name: line for name, line in fits.items() if line.slope < -1e-9}
+
+
+def _posterior(point: Point) -> tuple[int, int]:
+    return point.failures + 1, point.trials - point.failures + 1
+
+
+def _variance(point: Point) -> float:
+    """Of log2. The extra success keeps it above zero where every trial failed."""
+    return (point.trials - point.failures + 1) / point.trials / point.failures / math.log(2) ** 2

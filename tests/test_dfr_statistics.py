@@ -1,0 +1,60 @@
+import math
+
+import numpy as np
+import pytest
+
+from bikegen.dfr.statistics import BestFit, Point, TwoPoints, interval, lines
+
+
+def test_the_interval_is_exact():
+    def at_most(failures, p):
+        return sum(math.comb(40, k) * p**k * (1 - p) ** (40 - k) for k in range(failures + 1))
+
+    low, high = interval(7, 40, 0.9)
+    assert (1 - at_most(6, low), at_most(7, high)) == pytest.approx((0.05, 0.05))
+    assert interval(1768, 30000, 0.95) == pytest.approx((0.0563, 0.0617), abs=5e-5)
+    assert interval(0, 10**12, 0.95) == pytest.approx((0, math.log(40) / 1e12), rel=1e-6, abs=0)
+    assert interval(5, 5, 0.95) == pytest.approx((0.025**0.2, 1))
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "expected"),
+    [
+        ((10037, 66391, 3747161784), (10253, 5, 1445221866), (-146.20, -164.21, -130.31)),
+        ((10181, 394, 14576092619), (10253, 111, 34283154045), (-116.22, -128.13, -104.57)),
+    ],
+)
+def test_two_points_give_the_values_published_with_qcmdpc_decoder(first, last, expected):
+    line = TwoPoints([Point(9000, 1, 2), Point(*first), Point(*last)])
+    assert line.at(12323, 0.99) == pytest.approx(expected, abs=0.01)
+
+
+def on_a_line(draw, lengths):
+    """log2 DFR = 40 - r / 25, so -40 at 2000 and -64 at 2600."""
+    return [Point(r, draw.binomial(10**6, 2 ** (40 - r / 25)), 10**6) for r in lengths]
+
+
+def test_the_best_fit_leaves_out_the_bend():
+    points = [Point(900, 990, 1000), Point(1000, 500, 1000)]
+    points += on_a_line(np.random.default_rng(1), range(1100, 1301, 50))
+    line = BestFit(points)
+    assert line.points == points[2:]
+    assert line.slope == pytest.approx(-1 / 25, rel=0.01)
+
+
+@pytest.mark.parametrize("method", [BestFit, TwoPoints])
+def test_intervals_cover_the_true_line(method):
+    draw = np.random.default_rng(0)
+    fits = [method(on_a_line(draw, range(1100, 1301, 50))) for _ in range(60)]
+    covered = sum(low < -40 < high for _, low, high in (line.at(2000, 0.8) for line in fits))
+    assert 42 <= covered <= 57
+    r, low, high = fits[0].reaches(-64, 0.8)
+    assert low < r < high
+    assert fits[0].at(high, 0.8)[2] <= -64 < fits[0].at(high - 1, 0.8)[2]
+
+
+def test_what_cannot_be_extrapolated():
+    assert lines([Point(101, 5, 10), Point(107, 0, 10)]) == {}
+    assert lines([Point(101, 10, 10), Point(107, 10, 10), Point(131, 10, 10)]) == {}
+    (line,) = lines([Point(101, 3, 10), Point(107, 2, 10), Point(131, 0, 10)]).values()
+    assert line.reaches(-64, 0.95)[2] is None

@@ -1,0 +1,47 @@
+"""What `params` tells someone who is choosing a set."""
+
+import json
+
+import pytest
+
+import bikegen
+
+# [DGK20b, Table 5]: one r for each weight of r - 2.
+TABLE_5 = {
+    (11700, 12400): (4, [12323, 11779, 12347, 11789, 11821, 11933, 12149, 12157]),
+    (24500, 25700): (4, [25603, 24659, 24677, 24733, 24821, 25453, 24547, 24533, 24509]),
+    (40500, 41100): (5, [40973, 41051, 41077, 40709, 40597, 40763, 40637, 40829]),
+}
+
+
+@pytest.mark.parametrize(("ends", "column"), TABLE_5.items())
+def test_the_search_finds_the_published_lengths(ends, column):
+    rows = {row["r"]: row for row in bikegen.params("bikel1", search=ends)["search"]}
+    least, lengths = column
+    assert [rows[r]["weight_of_r_minus_2"] for r in lengths] == [
+        *range(least, least + len(lengths))
+    ]
+    assert rows[lengths[0]]["inversion_products"] < rows[lengths[-1]]["inversion_products"]
+    for r, row in rows.items():
+        assert row["speed_rank"] == 1 + sum(o["cycles"] < row["cycles"] for o in rows.values())
+        larger = (other["cycles"] for length, other in rows.items() if length > r)
+        assert row["beats_all_larger"] == all(cycles > row["cycles"] for cycles in larger)
+
+
+def test_the_search_lists_exactly_the_valid_lengths(run):
+    _, out, _ = run("params", "--w=6", "--t=4", "--search=101..400", "--json")
+    valid = [r for r in range(101, 401) if len({pow(2, k, r) for k in range(1, r)}) == r - 1]
+    assert [row["r"] for row in json.loads(out)["search"]] == valid
+    assert "No r in that range" in run("params", "bikel1", "--search=12324..12346")[1]
+    for bad in ("12000", "13000..12000", "5..200"):
+        assert run("params", "bikel1", "--search", bad)[0] == 2
+
+
+@pytest.mark.parametrize(("name", "level"), [("bikel1", 128), ("bikel3", 192), ("bikel5", 256)])
+def test_the_presets_attack_costs_are_near_their_levels(name, level):
+    for bits in bikegen.params(name)["security"].values():
+        assert level - 1 < bits < level + 4
+
+
+def test_the_derived_line_stands_beside_a_published_one():
+    assert bikegen.params("bikel1")["derived_threshold"] == ["0.006254868353", "11.10143234", 36]
