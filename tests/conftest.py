@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
@@ -5,6 +7,9 @@ from bikegen.cli import main
 from bikegen.targets import TARGETS
 
 pytest.register_assert_rewrite("support", "comparisons")
+
+# Compiling makes millions of small objects, and looking for cycles among them took a fifth of it.
+gc.set_threshold(50_000)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
