@@ -231,6 +231,19 @@ def test_no_warnings_and_only_three_functions_from_outside(tree, level):
     check_kem(Emulated(small_tree(), Image.read(elf)), random.Random(0))
 
 
+def test_llvm_assembles_the_kernels_to_the_same_size(tree):
+    make(tree)
+    sources = sorted(tree.glob("src/kernels/*.S"))
+    for source in sources:
+        run_tool("clang", "--target=thumbv7em-none-eabihf", "-Werror", "-c", source, cwd=tree)
+    images = [
+        Image.read(toolchain.link(M4, objects, tree / "kernels.elf"))
+        for objects in ([s.with_suffix(".o") for s in sources], sorted(tree.glob("*.o")))
+    ]
+    gnu, llvm = ({at for n, at in i.functions.items() if "_kernel_" in n} for i in images)
+    assert gnu == llvm and len(gnu) > len(small_tree().kernels)
+
+
 def test_each_float_abi_links_with_its_own_kind(tree):
     def link(abi):
         inputs = [tree / "libsmall.a", STAND_IN, "-Wl,--fatal-warnings"]

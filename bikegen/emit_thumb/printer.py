@@ -74,9 +74,9 @@ def _code(kernel: Kernel, steps: list[Step], symbol: Symbol) -> Iterator[str]:
 
 
 def _instruction(item: Instruction, suffix: str) -> str:
-    """A result that replaces its first operand is written once."""
+    """A result that replaces its first operand is written once. LLVM refuses that after `.w`."""
     syntax, results, operands = item.form.syntax, item.results, item.operands
-    if syntax.endswith(IN_PLACE_OR_NOT):
+    if syntax.endswith(IN_PLACE_OR_NOT) and suffix != WIDE:
         if item.form.commutative and operands[1:] == results:
             operands = operands[::-1]
         if operands[:1] == results:
