@@ -12,7 +12,8 @@ PYTEST_FLAGS ?= -n auto --maxprocesses 8 --dist worksteal
 BIN = $(VENV)/bin
 BIKEGEN = $(BIN)/python -m bikegen
 PRESETS = bikel1 bikel3 bikel5
-TARGETS = $(shell $(BIN)/python -c 'from bikegen.targets import TARGETS; print(*TARGETS)')
+# The others would take generated/ beyond 8 MB.
+VENDORED_TARGETS = avx2 portable m4
 
 all: $(PRESETS)
 
@@ -49,7 +50,7 @@ check-generated: build/generated
 
 build/generated: $(VENV)/has-bikegen
 	rm -rf $@
-	set -e; for name in $(PRESETS); do for target in $(TARGETS); do \
+	set -e; for name in $(PRESETS); do for target in $(VENDORED_TARGETS); do \
 		$(BIKEGEN) generate $$name --target $$target --out $@/$$name/$$target --quiet; \
 	done; done
 	@test $$(find $@ -type f -exec cat {} + | wc -c) -lt 8000000 || \
