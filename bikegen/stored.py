@@ -25,7 +25,7 @@ def read_stored(
         raise InputError(f"{path} is not a {kind}")
     if data.get("format") != version:
         raise InputError(
-            f"{path} has format {data.get('format')}, and this bikegen reads {version}"
+            f"{path} has format {data.get('format')!r}, and this bikegen reads {version}"
         )
     try:
         return parse(data)
