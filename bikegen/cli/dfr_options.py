@@ -5,10 +5,10 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from ..dfr.command import DEFAULT_CONFIDENCE
+from ..dfr.experiment import ERRORS, KEYS
 from ..errors import InputError
 from ..ring import parse_range, valid_lengths
-from .command import DEFAULT_CONFIDENCE
-from .experiment import ERRORS, KEYS
 
 _PASSED_ON = (
     *("trials", "failures", "seed", "rederive", "keys", "errors", "confidence", "workers"),

@@ -1,0 +1,45 @@
+"""The command line. Exit status: 0 success, 1 a check failed, 2 bad input or a missing tool."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from ..errors import BikegenError, CheckError
+from .handlers import HANDLERS
+from .parser import make_parser
+
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = make_parser().parse_args(argv)
+    log, handler = logging.getLogger("bikegen"), logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Formatter())
+    log.addHandler(handler)
+    log.setLevel(logging.WARNING if arguments.quiet else logging.INFO)
+    status = 0
+    try:
+        text, status = HANDLERS[arguments.command](arguments)
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except BikegenError as error:
+        log.error("%s", error)
+        return 1 if isinstance(error, CheckError) else 2
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        log.error("%s", error)
+        return 2
+    except KeyboardInterrupt:
+        log.error("interrupted")
+        return _INTERRUPTED
+    finally:
+        log.removeHandler(handler)
+    return status
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level = "" if record.levelno <= logging.INFO else f"{record.levelname.lower()}: "
+        return f"bikegen: {level}{record.getMessage()}"

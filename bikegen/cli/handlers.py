@@ -1,0 +1,128 @@
+"""From parsed options to a Python call, and from its result to text."""
+
+import json
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from .. import commands, reports
+from ..audit import tree_directory
+from ..audit.summary import summary
+from ..circuits import command as xor
+from ..dfr import report as dfr_report
+from ..dfr.command import dfr, replay
+from ..errors import InputError
+from ..ring import next_valid, parse_range
+from ..scheme import Scheme
+from ..spec import FIELDS, load_scheme
+from . import dfr_options
+
+
+class Output(NamedTuple):
+    text: str = ""
+    status: int = 0
+
+
+def _write(arguments: Namespace) -> Output:
+    write = commands.generate if arguments.command == "generate" else commands.build
+    scheme = _scheme(arguments)
+    write(scheme, arguments.out or f"build/{scheme.name}", **_options(arguments))
+    return Output()
+
+
+def _kat(arguments: Namespace) -> Output:
+    return Output(commands.kat(_scheme(arguments), count=arguments.count, **_options(arguments)))
+
+
+def _bench(arguments: Namespace) -> Output:
+    options = _options(arguments, "against", "rounds", "plot")
+    return _shown(arguments, commands.bench(_scheme(arguments), **options), reports.bench_text)
+
+
+def _audit(arguments: Namespace) -> Output:
+    fields, directory = _fields(arguments), tree_directory(arguments.spec)
+    if directory and fields:
+        flag = next(iter(fields)).replace("keygen", "no-keygen")
+        raise InputError(f"{directory} is audited as it lies: leave out --{flag}")
+    options = _options(arguments, "strict", "timing", "html", "export")
+    report = commands.audit(directory or _scheme(arguments), **options)
+    return _shown(arguments, report, summary)._replace(status=0 if report["passed"] else 1)
+
+
+def _tune(arguments: Namespace) -> Output:
+    scheme = _scheme(arguments)
+    out = arguments.out or f"{scheme.name}.tuning.json"
+    report = commands.tune(scheme, out, seconds=arguments.seconds, target=arguments.target)
+    return _shown(arguments, report, reports.tune_text)
+
+
+def _params(arguments: Namespace) -> Output:
+    search = None if arguments.search is None else parse_range(arguments.search, "--search")
+    report = commands.params(_scheme(arguments, search), search=search, **_options(arguments))
+    return _shown(arguments, report, reports.params_text)
+
+
+def _dfr(arguments: Namespace) -> Output:
+    keywords = dfr_options.keywords(arguments)
+    report = dfr(_scheme(arguments, keywords["sweep"]), **keywords)
+    return _shown(arguments, report, dfr_report.text)
+
+
+def _replay(arguments: Namespace) -> Output:
+    return _shown(arguments, replay(arguments.file), dfr_report.replay_text)
+
+
+def _xor(arguments: Namespace) -> Output:
+    return _shown(arguments, xor.run(arguments), reports.xor_text)
+
+
+HANDLERS: dict[str, Callable[[Namespace], Output]] = {
+    "generate": _write,
+    "build": _write,
+    "kat": _kat,
+    "bench": _bench,
+    "audit": _audit,
+    "tune": _tune,
+    "params": _params,
+    "dfr": _dfr,
+    "replay": _replay,
+    "xor": _xor,
+}
+
+
+def _shown(
+    arguments: Namespace, report: reports.Report, layout: Callable[[reports.Report], str]
+) -> Output:
+    return Output((json.dumps(report, indent=2) if arguments.json else layout(report)) + "\n")
+
+
+def _scheme(arguments: Namespace, lengths: Sequence[int] | None = None) -> Scheme:
+    """Where a command is given several `lengths`, the set need not have an r of its own."""
+    fields = _fields(arguments)
+    if arguments.spec is None and lengths:
+        fields.setdefault("r", str(next_valid(max(lengths)) or max(lengths)))
+    return load_scheme(arguments.spec, **fields)
+
+
+def _fields(arguments: Namespace) -> dict[str, str]:
+    return {field: text for field in FIELDS if (text := getattr(arguments, field)) is not None}
+
+
+def _options(arguments: Namespace, *own: str) -> dict[str, Any]:
+    options = {name: getattr(arguments, name) for name in ("target", "tuning", "float_abi", *own)}
+    return options | {"strategies": _strategies(arguments.strategy)}
+
+
+def _strategies(settings: Sequence[str]) -> dict[str, str]:
+    chosen: dict[str, str] = {}
+    for setting in settings:
+        kernel, equals, name = (part.strip() for part in setting.lower().partition("="))
+        if not equals:
+            raise InputError(
+                f"--strategy takes KERNEL=NAME, such as rotate=barrel, not {setting!r}"
+            )
+        if chosen.setdefault(kernel, name) != name:
+            raise InputError(
+                f"--strategy gives {kernel} both {chosen[kernel]} and {name}: keep one"
+            )
+    return chosen
