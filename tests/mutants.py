@@ -17,6 +17,7 @@ from unittest import mock
 from audit_support import edited, workshop_of
 from bikegen import InputError, load_scheme
 from bikegen.audit import kernels, static, trial
+from bikegen.audit.binary import Binary
 from bikegen.audit.emulated import Emulated
 from bikegen.audit.examination import examine
 from bikegen.audit.interpreted import Interpreted
@@ -144,7 +145,7 @@ def kernel_checks(workshop, source, proving=True):
     elif path.target.missing_features():
         runner = Interpreted(path, library, machine)
     else:
-        runner = Native(workshop.harness())
+        runner = Native(workshop.harness(), path.scheme)
     with closing(runner):
         yield from kernels.check_kernels(path, machine if proving else None, runner)
 
@@ -162,8 +163,9 @@ def differs_on_more_inputs(workshop, source):
 
 def fate(workshop, mutant):
     """The check that catches it, SURVIVED or UNCHANGED. None if it does not assemble."""
+    no_lines = mock.patch.object(Binary, "line_at", return_value=(None, None))  # they take long
     try:
-        with edited(workshop, mutant.source, mutant):
+        with edited(workshop, mutant.source, mutant), no_lines:
             caught = first_failure(kernel_checks(workshop, mutant.source))
             if caught or not differs_on_more_inputs(workshop, mutant.source):
                 return caught or UNCHANGED

@@ -37,7 +37,7 @@ def examine(workshop: Workshop, with_timing: bool = False) -> Iterator[Check]:
             yield replace(check, path=name)
     if subject.target.paths:
         calls = Operations(subject.scheme, subject.scheme.name)
-        with closing(Native(workshop.harness())) as native:
+        with closing(Native(workshop.harness(), subject.scheme)) as native:
             yield operations.check_results(calls, native)
             yield from operations.check_wiping(calls, native)
 
@@ -73,7 +73,9 @@ class _Examination:
             yield from self._native()
 
     def _emulated(self, is_suspect: bool) -> Iterator[Check]:
-        emulator = Emulated(self.library, _CYCLES_PER_BIT * self.path.scheme.r, is_suspect)
+        emulator = Emulated(
+            self.library, _CYCLES_PER_BIT * max(self.path.scheme.r, 4000), is_suspect
+        )
         yield from self._executed(emulator)
         yield operations.check_traces(self.calls, emulator)
         if self.with_timing:
@@ -89,7 +91,7 @@ class _Examination:
 
     def _native(self) -> Iterator[Check]:
         """Valgrind follows the secrets themselves, so traces add nothing where it runs."""
-        with closing(Native(self.workshop.harness())) as native:
+        with closing(Native(self.workshop.harness(), self.path.scheme)) as native:
             yield from self._executed(native)
             needs_traces = True
             if not self.path.target.features & memcheck.UNKNOWN_TO_VALGRIND:

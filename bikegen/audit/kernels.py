@@ -29,22 +29,20 @@ def check_kernels(
     for claim, specification in [*jobs, *specifications(path)]:
         is_proved = claim is POWERS and bool(proved) and proved == powers.keys()
         if is_proved and why_not_run:
-            called |= proved
             yield claim.judged(Outcome.PROVED, _proof(len(proved), r))
             continue
         trial = Trial(path, runner, claim.name)
         check = _judged(
             claim, Outcome.PROVED if is_proved else Outcome.SAMPLED, specification, trial, runner
         )
-        called |= trial.called if check.outcome is not Outcome.FAILED else set(path.kernels)
+        called |= trial.called
         interpreted.append(check)
         yield claim.skipped(why_not_run) if why_not_run else check
     if why_not_run:
         yield _as_one(interpreted, runner)
-    for name in (name for name in path.kernels if name not in called):
-        yield Claim(f"kernels/{name}", f"{name} is right").skipped(
-            "no specification was applied to it"
-        )
+    for name in (name for name in path.kernels if name not in called | proved):
+        claim = Claim(f"kernels/{name}", f"{name} is right")
+        yield claim.skipped("it has no specification, or that stopped at an earlier fault")
 
 
 def _judged(

@@ -33,8 +33,10 @@ def check_memcheck(operations: Operations, workshop: Workshop) -> Check:
     except ToolError:
         return MEMCHECK.skipped(f"valgrind/memcheck.h was not found: {_HOW_TO_INSTALL}")
     harness, log = workshop.harness("-DWITH_MEMCHECK"), workshop.directory / "memcheck.xml"
+    log.unlink(missing_ok=True)  # of another path
     calls, stopped = [calls[0] for calls in operations.alike], None
-    with closing(Native(harness, ["valgrind", *_OPTIONS, f"--xml-file={log}"])) as runner:
+    valgrind = ["valgrind", *_OPTIONS, f"--xml-file={log}"]
+    with closing(Native(harness, operations.scheme, valgrind)) as runner:
         try:
             for call in calls:
                 runner.operate(call)

@@ -11,8 +11,10 @@ from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
+from ..scheme import Scheme
 from .analysis import x86
 from .binary import Binary
+from .results import counted
 from .runner import Call, LibraryRunner, Residue
 from .subject import MOST_PARAMETERS
 
@@ -29,8 +31,6 @@ _SIGNAL_CONTEXT = (
     "rsp",
 )
 """The order in which Linux hands over the registers."""
-_SECONDS = 2
-"""Of CPU time in a call, after which it counts as hung."""
 _SLOWDOWN = 300
 """Under valgrind, or step by step. The kernel's own time does not count."""
 
@@ -60,11 +60,16 @@ class Native(LibraryRunner):
     where = "executed between guard pages"
 
     def __init__(
-        self, harness: Binary, wrapper: Sequence[str] = (), table: Path | None = None
+        self,
+        harness: Binary,
+        scheme: Scheme,
+        wrapper: Sequence[str] = (),
+        table: Path | None = None,
     ) -> None:
-        self.binary = harness
+        self.binary, self._scheme = harness, scheme
         self._command = [*wrapper, str(harness.path), *([str(table)] if table else [])]
-        self._seconds = _SECONDS * (_SLOWDOWN if wrapper or table else 1)
+        self._seconds = (1 + scheme.r // 2000) * (_SLOWDOWN if wrapper or table else 1)
+        """Of CPU time in a call, after which it counts as hung."""
         self._placements = cycle(_Placement)
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -91,7 +96,7 @@ class Native(LibraryRunner):
         return self._request(call, _Mode.PLAIN).cycles
 
     def compare_traces(self, first: Call, others: Sequence[Call]) -> int:
-        with closing(Native(self.binary, table=self._address_table())) as stepper:
+        with closing(Native(self.binary, self._scheme, table=self._address_table())) as stepper:
             stepper.call(first)  # what is decided once, at the first call, is no part of a trace
             steps = stepper._request(first, _Mode.RECORD).steps
             for other in others:
@@ -141,7 +146,7 @@ class Native(LibraryRunner):
 
     def _explained(self, number: int, address: int, mode: _Mode) -> str:
         if number == signal.SIGVTALRM:
-            return f"the call has not returned after {self._seconds} seconds"
+            return f"the call has not returned after {counted(self._seconds, 'second')}"
         code = self.binary.constant(address, 15)
         text = f"`{x86.decode(code, address).text}`" if code else f"a jump to {address:#x}"
         if number == signal.SIGTRAP and mode is _Mode.COMPARE:

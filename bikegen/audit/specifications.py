@@ -90,7 +90,7 @@ def power(trial: Trial, name: str, k: int, samples: int) -> None:
 
 def invert(trial: Trial) -> str:
     r = trial.scheme.r
-    for x in trial.cases(trial.element() for _ in range(4)):
+    for x in trial.cases((trial.element() for _ in range(4)), are_long=True):
         x[0] ^= 1 - int(x.sum()) % 2
         if x.sum() == r:  # the one element of odd weight without an inverse
             continue
@@ -119,7 +119,7 @@ def counters(trial: Trial) -> str:
     for positions in trial.cases(position_sets(trial.draw, d, r)):
         compare(positions, trial.element(), {d // 2, d // 2 + 1, trial.draw.randint(0, d + 1)})
     # Where the positions are neighbours, a syndrome that thickens gives counters of every size.
-    for start in trial.cases(range(0, r, r // 4 + 1)):
+    for start in trial.cases(range(0, r, r // 4 + 1), are_long=True):
         ramp = np.array([trial.draw.uniform(0.1, 0.9) * r < i for i in range(r)], np.uint8)
         compare(trial.draw.sample(range(d), d), np.roll(ramp, start), set(range(d + 2)))
     return (

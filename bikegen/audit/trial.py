@@ -35,9 +35,10 @@ class Trial:
         """Of the cases so far."""
         self._chain: list[tuple[Call, dict[str, bytes]]] = []
 
-    def cases(self, inputs: Iterable[T]) -> Iterator[T]:
+    def cases(self, inputs: Iterable[T], are_long: bool = False) -> Iterator[T]:
         """A slow runner gets only the first few, which should therefore be the most telling."""
-        for case in islice(inputs, SLOW_CASES if self._runner.is_slow else None):
+        few = 1 if are_long else SLOW_CASES
+        for case in islice(inputs, few if self._runner.is_slow else None):
             self.count, self._chain = self.count + 1, []
             yield case
 

@@ -30,6 +30,7 @@ class Workshop:
         else:
             self.compiler = toolchain.compiler()
             self.options = [*_HOST_FLAGS, *shlex.split(os.environ.get("CFLAGS", "-O3"))]
+            self.options.append("-fno-lto")  # each object must hold its machine code
         self.objects = [f"{source}.o" for source in subject.sources]
         for name, contents in subject.files.items():
             (directory / name).parent.mkdir(parents=True, exist_ok=True)

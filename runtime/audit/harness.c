@@ -141,7 +141,8 @@ static uint8_t *receive_buffer(uint8_t *slot, size_t size, uint64_t flags)
 {
     const size_t skip = request.placement == UNALIGNED, pages = (skip + size + PAGE - 1) & -PAGE;
     uint8_t *buffer = slot + PAGE + (request.placement == AT_END ? pages - size : skip);
-    if (mprotect(slot, SLOT_BYTES, PROT_NONE) || mprotect(slot + PAGE, pages, PROT_READ | PROT_WRITE))
+    if (mprotect(slot, SLOT_BYTES, PROT_NONE) ||
+        mprotect(slot + PAGE, pages, PROT_READ | PROT_WRITE))
         abort();
     receive(STDIN_FILENO, buffer, size);
     if (!(flags & WRITABLE) && mprotect(slot + PAGE, pages, PROT_READ))

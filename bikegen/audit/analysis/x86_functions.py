@@ -6,7 +6,7 @@ order. An operand may have further bits above its width, and the caller cuts the
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
-from operator import xor
+from operator import and_, xor
 
 from .effects import Function
 from .forms import Word, join, ones, rotated_right, shifted_signed, signed, split
@@ -43,10 +43,13 @@ def spread_mask(lane: int, bits: int, mask: Word) -> Word:
 
 
 def _ternary(bits: int, a: Word, b: Word, c: Word, table: int) -> Word:
-    rows: list[Word] = [ones(bits) * (table >> row & 1) for row in range(8)]
-    for operand in (c, b, a):
-        rows = [select(operand, high, low) for low, high in zip(rows[::2], rows[1::2], strict=True)]
-    return rows[0]
+    """As a sum of products, which the Moebius transform of the table gives."""
+    for distance, rows in ((1, 0x55), (2, 0x33), (4, 0x0F)):
+        table ^= (table & rows) << distance
+    terms = (
+        [w for i, w in enumerate((c, b, a)) if row >> i & 1] for row in range(8) if table >> row & 1
+    )
+    return reduce(xor, (reduce(and_, term, ones(bits)) for term in terms), 0)
 
 
 def _carryless(a: Word, b: Word, which: int) -> Word:
