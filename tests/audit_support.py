@@ -56,6 +56,10 @@ def edited(workshop, source, change):
             path.write_bytes(contents)
 
 
+def replacing(old, new, count=-1):
+    return lambda text: text.replace(old, new, count)
+
+
 def at_entry(kernel, code):
     """An edit that puts one line at the start of a kernel."""
     start = re.compile(rf"_kernel_{kernel}:\n(    endbr64\n)?")

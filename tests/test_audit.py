@@ -153,7 +153,7 @@ def test_nothing_foreign_is_overwritten(tree, run, option, name):
     assert "compiling" not in err, "it refuses before the work"
 
 
-def replacing(old, new):
+def rewriting(old, new):
     return lambda path: edit(path, lambda text: text.replace(old, new, 1))
 
 
@@ -163,12 +163,12 @@ def replacing(old, new):
         ("manifest.json", lambda path: path.unlink(), "has no manifest.json"),
         ("manifest.json", lambda path: path.write_text("{"), "manifest.json is damaged"),
         ("manifest.json", lambda path: path.write_text("[]"), "manifest.json is damaged"),
-        ("manifest.json", replacing('"format": 1', '"format": 2'), "reads format 1 only"),
-        ("manifest.json", replacing('"kernels"', '"other"'), "it lacks 'kernels'"),
-        ("manifest.json", replacing('"avx2"', '"z80"'), "'z80' is not available"),
-        ("manifest.json", replacing('"r": 1019', '"r": 1020'), "not prime"),
-        ("manifest.json", replacing('"bytes": 128', '"bytes": -1'), "out of range"),
-        ("manifest.json", replacing('"api.h"', '"../api.h"'), "outside the tree"),
+        ("manifest.json", rewriting('"format": 1', '"format": 2'), "reads format 1 only"),
+        ("manifest.json", rewriting('"kernels"', '"other"'), "it lacks 'kernels'"),
+        ("manifest.json", rewriting('"avx2"', '"z80"'), "'z80' is not available"),
+        ("manifest.json", rewriting('"r": 1019', '"r": 1020'), "not prime"),
+        ("manifest.json", rewriting('"bytes": 128', '"bytes": -1'), "out of range"),
+        ("manifest.json", rewriting('"api.h"', '"../api.h"'), "outside the tree"),
         (COUNTERS, lambda path: path.unlink(), "counters.S is missing"),
         ("src/kernels", shutil.rmtree, "is missing"),
         (COUNTERS, lambda path: path.write_bytes(b"\xff\xfe junk"), "counters.S does not compile"),

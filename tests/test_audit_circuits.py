@@ -39,7 +39,9 @@ def flawed(netlist):
 
 def test_the_proof_of_an_adder_tree_agrees_with_trying_every_input():
     def counts(netlist):
-        outputs = lambda bits: netlist.evaluate(bits, lambda op, a, b: eval(f"a {op} b"), 0)  # noqa: E731
+        def outputs(bits):
+            return netlist.evaluate(bits, lambda op, a, b: a ^ b if op == "^" else a & b, 0)
+
         inputs = ([n >> i & 1 for i in range(6)] for n in range(64))
         return all(sum(b << i for i, b in enumerate(outputs(bits))) == sum(bits) for bits in inputs)
 

@@ -6,7 +6,17 @@ from dataclasses import replace
 
 import pytest
 
-from audit_support import TINY, at_entry, edited, failures, followed, only, subject_of, workshop_of
+from audit_support import (
+    TINY,
+    at_entry,
+    edited,
+    failures,
+    followed,
+    only,
+    replacing,
+    subject_of,
+    workshop_of,
+)
 from bikegen.audit import decoder, kernels, markings, memcheck, operations, static, timing
 from bikegen.audit.emulated import Emulated
 from bikegen.audit.native import Native
@@ -137,7 +147,7 @@ def test_traces_and_valgrind_see_a_leak(target, plant):
 @pytest.mark.parametrize("target", ["avx2", "m4"])
 def test_a_missing_wipe_is_found(target, source, wipe):
     workshop = needs(target)
-    with edited(workshop, source, lambda text: text.replace(wipe, "")), runner_for(workshop) as run:
+    with edited(workshop, source, replacing(wipe, "")), runner_for(workshop) as run:
         assert list(failures(operations.check_wiping(CALLS, run))) == ["wiping/stack"]
 
 
@@ -159,9 +169,18 @@ def test_a_division_in_the_runtime_is_found(target):
         assert static.check_divisions(workshop.subject, workshop.library()).findings
 
 
+def test_an_operation_that_ignores_its_coins_is_found():
+    workshop = needs("avx2")
+    plant = "memset(coins, 0, sizeof coins); status = SYMBOL(enc_derand)"
+    change = replacing("status = SYMBOL(enc_derand)", plant)
+    with edited(workshop, "src/coins.c", change), runner_for(workshop) as runner:
+        (finding,) = operations.check_results(CALLS, runner).findings
+    assert finding.kernel == "small_enc"
+
+
 def test_a_threshold_that_is_off_by_one_shows_in_the_estimate():
     workshop = needs("avx2")
-    change = lambda text: text.replace("return threshold_at(", "return 1 + threshold_at(")  # noqa: E731
+    change = replacing("return threshold_at(", "return 1 + threshold_at(")
     with edited(workshop, "src/decode.c", change), runner_for(workshop) as runner:
         assert decoder.check_decoder(workshop.subject.paths[0], CALLS, runner).findings
 
@@ -178,7 +197,7 @@ def test_a_threshold_that_is_off_by_one_shows_in_the_estimate():
 )
 def test_markings_are_read_from_the_objects(old, new, name):
     workshop = workshop_of("avx2")
-    with edited(workshop, COUNTERS, lambda text: text.replace(old, new, 1)):
+    with edited(workshop, COUNTERS, replacing(old, new, 1)):
         library = workshop.library()
         checks = [*markings.check_markings(workshop, library)]
         checks.append(markings.check_features(workshop.subject.paths[0], library))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from audit_support import edited, failures, workshop_of
+from audit_support import edited, failures, replacing, workshop_of
 from bikegen.audit import c_source, encoder
 from bikegen.audit.results import Outcome
 from bikegen.audit.threshold import check_threshold
@@ -34,7 +34,7 @@ def source_checks(workshop):
 )
 def test_a_planted_fault_is_found_at_its_line(plant, name, message):
     workshop = workshop_of("avx2")
-    with edited(workshop, "src/kem.c", lambda c: c.replace(LAST_LINE, plant + LAST_LINE)) as line:
+    with edited(workshop, "src/kem.c", replacing(LAST_LINE, plant + LAST_LINE)) as line:
         (finding,) = failures(source_checks(workshop))[name]
     assert (finding.file, finding.line) == ("src/kem.c", line)
     assert message in finding.message
@@ -44,7 +44,7 @@ def test_a_secret_in_a_member_is_followed_and_the_ciphertext_is_public():
     workshop = workshop_of("avx2")
     for byte, leaks in (("ct[0]", False), ("sk[0]", True)):
         plant = f"message t = {{{{ct, ct}}, {{1, 1}}}}; t.length[0] = {byte};"
-        with edited(workshop, "src/kem.c", lambda c, p=plant: c.replace(LAST_LINE, p + LAST_LINE)):
+        with edited(workshop, "src/kem.c", replacing(LAST_LINE, plant + LAST_LINE)):
             assert bool(failures(source_checks(workshop))) == leaks
 
 
@@ -56,7 +56,7 @@ def test_c_that_pycparser_cannot_read_is_skipped():
 
 def test_a_prototype_must_match_the_manifest():
     workshop = workshop_of("avx2")
-    change = lambda text: text.replace("*weight, const uint8_t *x", "*weight, uint8_t *x")  # noqa: E731
+    change = replacing("*weight, const uint8_t *x", "*weight, uint8_t *x")
     with edited(workshop, "src/kernels.h", change) as line:
         (finding,) = failures(source_checks(workshop))[CALLS]
     assert (finding.file, finding.line) == ("src/kernels.h", line)
@@ -65,7 +65,7 @@ def test_a_prototype_must_match_the_manifest():
 @pytest.mark.parametrize(("old", "new"), [(".slope = ", ".slope = 1"), ("STEP_GRAY", "STEP_BLACK")])
 def test_the_threshold_is_read_from_the_tree(old, new):
     workshop = workshop_of("avx2")
-    with edited(workshop, "src/params.h", lambda text: text.replace(old, new)):
+    with edited(workshop, "src/params.h", replacing(old, new)):
         assert check_threshold(workshop.subject.paths[0], workshop).findings
 
 

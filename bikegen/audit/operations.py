@@ -59,6 +59,8 @@ class Operations:
     @property
     def with_own_coins(self) -> list[list[Call]]:
         """Calls that draw their secrets, each twice. Only the API has them, not its paths."""
+        if self.prefix != self.scheme.name:
+            return []
         calls = (calls[0] for calls in self.alike if calls[0].symbol.endswith("_derand"))
         plain = (Call(call.symbol.removesuffix("_derand"), call.buffers[:-1]) for call in calls)
         return [[call, call] for call in plain]
@@ -100,6 +102,9 @@ def check_results(operations: Operations, runner: LibraryRunner) -> Check:
         for call, status, outputs in operations.expected:
             if runner.operate(call) != (status, outputs):
                 raise runner.failure("its status or its outputs differ from the model's", call)
+        for call, again in operations.with_own_coins:
+            if (first := runner.operate(call))[0] or first == runner.operate(again):
+                raise runner.failure("it fails, or gives the same outputs twice", call)
     except Failure as failure:
         return RESULTS.judged(Outcome.SAMPLED, grounds, [failure.finding])
     return RESULTS.judged(Outcome.SAMPLED, grounds)
@@ -108,9 +113,8 @@ def check_results(operations: Operations, runner: LibraryRunner) -> Check:
 def check_wiping(operations: Operations, runner: LibraryRunner) -> Iterator[Check]:
     """What does not change with the secrets holds none."""
     on_stack, in_vectors = list[Finding](), list[Finding]()
-    is_api = operations.prefix == operations.scheme.name
     try:
-        for first, second, *_ in operations.alike + operations.with_own_coins * is_api:
+        for first, second, *_ in operations.alike + operations.with_own_coins:
             one, other = runner.residue(first), runner.residue(second)
             for findings, a, b, where in (
                 (on_stack, one.stack, other.stack, "the dead stack"),

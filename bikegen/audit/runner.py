@@ -50,8 +50,9 @@ class Runner(ABC):
     def call(self, call: Call) -> list[bytes]:
         """Returns the writable buffers."""
 
-    def close(self) -> None:  # noqa: B027 - most hold nothing
-        """Let go of any process."""
+    def close(self) -> None:
+        """Let go of any process. Most runners have none."""
+        return
 
     def failure(self, message: str, call: Call, address: int | None = None) -> Failure:
         """Without an address, it points at the start of the function that was called."""

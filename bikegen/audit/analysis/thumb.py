@@ -132,7 +132,7 @@ def _effects(name: str, text: str, address: int) -> Iterator[Effect]:
         yield from (Reveal(test.sources, "makes instructions depend on a secret"), UNKNOWN)
     elif re.fullmatch(r"b(l?x?|\w\w)|cbn?z", name) and name not in (*_BINARY, *_UPDATES):
         yield from _branch(name, [*map(_operand, text.split(", "))])
-    elif name != "nop":
+    elif name not in ("nop", "dmb", "dsb", "isb"):
         plain, shift, count = re.split(r", (lsl|lsr|asr|ror) |$", text, maxsplit=1)
         operands = [*map(_operand, plain.split(", "))]
         if shift:

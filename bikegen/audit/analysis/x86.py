@@ -121,7 +121,7 @@ class _Lifter:
 
     def effects(self) -> Iterator[Effect]:
         instruction, name = self.instruction, self.name
-        if name in ("nop", "endbr64"):
+        if name in ("nop", "endbr64", "pause", "lfence", "mfence", "sfence"):
             return
         if name in ("vzeroall", "vzeroupper"):
             yield from ((Copy if name == "vzeroall" else Blend)(f"zmm{i}", 0) for i in range(16))
