@@ -47,6 +47,13 @@ def test_m4_passes_with_nothing_skipped(tmp_path):
         assert outcomes(report)[name] == "sampled"
 
 
+def test_a_set_without_key_generation_passes_with_nothing_skipped(monkeypatch):
+    """With an even r, squaring is no permutation."""
+    monkeypatch.setenv("CFLAGS", "-O0")
+    scheme = bikegen.Scheme(r=128, w=6, t=2, keygen=False)
+    assert bikegen.audit(scheme, target="portable", strict=True)["passed"]
+
+
 def test_each_path_of_x86_is_audited_and_what_cannot_run_is_skipped(run, monkeypatch):
     monkeypatch.setenv("CFLAGS", "-O1")
     status, out, _ = run(

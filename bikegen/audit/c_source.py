@@ -30,16 +30,7 @@ def check_source(path: CodePath, workshop: Workshop) -> Iterator[Check]:
     try:
         units = [Unit.of(CParser().parse(workshop.preprocessed(s), s)) for s in sorted(sources)]
         program = Program(units, calls := _Calls(path))
-        name, secret, public = path.scheme.name, True, False
-        program.examine(
-            {
-                f"{name}_keypair": [secret, secret],
-                f"{name}_enc": [secret, secret, public],
-                f"{path.prefix}_keypair_derand": [secret, secret, secret],
-                f"{path.prefix}_enc_derand": [secret, secret, public, secret],
-                f"{path.prefix}_dec": [secret, public, secret],
-            }
-        )
+        program.examine(_entries(path))
     except (ToolError, ParseError, LookupError, RecursionError) as error:
         why = f"pycparser cannot read the source: {str(error).splitlines()[-1]}"
         yield from (claim.skipped(why) for claim in (SECRETS, CALLS))
@@ -55,6 +46,19 @@ def check_source(path: CodePath, workshop: Workshop) -> Iterator[Check]:
         faults += {f.message: f for unit in units for f in _prototypes(path, unit)}.values()
         grounds = f"{counted(len(calls.seen), 'call')}; sizes are compared where an array is passed"
         yield CALLS.judged(Outcome.EXHAUSTIVE, grounds, faults)
+
+
+def _entries(path: CodePath) -> dict[str, list[bool]]:
+    """Which parameters of each operation point at secrets. Outputs do, until it returns."""
+    name, secret, public = path.scheme.name, True, False
+    entries = {
+        f"{name}_enc": [secret, secret, public],
+        f"{path.prefix}_enc_derand": [secret, secret, public, secret],
+        f"{path.prefix}_dec": [secret, public, secret],
+    }
+    if path.scheme.keygen:
+        entries |= {f"{name}_keypair": [secret] * 2, f"{path.prefix}_keypair_derand": [secret] * 3}
+    return entries
 
 
 class _Calls:

@@ -9,19 +9,24 @@ from .subject import Signature
 
 
 def is_proved(machine: Machine, kernel: Signature, r: int, k: int) -> bool:
-    """Whether bit i of x, and nothing else, reaches bit i * 2^k mod r of the output, for every i.
+    """Whether each bit i of x is added to bit i * 2^k mod r of the output, and nothing else is.
 
     A kernel may be right and yet not be proved, if it computes in a way that cannot be followed.
     """
     sizes = {parameter.name: parameter.size for parameter in kernel.parameters}
+    roles = [(p.name, p.is_given) for p in kernel.parameters if p.is_given or p.is_result]
+    if roles != [("out", False), ("x", True)]:
+        return False
     x = _padded([frozenset({i}) for i in range(r)], sizes["x"])
     cells = [Forms(x[i : i + 8]) for i in range(0, len(x), 8)]
     try:
         out = machine.run(kernel, {"x": cells})["out"]
     except Violation:
         return False
-    step = pow(2, -k, r)
-    return list(_bits(out)) == _padded([x[i * step % r] for i in range(r)], sizes["out"])
+    expected, growth = [ZERO] * r, pow(2, k, r)
+    for i in range(r):
+        expected[i * growth % r] ^= x[i]
+    return list(_bits(out)) == _padded(expected, sizes["out"])
 
 
 def _padded(bits: list[Form], size: int) -> list[Form]:

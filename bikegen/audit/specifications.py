@@ -34,7 +34,8 @@ def specifications(path: CodePath) -> Iterator[tuple[Claim, Specification]]:
     if "evaluate" in path.kernels:
         claim = "evaluate and multiply_kept give a product, and the sum of two"
         yield Claim("kernels/multiply_kept", claim), kept_products
-    yield Claim("kernels/invert", "invert gives the inverse"), invert
+    if scheme.keygen:
+        yield Claim("kernels/invert", "invert gives the inverse"), invert
     yield Claim("kernels/weight", "weight counts the ones"), weight
     claim = "schedule, count and compare find the counters that reach a threshold"
     yield Claim("kernels/counters", claim), counters
@@ -83,9 +84,9 @@ def kept_products(trial: Trial) -> str:
 
 def power(trial: Trial, name: str, k: int, samples: int) -> None:
     r = trial.scheme.r
-    sources = np.arange(r) * pow(2, -k, r) % r
     for x in trial.cases(trial.elements(samples)):
-        trial.expect_elements(trial.call(name, x=model.pack(x)), [x[sources]])
+        terms = np.bincount(np.flatnonzero(x) * pow(2, k, r) % r, minlength=r)
+        trial.expect_elements(trial.call(name, x=model.pack(x)), [(terms % 2).astype(np.uint8)])
 
 
 def invert(trial: Trial) -> str:
