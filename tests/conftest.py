@@ -3,13 +3,12 @@ import gc
 import pytest
 from hypothesis import settings
 
-from bikegen.cli import main
+from bikegen.cli import GC_THRESHOLD, main
 from bikegen.targets import TARGETS
 
 pytest.register_assert_rewrite("support", "comparisons")
 
-# Compiling makes millions of small objects, and looking for cycles among them took a fifth of it.
-gc.set_threshold(50_000)
+gc.set_threshold(GC_THRESHOLD)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")

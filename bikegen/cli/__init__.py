@@ -1,5 +1,6 @@
 """The command line. Exit status: 0 success, 1 a check failed, 2 bad input or a missing tool."""
 
+import gc
 import logging
 import os
 import sys
@@ -10,9 +11,12 @@ from .handlers import HANDLERS
 from .parser import make_parser
 
 _INTERRUPTED = 130
+GC_THRESHOLD = 50_000
+"""Compiling makes millions of small objects, and looking for cycles often takes a fifth of it."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(GC_THRESHOLD)
     arguments = make_parser().parse_args(argv)
     log, handler = logging.getLogger("bikegen"), logging.StreamHandler(sys.stderr)
     handler.setFormatter(_Formatter())

@@ -226,11 +226,11 @@ def _tiled(r: int, k: int, size: int) -> Tiled:
         order = np.argsort(starts, kind="stable")
         gaps = np.empty_like(starts)
         gaps[order] = np.diff(starts[order], append=r)
-        corners = [
-            (strip * usable + height * step) % r
-            for strip, gap in enumerate(gaps.reshape(strips, usable).max(axis=1).tolist())
-            for height in range(0, gap, usable)
-        ]
-        if not best or len(corners) < len(best):
-            best = corners
+        widest = gaps.reshape(strips, usable).max(axis=1)
+        if not best or ((widest + usable - 1) // usable).sum() < len(best):
+            best = [
+                (strip * usable + height * step) % r
+                for strip, gap in enumerate(widest.tolist())
+                for height in range(0, gap, usable)
+            ]
     return Tiled(r, k, size, tuple(best))

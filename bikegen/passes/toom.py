@@ -265,6 +265,13 @@ def _interpolation(solved: _Partial, unit: int, word_bits: int) -> Program:
 
 
 def _exactly(a: int, b: int) -> int:
-    quotient, remainder = gf2x.divide(a, b)
-    ensure(remainder == 0, "a division in an interpolation is exact")
+    """As a power series, which is quick for a sparse b: 1 / p(x) = p(x) p(x^2) p(x^4) ..."""
+    if b == 1:
+        return a
+    zeros = gf2x.valuation(b)
+    quotient, taps, length = a >> zeros, list(gf2x.exponents(b >> zeros))[1:], a.bit_length()
+    while taps := [tap for tap in taps if tap < length]:
+        quotient = reduce(xor, (quotient << tap for tap in taps), quotient) & (1 << length) - 1
+        taps = [2 * tap for tap in taps]
+    ensure(gf2x.multiply(b, quotient) == a, "a division in an interpolation is exact")
     return quotient
