@@ -25,6 +25,7 @@ LEAVES = (
     {"AVX512VBMI", "AVX512VBMI2", "GFNI", "VAES", "VPCLMULQDQ"},
 )
 HASWELL = LEAVES[0] | {"BMI", "AVX2", "BMI2"}
+ZEN_3 = HASWELL | {"VAES", "VPCLMULQDQ"}
 SKYLAKE_X = LEAVES[0] | LEAVES[1]
 ICE_LAKE = SKYLAKE_X | LEAVES[2]
 SSE, YMM, ZMM = 0x03, 0x07, 0xE7
@@ -36,8 +37,8 @@ CPUS = {
     "Knights Landing": (HASWELL | {"AVX512F", "AVX512CD"}, ZMM, "avx2"),
     "Skylake-X": (SKYLAKE_X, ZMM, "avx2"),
     "Cannon Lake": (SKYLAKE_X | {"AVX512VBMI"}, ZMM, "avx2"),
-    "Zen 3": (HASWELL | {"VAES", "VPCLMULQDQ"}, YMM, "avx2_vpclmul"),
-    "Alder Lake": (HASWELL | {"GFNI", "VAES", "VPCLMULQDQ"}, YMM, "avx2_vpclmul"),
+    "Zen 3": (ZEN_3, YMM, "avx2_vpclmul"),
+    "Alder Lake": (ZEN_3 | {"GFNI"}, YMM, "avx2_vpclmul"),
     "Ice Lake": (ICE_LAKE, ZMM, "avx512"),
     "Ice Lake, with ZMM not saved": (ICE_LAKE, YMM, "avx2_vpclmul"),
     "Ice Lake, with masks not saved": (ICE_LAKE, ZMM & ~0x20, "avx2_vpclmul"),
@@ -47,7 +48,7 @@ CPUS = {
         for feature in ("AVX512F", "AVX512DQ", "AVX512BW", "AVX512VL", "AVX512VBMI2")
     },
     **{
-        f"Ice Lake, without {feature}": (ICE_LAKE - {feature}, ZMM, "portable")
+        f"Zen 3, without {feature}": (ZEN_3 - {feature}, YMM, "portable")
         for feature in sorted(HASWELL)
     },
 }
