@@ -151,11 +151,11 @@ def kernel_checks(workshop, source, proving=True):
 
 
 def differs_on_more_inputs(workshop, source):
-    """The slower the runner, the fewer: the interpreter gets ten times its usual cases."""
+    """The slower the runner, the fewer: the interpreter gets three times its usual budget."""
     target = workshop.subject.target
     seeds = 1 if target.missing_features() else 3 if target.is_bare_metal else 8
     for seed in range(seeds):
-        with mock.patch.multiple(trial, SEED=seed + 1, SLOW_CASES=10 * trial.SLOW_CASES):
+        with mock.patch.multiple(trial, SEED=seed + 1, BUDGET=3 * trial.BUDGET):
             if first_failure(kernel_checks(workshop, source, proving=False)):
                 return True
     return False

@@ -9,7 +9,7 @@ import pytest
 
 import bikegen
 from audit_support import TINY, at_entry, subject_of
-from bikegen.audit import command
+from bikegen.audit import command, trial
 from bikegen.audit.pages import MARK
 from bikegen.audit.results import Claim, Finding, Outcome
 from bikegen.tree import digest
@@ -56,6 +56,7 @@ def test_a_set_without_key_generation_passes_with_nothing_skipped(monkeypatch):
 
 def test_each_path_of_x86_is_audited_and_what_cannot_run_is_skipped(run, monkeypatch):
     monkeypatch.setenv("CFLAGS", "-O1")
+    monkeypatch.setattr(trial, "BUDGET", 0)
     status, out, _ = run(
         "audit", f"--r={TINY.r}", f"--w={TINY.w}", f"--t={TINY.t}", "--target=x86", "--json"
     )

@@ -19,7 +19,7 @@ def test_no_mutant_survives(target, count):
 @pytest.mark.parametrize("target", ["avx2", "m4"])
 def test_interpreted_kernels_give_what_executed_ones_do(target, monkeypatch):
     """The proofs rest on the same tables, so a wrong entry must show here."""
-    monkeypatch.setattr(trial, "SLOW_CASES", 2)
+    monkeypatch.setattr(trial, "BUDGET", 0)
     workshop = workshop_of(target)
     (path,), library = workshop.subject.paths, workshop.library()
     runner = Interpreted(path, library, static.machine_for(path, library))

@@ -13,18 +13,18 @@ class NotWorkedOut(Exception):
 
 class Interpreted(Runner):
     where = "interpreted by the audit, not executed"
-    is_slow = True
 
     def __init__(self, path: CodePath, library: Binary, machine: Machine) -> None:
         self.binary, self._machine = library, machine
         self._kernels = {kernel.symbol: kernel for kernel in path.kernels.values()}
 
     def call(self, call: Call) -> list[bytes]:
-        kernel = self._kernels[call.symbol]
+        kernel, before = self._kernels[call.symbol], self._machine.steps
         try:
             results = self._machine.run(kernel, {b.name: b.contents for b in call.buffers})
         except Violation as violation:
             raise self.failure(str(violation), call, violation.address) from violation
+        self.interpreted += self._machine.steps - before
         outputs = []
         for buffer in (buffer for buffer in call.buffers if buffer.writable):
             cells = results.get(buffer.name, buffer.contents)

@@ -84,4 +84,4 @@ def _as_one(checks: list[Check], runner: Runner) -> Check:
     skipped = [check.grounds for check in checks if check.outcome is Outcome.SKIPPED]
     if skipped and not findings:
         return INTERPRETED.skipped("; ".join(skipped))
-    return INTERPRETED.judged(Outcome.SAMPLED, f"{runner.where}: a few cases each", findings)
+    return INTERPRETED.judged(Outcome.SAMPLED, f"{runner.where}: fewer cases of each", findings)

@@ -44,7 +44,8 @@ class Runner(ABC):
     binary: Binary
     where: str
     """How the code is run, in words."""
-    is_slow = False
+    interpreted = 0
+    """Instructions so far, if it is the interpreter."""
 
     @abstractmethod
     def call(self, call: Call) -> list[bytes]:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import compress, islice
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -17,7 +17,9 @@ from .subject import CodePath
 
 T = TypeVar("T")
 SEED = 0
-SLOW_CASES = 3
+FEWEST_CASES = 3
+BUDGET = 40_000
+"""Interpreted instructions, after which a specification gets only its fewest cases."""
 
 
 class Unspecified(Exception):
@@ -30,15 +32,18 @@ class Trial:
     def __init__(self, path: CodePath, runner: Runner, name: str) -> None:
         self.scheme, self.kernels, self._runner = path.scheme, path.kernels, runner
         self.draw = random.Random(f"{name} {SEED}")
+        self._start = runner.interpreted
         self.called: set[str] = set()
         self.count = 0
         """Of the cases so far."""
         self._chain: list[tuple[Call, dict[str, bytes]]] = []
 
     def cases(self, inputs: Iterable[T], are_long: bool = False) -> Iterator[T]:
-        """A slow runner gets only the first few, which should therefore be the most telling."""
-        few = 1 if are_long else SLOW_CASES
-        for case in islice(inputs, few if self._runner.is_slow else None):
+        """The interpreter may get only the first few, which should be the most telling."""
+        for done, case in enumerate(inputs):
+            spent = self._runner.interpreted - self._start
+            if spent and (done > 0 if are_long else done >= FEWEST_CASES and spent > BUDGET):
+                return
             self.count, self._chain = self.count + 1, []
             yield case
 
