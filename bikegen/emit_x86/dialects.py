@@ -73,7 +73,7 @@ AVX2 = Dialect(
     Avx2Selection,
 )
 
-AVX2_VPCLMUL = replace(AVX2, machine=replace(AVX2.machine, wide_carryless=2.2))
+AVX2_VPCLMUL = replace(AVX2, machine=replace(AVX2.machine, longest_leaf=14, wide_carryless=2.2))
 
 AVX512 = Dialect(
     replace(

@@ -20,7 +20,7 @@ from ..strategies import resolve
 from ..targets import Target
 from ..tree import compile_tree
 from . import profile
-from .search import search
+from .search import LEAST_GAIN, search
 
 log = logging.getLogger("bikegen")
 
@@ -41,7 +41,11 @@ def tune(scheme: Scheme, target: Target, out: Path, seconds: float) -> dict[str,
     results = {}
     for path in paths:
         tuning, trials = search(scheme, path, seconds / len(paths))
-        results[path.name] = {"trials": trials, "speedup": _checked_gain(scheme, path, tuning)}
+        gains = _checked_gain(scheme, path, tuning)
+        if tuning and max(gains.values()) < 1 + LEAST_GAIN:
+            log.info("no whole operation gains from these choices, so they are dropped")
+            tuning = {}
+        results[path.name] = {"trials": trials, "speedup": gains}
         stored = replace(
             stored, targets={**stored.targets, path.name: profile.Measured(cpu, tuning)}
         )
