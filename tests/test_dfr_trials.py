@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import bochs
 from bikegen import Scheme, Threshold, decoders, dfr, load_scheme, model
 from bikegen.dfr.experiment import Experiment, Family
 from bikegen.dfr.simulator import simulator, sources
@@ -55,6 +56,25 @@ def test_the_simulation_the_library_and_the_model_agree_on_each_trial():
 @pytest.mark.parametrize("decoder", ALL.values(), ids=ALL)
 def test_every_decoder(decoder):
     assert check_against_the_model(replace(SHAKY, t=22, decoder=decoder))[2]
+
+
+@pytest.mark.skipif(bool(TARGETS["x86"].missing_features()), reason="needs x86-64")
+def test_avx512_on_any_machine(tmp_path):
+    files = sources(SHAKY, TARGETS["avx512"])
+    write_files(tmp_path, files)
+    compiled = (name for name in files if not name.endswith(".h"))
+    run_tool(
+        "cc", "-O1", "-fno-stack-protector", "-U_FORTIFY_SOURCE", "-c", *compiled, cwd=tmp_path
+    )
+    native, experiment = simulator(SHAKY), Experiment(SHAKY, seed=5)
+    with bochs.booted(tmp_path, sorted(tmp_path.glob("*.o"))) as machine:
+        for number in (0, *native.failing(experiment, range(200))[:2]):
+            trial = native.trial(experiment, number)
+            positions = as_words(trial.h0 + trial.h1 + trial.e)
+            address, _ = machine.call("decode_trial", positions, bytes(1 << 14))
+            halves = (machine.read(address + start, 128) for start in (0, 128))
+            wrong = [model.unpack(half, SHAKY.r) for half in halves]
+            assert np.array_equal(wrong, wrong_in_the_model(SHAKY, trial))
 
 
 def test_every_target_gives_the_same_trials(target):

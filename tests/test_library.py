@@ -9,6 +9,7 @@ import pytest
 
 from bikegen import generate, model, presets
 from bikegen.library import Library
+from bikegen.targets import TARGETS
 from comparisons import check_kem
 from support import SMALL, TESTS, built, run_tool, tree_of
 
@@ -63,6 +64,8 @@ def test_no_warnings_right_results_and_a_wiped_stack(target, compiler, level, st
 
 def test_bikel1_keeps_to_its_stack_and_wipes_it(target, stacks_after):
     limits = {"keypair_derand": 90_000, "enc_derand": 26_000, "dec": 83_000}
+    if target == "avx512":  # its four products side by side take more than the peer's one
+        limits["enc_derand"] = 32_000
     with built(tree_of(presets.bikel1, target), CFLAGS="-O3") as library:
         stacks = stacks_after(library)
     for name, limit in limits.items():
@@ -101,6 +104,9 @@ def test_symbols_and_threads(target, tmp_path):
     assert not set(symbols("libsmall.a").values()) & set("bBdDC"), "there is writable data"
     needed = symbols("libsmall.a", "--undefined-only").keys() - defined.keys()
     assert {name for name in needed if name[0] != "_"} <= {"getentropy", "memcpy", "memset"}
+    if TARGETS[target].features:
+        notes = run_tool("readelf", "--notes", tmp_path / "libsmall.a")
+        assert notes.count(b"IBT, SHSTK") == notes.count(b"File: ") > 0
     relocations = run_tool("readelf", "--relocs", "--wide", tmp_path / "libsmall.so")
     assert b"getentropy" in relocations
     assert b"JUMP_SLOT" not in relocations, "lazy binding saves secret registers on the stack"

@@ -50,7 +50,7 @@ class _Descent:
         log.info("tuning %s for %s", kernel, workshop.target.name)
         leader = workshop.contender(kernel, self.tuning)
         # Times are chained from ratios, because the machine's speed drifts.
-        leading_ns = float(np.median(self._times([leader])[0]))
+        leading_ns = min(self._times([leader])[0])
         seen, tried = [(leader, leading_ns)], {Choice()}
         self._record(kernel, Choice(), leading_ns)
 
