@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from . import kernels
 from .choices import Tuning
@@ -68,12 +69,7 @@ def compile_path(
     render = Renderer(scheme, target)
     files = {f"kernels/{name}{target.suffix}": listing.text for name, listing in listings.items()}
     files |= {name: render.runtime(name) for name in _RUNTIME}
-    files["kernels.h"] = render(
-        "kernels.h",
-        kernels=exported,
-        symbol=lambda kernel: kernel_symbol(prefix, kernel),
-        prototype=prototype,
-    )
+    files["kernels.h"] = kernels_header(render, prefix, exported)
     files["params.h"] = render(
         "params.h",
         prefix=prefix,
@@ -86,6 +82,11 @@ def compile_path(
     files = {f"{directory}/{name}": text for name, text in files.items()}
     by_name = {kernel.name: kernel for kernel in exported}
     return Path(target, prefix, directory, plans, by_name, features, mixes, files)
+
+
+def kernels_header(render: Renderer, prefix: str, exported: Sequence[Kernel]) -> str:
+    symbol = partial(kernel_symbol, prefix)
+    return render("kernels.h", kernels=exported, symbol=symbol, prototype=prototype)
 
 
 def emit_unit(

@@ -73,7 +73,6 @@ def make_plans(
     scheme: Scheme, costs: Machine, strategies: Mapping[str, str], tuning: Tuning | None = None
 ) -> Plans:
     r, d, choices = scheme.r, scheme.d, settle(strategies, tuning or {})
-    strategies = {kernel: choice.strategy for kernel, choice in choices.items()}
     product = dense_product(r, scheme.basis, choices["mul"], choices["mul"].applied_to(costs))
     product.check(costs.digit_bits)
     rotate = _rotation(r, d, choices["rotate"], choices["rotate"].applied_to(costs))
@@ -89,9 +88,10 @@ def make_plans(
         if scheme.keygen and not scheme.ring.why_no_inversion()
         else None
     )
-    keeps = strategies["sparse"] == "search" and _spectra_fit(product, memory.words_left)
-    by_key = _sparse(r, d, product.cost * (_KEPT_SHARE if keeps else 1), strategies, costs)
-    by_error = _sparse(r, scheme.t, product.cost, strategies, costs)
+    sparse = choices["sparse"].strategy
+    keeps = sparse == "search" and _spectra_fit(product, memory.words_left)
+    by_key = _sparse(r, d, product.cost * (_KEPT_SHARE if keeps else 1), sparse, costs)
+    by_error = _sparse(r, scheme.t, product.cost, sparse, costs)
     keeps &= not by_key
     return Plans(choices, product, rotate, tree, thresholds, by_key, by_error, inversion, keeps)
 
@@ -121,10 +121,8 @@ def _spectra_fit(product: Dense, words: float) -> bool:
     return isinstance(product, FftProduct) and 2 * product.units * UNIT_WORDS <= words
 
 
-def _sparse(
-    r: int, weight: int, dense_cost: float, strategies: Mapping[str, str], costs: Costs
-) -> Walk | None:
-    plan, strategy = rotation.walk(r, weight, costs, counting=False), strategies["sparse"]
+def _sparse(r: int, weight: int, dense_cost: float, strategy: str, costs: Costs) -> Walk | None:
+    plan = rotation.walk(r, weight, costs, counting=False)
     plan.check()
     cheaper = plan.cost(weight, costs, counting=False) < dense_cost
     return plan if strategy == "walk" or (strategy == "search" and cheaper) else None

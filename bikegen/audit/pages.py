@@ -1,7 +1,6 @@
 """Render the audit's templates, and write the results without harming anyone else's files."""
 
 import os
-import tempfile
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import jinja2
 
 from ..errors import InputError
+from ..output import replace_file
 from ..rendering import data_directory
 
 MARK = "Written by bikegen audit"
@@ -49,10 +49,7 @@ def write(files: Mapping[Path, str]) -> None:
     for path in files:
         require_writable(path)
     for path, text in files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".bikegen-", dir=path.parent) as aside:
-            Path(aside, "new").write_bytes(text.encode(errors="backslashreplace"))
-            Path(aside, "new").replace(path)
+        replace_file(path, text.encode(errors="backslashreplace"))
 
 
 def _is_ours(path: Path) -> bool:

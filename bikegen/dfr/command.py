@@ -1,12 +1,12 @@
 """The calls `dfr` and `replay`."""
 
 import logging
-import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from .. import toolchain
+from ..commands import PathLike
 from ..errors import InputError, require_integer
 from ..output import replace_file, require_ours
 from ..plot import Plot
@@ -22,8 +22,6 @@ from .sweep import sets
 from .tally import MAX_TRIALS, Limits
 
 log = logging.getLogger("bikegen")
-
-PathLike = str | os.PathLike[str]
 
 DEFAULT_CONFIDENCE = 0.95
 _MOST_WORKERS = 4096

@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from .. import model, toolchain
-from ..emitted import Unit, prototype
+from ..emitted import Unit
 from ..output import write_files
-from ..paths import emit_unit, kernel_symbol
+from ..paths import emit_unit, kernels_header
 from ..plans import threshold_plans
 from ..rendering import Renderer
 from ..scheme import Scheme
@@ -102,12 +102,7 @@ def sources(scheme: Scheme, target: Target) -> dict[str, str]:
     render = Renderer(scheme, target)
     return {
         f"kernels/{unit.name}{target.suffix}": emit_unit(scheme, target, unit, unit.exports).text,
-        "kernels.h": render(
-            "kernels.h",
-            kernels=unit.exports,
-            symbol=lambda kernel: kernel_symbol(scheme.name, kernel),
-            prototype=prototype,
-        ),
+        "kernels.h": kernels_header(render, scheme.name, unit.exports),
         "params.h": render("dfr/params.h", thresholds=threshold_plans(scheme)),
         **{Path(name).name: render.runtime(name) for name in _RUNTIME},
     }

@@ -24,9 +24,10 @@ Parities = dict[tuple[int, int], Slice]
 
 def sponge(machine: Machine) -> tuple[Kernel, ...]:
     """All that the runtime's hash functions call."""
-    permutations = [permutation(machine)]
     if machine.has_ternary:
         permutations = [in_registers(machine, ways) for ways in (1, 2)]
+    else:
+        permutations = [permutation(machine)]
     return (
         *permutations,
         absorb(machine, "absorb_sha3", SHA3_384_LANES),
