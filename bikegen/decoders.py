@@ -10,6 +10,7 @@ from fractions import Fraction
 from typing import Any
 
 from .errors import InputError, require_integer
+from .forgiving import forgiving, integer
 from .threshold import MAX_INTERCEPT, Threshold
 
 __all__ = ["b", "bg", "bgb", "bgf", "bike_flip", "black", "compose", "gray", "main", "qcbits"]
@@ -145,21 +146,25 @@ def _rule(step: Step, d: int, default: Threshold) -> Rule:
 # --- Steps
 
 
+@forgiving(threshold=integer)
 def main(threshold: Given = None) -> Step:
     """Flip where the counter reaches the threshold: the black set. Near misses are gray."""
     return Step(Kind.MAIN, threshold)
 
 
+@forgiving(threshold=integer)
 def black(threshold: Given = None) -> Step:
     """Flip the last main step's black positions whose new counter is above a majority."""
     return Step(Kind.BLACK, threshold)
 
 
+@forgiving(threshold=integer)
 def gray(threshold: Given = None) -> Step:
     """The same for its gray positions."""
     return Step(Kind.GRAY, threshold)
 
 
+@forgiving(gray_margin=integer)
 def compose(steps: Iterable[Step], gray_margin: int = 3) -> Decoder:
     if not isinstance(steps, Iterable):
         raise InputError(f"a decoder is composed of a list of steps, not of {steps!r}")
@@ -172,26 +177,31 @@ _B = (main(), black())
 _BG = (*_B, gray())
 
 
+@forgiving(iterations=integer)
 def b(iterations: int = 4) -> Decoder:
     """Black: every iteration rechecks its black set. [DGK20a]"""
     return Decoder("b", _B * _checked(iterations), 3)
 
 
+@forgiving(iterations=integer, gray_margin=integer)
 def bg(iterations: int = 3, gray_margin: int = 3) -> Decoder:
     """Black-Gray: every iteration rechecks its black and gray sets. [DGK20a]"""
     return Decoder("bg", _BG * _checked(iterations), gray_margin)
 
 
+@forgiving(iterations=integer, gray_margin=integer)
 def bgb(iterations: int = 4, gray_margin: int = 3) -> Decoder:
     """Black-Gray-Black: only the first iteration rechecks its gray set. [DGK20a]"""
     return Decoder("bgb", _BG + _B * (_checked(iterations) - 1), gray_margin)
 
 
+@forgiving(iterations=integer, gray_margin=integer)
 def bgf(iterations: int = 5, gray_margin: int = 3) -> Decoder:
     """Black-Gray-Flip: only the first iteration rechecks anything. [DGK20a]"""
     return Decoder("bgf", _BG + (main(),) * (_checked(iterations) - 1), gray_margin)
 
 
+@forgiving(iterations=integer, delta=integer)
 def bike_flip(iterations: int = 7, delta: int | None = None) -> Decoder:
     """Main steps whose floor sinks in thirds from the first threshold to a majority.
 
@@ -201,6 +211,7 @@ def bike_flip(iterations: int = 7, delta: int | None = None) -> Decoder:
     return Decoder("bike-flip", tuple(Step(Kind.MAIN, None, floor) for floor in floors), 3)
 
 
+@forgiving(iterations=integer)
 def qcbits(iterations: int = 6) -> Decoder:
     """Main steps at QcBits's fixed thresholds, in proportion to d. The last repeats. [GAB]"""
     shares = _QCBITS + _QCBITS[-1:] * _checked(iterations)

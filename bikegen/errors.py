@@ -1,5 +1,8 @@
 """The errors that bikegen raises on purpose. Each names the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class BikegenError(Exception):
     """Base of every error that is meant for the user."""
@@ -8,6 +11,9 @@ class BikegenError(Exception):
 class InputError(BikegenError, ValueError):
     """A parameter set, an option or a file is not acceptable."""
 
+    keys: tuple[str, ...] = ()
+    """The field at fault, after those that hold it. Whoever read it from a file finds its line."""
+
 
 class ToolError(BikegenError):
     """A program or a CPU feature that the job needs is missing or failed."""
@@ -15,6 +21,16 @@ class ToolError(BikegenError):
 
 class CheckError(BikegenError):
     """A plan or an emitted library disagrees with its specification."""
+
+
+@contextmanager
+def blaming(key: str) -> Iterator[None]:
+    """An InputError from within is about the field `key`."""
+    try:
+        yield
+    except InputError as error:
+        error.keys = (key, *error.keys)
+        raise
 
 
 def require_integer(name: str, value: object, low: int, high: int, why: str = "") -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 
-from .errors import InputError, require_integer
+from .errors import InputError, blaming, require_integer
+from .forgiving import comma_hint, forgiving, integer
 
 # These bounds keep the fixed-point form of every rule inside 64 bits.
 MAX_SLOPE = 255
@@ -26,10 +27,13 @@ class Threshold:
     b: Decimal
     minimum: int
 
+    @forgiving(minimum=integer)
     def __init__(self, a: Number, b: Number, minimum: int) -> None:
-        require_integer("the threshold's minimum", minimum, 1, MAX_INTERCEPT)
-        object.__setattr__(self, "a", _exact("a", a, MAX_SLOPE))
-        object.__setattr__(self, "b", _exact("b", b, MAX_INTERCEPT))
+        for name, value, limit in (("a", a, MAX_SLOPE), ("b", b, MAX_INTERCEPT)):
+            with blaming(name):
+                object.__setattr__(self, name, _exact(name, value, limit))
+        with blaming("minimum"):
+            require_integer("the threshold's minimum", minimum, 1, MAX_INTERCEPT)
         object.__setattr__(self, "minimum", minimum)
 
     def __call__(self, syndrome_weight: int) -> int:
@@ -55,7 +59,10 @@ def _exact(name: str, value: Number, limit: int) -> Decimal:
     except (InvalidOperation, ValueError):
         number = Decimal("NaN")
     if not number.is_finite():
-        raise InputError(f"the threshold's {name} must be a decimal such as 13.530, not {value!r}")
+        raise InputError(
+            f"the threshold's {name} must be a decimal such as 13.530, not {value!r}"
+            + comma_hint(str(value))
+        )
     if number.copy_abs() > limit or abs(int(number.as_tuple().exponent)) > MAX_PLACES:
         raise InputError(
             f"the threshold's {name} = {value} is out of range: it must lie between "

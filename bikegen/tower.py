@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from .errors import InputError
+from .errors import InputError, blaming
+from .forgiving import forgiving, integer, integers
 
 DEGREES = (2, 4, 8, 16, 32)
 CCK_TOP = 0x92F9C989
@@ -27,6 +28,7 @@ class Tower:
     degree: int
     constants: tuple[int, ...]
 
+    @forgiving(degree=integer, constants=integers)
     def __init__(self, degree: int = 32, constants: Sequence[int] | None = None) -> None:
         if not isinstance(degree, int) or degree not in DEGREES:
             choices = ", ".join(map(str, DEGREES))
@@ -77,6 +79,7 @@ class CantorBasis:
     tower: Tower
     elements: tuple[int, ...]
 
+    @forgiving(top=integer, elements=integers)
     def __init__(
         self,
         tower: Tower | None = None,
@@ -89,10 +92,12 @@ class CantorBasis:
         if not isinstance(tower, Tower):
             raise InputError(f"a Cantor basis needs a Tower such as Tower(32), not {tower!r}")
         if elements is None:
-            elements = _descend(tower, _default_top(tower) if top is None else top)
+            with blaming("top"):
+                elements = _descend(tower, _default_top(tower) if top is None else top)
         elif top is not None:
             raise InputError("a Cantor basis takes `top` or `elements`, not both: drop one")
-        _check_relations(tower, elements)
+        with blaming("elements"):
+            _check_relations(tower, elements)
         object.__setattr__(self, "tower", tower)
         object.__setattr__(self, "elements", tuple(elements))
 

@@ -187,7 +187,7 @@ def test_toml_decimals_stay_exact(tmp_path):
     ("file", "contents", "message"),
     [
         ("a.toml", "", "a.toml lacks r, w, t"),
-        ("a.toml", "r = ", "a.toml: Invalid value"),
+        ("a.toml", "r = ", "a.toml, line 1: 'r =' is not TOML"),
         ("a.toml", TOML + "treshold = 1", "unknown key 'treshold': did you mean 'threshold'"),
         ("a.toml", "[scheme]\n" + TOML, "unknown key 'scheme': the keys are name, r"),
         ("a.toml", TOML + "R = 101", "twice"),
@@ -198,7 +198,7 @@ def test_toml_decimals_stay_exact(tmp_path):
         ("a.toml", TOML.replace("142", "144"), "w/2 = 72 is even"),
         ("a.py", "x = 1", "must define `scheme"),
         ("a.py", "x = 1\ny = 1 / 0", "a.py, line 2: ZeroDivisionError"),
-        ("a.py", "scheme = (", "a.py: SyntaxError"),
+        ("a.py", "scheme = (", "a.py, line 1: SyntaxError"),
         ("a.py", "raise SystemExit", "line 1: SystemExit"),
         ("a.py", "from bikegen import *\nScheme(r=5, w=2, t=1)", "line 2: r = 5 is out of range"),
         ("a.json", "{}", "neither a preset"),

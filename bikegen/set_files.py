@@ -1,0 +1,157 @@
+"""Read the .toml or .py file of a parameter set, and find the line that an error is about."""
+
+import ast
+import io
+import re
+import sys
+import tomllib
+import traceback
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from decimal import Decimal
+from importlib.util import decode_source
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+from .forgiving import comma_hint
+
+_LARGEST_FILE = 1 << 20
+_UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_PLAIN_SPACES = str.maketrans("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{FIGURE SPACE}", "   ")
+"""Text that is copied from a web page or a PDF has these."""
+
+
+class SetFile(ABC):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            with path.open("rb") as file:
+                data = file.read(_LARGEST_FILE + 1)
+        except OSError as error:
+            raise InputError(f"{path}: {str(error.strerror).lower()}") from None
+        if len(data) > _LARGEST_FILE:
+            raise InputError(f"{path} is longer than {_LARGEST_FILE} bytes, so it is no set")
+        try:
+            text = data.decode("utf-16") if data[:2] in _UTF_16_MARKS else self._decode(data)
+        except UnicodeDecodeError as error:
+            line = len(error.object[: error.start + 1].splitlines())
+            raise self._error(line, "this is not UTF-8: save the file as UTF-8") from None
+        except SyntaxError as error:
+            raise self._error(None, f"{error.msg}: save the file as UTF-8") from None
+        if "\0" in text:
+            raise self._error(None, "this is not UTF-8: save the file as UTF-8")
+        self.text = io.StringIO(text, newline=None).read().translate(_PLAIN_SPACES)
+        self._lines = self.text.split("\n")
+
+    @abstractmethod
+    def _decode(self, data: bytes) -> str: ...
+
+    def _code_on(self, line: int | None) -> str:
+        return "".join(self._lines[line - 1 : line]).partition("#")[0].strip() if line else ""
+
+    def _error(self, line: int | None, message: object) -> InputError:
+        return InputError(f"{self.path}{f', line {line}' if line else ''}: {message}")
+
+
+class TomlFile(SetFile):
+    def _decode(self, data: bytes) -> str:
+        return data.decode("utf-8-sig")
+
+    def table(self) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.text, parse_float=Decimal)
+        except (ValueError, ArithmeticError, RecursionError) as error:
+            flaw, _, place = str(error).partition(" (at ")
+        number = re.match(r"line (\d+)", place)
+        line = int(number[1]) if number else place and self.text.rstrip().count("\n") + 1
+        if not line:
+            raise self._error(None, f"this is not TOML ({flaw})")
+        code = self._code_on(line)
+        hint = comma_hint(code) or (
+            '. Lines look like r = 523, name = "toy" or keygen = false, and each key stands once'
+        )
+        raise self._error(line, f"{code[:100]!r} is not TOML ({flaw}){hint}")
+
+    @contextmanager
+    def locating(self, overridden: Collection[str] = ()) -> Iterator[None]:
+        """Add the line to an error that blames a key of this file."""
+        try:
+            yield
+        except InputError as error:
+            if not error.keys or error.keys[0] in overridden:
+                raise
+            raise self._error(self._line_of(error.keys), error) from None
+
+    def _line_of(self, keys: Sequence[str]) -> int | None:
+        """tomllib tells no positions, so ask it which statement brings the most of `keys`."""
+        line, best, start = None, (0, 0), 0
+        for end, text in enumerate(self._lines, 1):
+            if start == end - 1 and text.lstrip()[:1] in ("", "#"):
+                start = end
+                continue
+            try:
+                likeness = _likeness(tomllib.loads("\n".join(self._lines[:end])), keys)
+            except ValueError:  # the statement goes on
+                continue
+            if likeness > best:
+                line, best = start + 1, likeness
+            if best == (len(keys), len(keys)):
+                break
+            start = end
+        return line
+
+
+def _likeness(table: Any, keys: Sequence[str]) -> tuple[int, int]:
+    """How many of `keys` lead into `table`, and how many of those in just this spelling."""
+    if not keys or not isinstance(table, dict):
+        return 0, 0
+    found = [(0, 0)]
+    for typed, value in table.items():
+        if typed.strip().lower() == keys[0].strip().lower():
+            depth, exact = _likeness(value, keys[1:])
+            found.append((depth + 1, exact + (typed == keys[0])))
+    return max(found)
+
+
+class PythonFile(SetFile):
+    def _decode(self, data: bytes) -> str:
+        return decode_source(data)
+
+    def run(self) -> dict[str, Any]:
+        """The program's globals."""
+        # Not __main__, whose code is not meant to run, but a module that dataclasses can look up.
+        names = {"__name__": "builtins", "__file__": str(self.path)}
+        try:
+            with redirect_stdout(sys.stderr):  # standard output belongs to the command
+                exec(compile(self.text, self.path, "exec", dont_inherit=True), names)
+        except (Exception, SystemExit) as error:
+            line = self._line_of(error)
+            if isinstance(error, InputError):
+                raise self._error(line, error) from error
+            flaw = error.msg if isinstance(error, SyntaxError) else error
+            is_clumsy = isinstance(error, SyntaxError | TypeError)
+            hint = comma_hint(self._code_on(line)) if is_clumsy else ""
+            raise self._error(line, f"{type(error).__name__}: {flaw}{hint}") from error
+        return names
+
+    def _line_of(self, error: BaseException) -> int | None:
+        frames = traceback.extract_tb(error.__traceback__)
+        ours = [frame for frame in frames if frame.filename == str(self.path)]
+        if not ours:
+            line = getattr(error, "lineno", None)
+            if line and "positional argument follows" in str(error):  # reported at the call's end
+                return next((n for n in range(line, 0, -1) if comma_hint(self._code_on(n))), line)
+            return line
+        # A call may take many lines. That of the keyword at fault says more than the first.
+        blamed = error.keys[:1] if isinstance(error, InputError) else ()
+        call = (ours[-1].lineno, ours[-1].colno)
+        keywords = (
+            keyword.lineno
+            for node in ast.walk(ast.parse(self.text))
+            if isinstance(node, ast.Call) and (node.lineno, node.col_offset) == call
+            for keyword in node.keywords
+            if str(keyword.arg).lower() in map(str.lower, blamed)
+        )
+        return max(keywords, default=ours[-1].lineno)
