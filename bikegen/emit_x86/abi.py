@@ -20,6 +20,17 @@ SYSTEM_V = Convention(
 SYSTEM_V_AVX512 = replace(
     SYSTEM_V, banks={**SYSTEM_V.banks, VECTOR: tuple(range(32)), MASK: tuple(range(1, 8))}
 )
+WINDOWS = replace(
+    SYSTEM_V,
+    arguments=tuple(Register(GENERAL, number) for number in (RCX, RDX, 8, 9)),
+    preserved=SYSTEM_V.preserved
+    | {Register(GENERAL, RSI), Register(GENERAL, RDI)}
+    | {Register(VECTOR, number) for number in range(6, 16)},
+)
+"""Of a vector register, only the low 128 bits are preserved."""
+HOME_BYTES = 32
+"""What a caller on Windows leaves free between the return address and further arguments."""
+FRAME_POINTER = Register(GENERAL, RBP)
 CLEARED_BY_VZEROALL = 16
 
 

@@ -1,13 +1,18 @@
-"""Compile kernels and print them for the GNU and LLVM assemblers."""
+"""Compile kernels and print them for the GNU and LLVM assemblers.
+
+Names in capitals are macros of templates/kernel.S.j2, which fit the text to ELF, Mach-O or COFF.
+"""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..backend.allocate import Allocation, allocate
 from ..backend.code import (
     Area,
     Constant,
+    Convention,
     Form,
+    Function,
     Instruction,
     Invoke,
     Memory,
@@ -24,7 +29,8 @@ from ..errors import CheckError
 from ..ir import Kernel
 from ..ir.nodes import Note, Table
 from ..ir.semantics import split
-from .abi import CLEARED_BY_VZEROALL, GENERAL, MASK, VECTOR, register_name
+from . import windows
+from .abi import CLEARED_BY_VZEROALL, FRAME_POINTER, GENERAL, MASK, VECTOR, register_name
 from .dialects import Dialect
 from .instructions import features
 from .mix import mix
@@ -38,12 +44,15 @@ def emit(
 ) -> Listing:
     """The text of one assembly file, between the prologue and the epilogue of its template."""
     pool: dict[Constant, str] = {}
-    functions = [_Function(dialect, kernel, symbol, pool, kernel in exported) for kernel in kernels]
+    local = set(kernels) - set(exported)
+    functions = [_Function(dialect, kernel, symbol, pool, local) for kernel in kernels]
     touched = {register for function in functions for register in function.allocation.touched}
-    lines = [line for function in functions for line in [*function.text(touched), ""]]
+    lines = ["#ifdef FOR_WINDOWS", ".macro adapt_windows_call body, arguments"]
+    lines += [*(f"    {text}" for text in windows.entry()), ".endm", "#endif", ""]
+    lines += [line for function in functions for line in [*function.text(touched), ""]]
     tables = [table for kernel in kernels for table in kernel.tables]
     if pool or tables:
-        lines.append("    .section .rodata")
+        lines.append("    CONSTANTS")
     for constant in sorted(pool, key=lambda constant: -constant.bits):
         lanes = ", ".join(hex(lane) for lane in split(constant.value, constant.bits, 64))
         lines += [f"    .balign {constant.bits // 8}", f"{pool[constant]}: .quad {lanes}"]
@@ -56,6 +65,23 @@ def emit(
         frozenset(feature for function in functions for feature in function.features),
         {function.kernel: mix(function.allocation.lines) for function in functions},
     )
+
+
+def _realigns(allocation: Allocation) -> bool:
+    return allocation.frame_alignment > _STACK_ALIGNMENT
+
+
+def _allocate(code: Function, convention: Convention) -> Allocation:
+    """A frame that is realigned needs a frame pointer, which then holds nothing else."""
+    allocation = allocate(code, convention)
+    if _realigns(allocation) and FRAME_POINTER in allocation.touched:
+        others = tuple(n for n in convention.banks[GENERAL] if n != FRAME_POINTER.number)
+        allocation = allocate(
+            code, replace(convention, banks={**convention.banks, GENERAL: others})
+        )
+    if _realigns(allocation):
+        return replace(allocation, touched=allocation.touched | {FRAME_POINTER})
+    return allocation
 
 
 @dataclass(frozen=True)
@@ -74,60 +100,59 @@ class _Function:
         kernel: Kernel,
         symbol: Symbol,
         pool: dict[Constant, str],
-        exported: bool,
+        local: Collection[Kernel],
     ) -> None:
-        self.kernel, self.symbol, self.pool, self.exported = kernel, symbol, pool, exported
+        """`local` are the kernels that only this file calls."""
+        self.kernel, self.symbol, self.pool, self.local = kernel, symbol, pool, local
         self.forms, convention = dialect.selection.forms, dialect.convention
         code = schedule(fold_loads(dialect.selection().lower(kernel)), dialect.core, convention)
-        self.allocation: Allocation = allocate(code, convention)
+        self.allocation = _allocate(code, convention)
         self.saved = sorted(self.allocation.touched & convention.preserved, key=lambda r: r.number)
         self.features: set[str] = set()
 
     @property
-    def realigns(self) -> bool:
-        return self.allocation.frame_alignment > _STACK_ALIGNMENT
+    def slack(self) -> int:
+        """The most that realignment takes off the stack pointer."""
+        return self.allocation.frame_alignment if _realigns(self.allocation) else 0
 
     @property
     def frame_bytes(self) -> int:
         """What is taken off the stack pointer after the pushes."""
         slots = self.allocation.frame_bytes + -self.allocation.frame_bytes % 8
-        if self.realigns:
-            return slots + 8  # the old stack pointer lies above the slots
+        if _realigns(self.allocation):
+            return slots
         if not slots and not self.kernel.callees:
             return 0
         return slots + -(slots + 8 * len(self.saved) + 8) % _STACK_ALIGNMENT
 
     @property
     def stack_bytes(self) -> int:
-        slack = self.allocation.frame_alignment if self.realigns else 0
-        return 8 + 8 * len(self.saved) + self.frame_bytes + slack
+        return 8 + 8 * len(self.saved) + self.frame_bytes + self.slack
 
     def text(self, touched: Collection[Register]) -> list[str]:
         """`touched` are the registers of all kernels in the file."""
-        name = self.symbol(self.kernel)
-        saved = [register_name(register, 64) for register in self.saved]
+        name, exported = self.symbol(self.kernel), self.kernel not in self.local
+        entry = ["endbr64", f"ENTRY({name}, {len(self.kernel.parameters)})"]
         opening, closing = self.frame()
-        if self.exported:
-            closing += self.clear(touched)
         code = [
-            *(["endbr64"] if self.exported else []),
-            *(f"pushq {register}" for register in saved),
+            *(entry if exported else []),
+            *windows.pushes(self.saved),
+            *windows.probes(self.frame_bytes + self.slack + 8),  # a call pushes 8 more
             *opening,
             *(text for line in self.allocation.lines for text in self.line(line)),
-            *closing,
-            *(f"popq {register}" for register in reversed(saved)),
+            *(self.clear(touched) if exported else []),
+            *closing,  # Windows unwinds an epilogue only if nothing else is among it
+            *windows.pops(self.saved),
             "ret",
         ]
-        count = sum(not text.startswith((".L", "/*")) for text in code)
+        count = sum(text[0].islower() for text in code)
         return [
             *heading(self.kernel, name, f"{count} instructions, {self.stack_bytes} bytes of stack"),
-            f'    .section .text.{name}, "ax", @progbits',
-            *([f"    EXPORT({name})"] if self.exported else []),
-            f"    .type {name}, @function",
-            "    .balign 32",
+            f"    BEGIN({name})",
+            *([f"    EXPORT({name})"] if exported else []),
             f"{name}:",
             *(text if text.startswith(".L") else f"    {text}" for text in code),
-            f"    .size {name}, . - {name}",
+            f"    END({name})",
         ]
 
     def clear(self, touched: Collection[Register]) -> list[str]:
@@ -148,16 +173,16 @@ class _Function:
         return form.syntax.format(*map(self.operand, operands), d=destination)
 
     def frame(self) -> tuple[list[str], list[str]]:
-        size = self.frame_bytes
-        if self.realigns:
-            opening = [
-                "movq %rsp, %rax",
-                f"subq ${size}, %rsp",
-                f"andq $-{self.allocation.frame_alignment}, %rsp",
-                f"movq %rax, {size - 8}(%rsp)",
-            ]
-            return opening, [f"movq {size - 8}(%rsp), %rsp"]
-        return ([f"subq ${size}, %rsp"], [f"addq ${size}, %rsp"]) if size else ([], [])
+        size, described = self.frame_bytes, windows.unwind("endprologue")
+        if _realigns(self.allocation):
+            pointer = register_name(FRAME_POINTER, 64)
+            opening = [f"movq %rsp, {pointer}", windows.unwind(f"setframe {pointer}, 0"), described]
+            opening += [f"subq ${size}, %rsp", f"andq $-{self.allocation.frame_alignment}, %rsp"]
+            return opening, [f"movq {pointer}, %rsp"]
+        if not size:
+            return [described], []
+        opening = [f"subq ${size}, %rsp", windows.unwind(f"stackalloc {size}"), described]
+        return opening, [f"addq ${size}, %rsp"]
 
     def line(self, line: Line) -> list[str]:
         match line:
@@ -179,7 +204,8 @@ class _Function:
             case CountDown(counter, target):
                 return [f"subq $1, {self.operand(counter)}", f"jnz {self.label(target)}"]
             case Invoke(kernel):
-                return [f"call {self.symbol(kernel)}"]
+                name = self.symbol(kernel)
+                return [f"call {name}" if kernel in self.local else f"call BODY({name})"]
             case Note(text):
                 return [f"/* {text} */"]
         raise CheckError(f"x86 has no syntax for {line}")

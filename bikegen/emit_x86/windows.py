@@ -1,0 +1,56 @@
+"""What Windows needs beside the System V code, as text that other systems preprocess away.
+
+Kernels are compiled once, and call one another by System V's convention everywhere. On Windows, an
+exported kernel starts with an entry that adapts the caller's convention to that.
+"""
+
+from ..backend.code import Register
+from .abi import GENERAL, HOME_BYTES, SYSTEM_V, WINDOWS, register_name
+
+_PAGE_BYTES = 4096
+_SAVED_VECTOR_BYTES = 16
+
+
+def unwind(directive: str) -> str:
+    """Tells Windows how to undo the instruction before."""
+    return f"WINDOWS(.seh_{directive})"
+
+
+def pushes(registers: list[Register]) -> list[str]:
+    names = (register_name(register, 64) for register in registers)
+    return [line for name in names for line in (f"pushq {name}", unwind(f"pushreg {name}"))]
+
+
+def pops(registers: list[Register]) -> list[str]:
+    return [f"popq {register_name(register, 64)}" for register in reversed(registers)]
+
+
+def probes(reach: int) -> list[str]:
+    """A stack grows only by its guard page, so touch in order all that lie within `reach` bytes."""
+    depths = range(_PAGE_BYTES, reach, _PAGE_BYTES)
+    return [f"WINDOWS(testb $0, -{depth}(%rsp))" for depth in depths]
+
+
+def entry() -> list[str]:
+    """The body of an assembler macro, whose parameters are `body` and the number of `arguments`."""
+    saved = sorted(WINDOWS.preserved - SYSTEM_V.preserved)
+    general = [register for register in saved if register.bank == GENERAL]
+    vectors = [register_name(register, 128) for register in saved if register.bank != GENERAL]
+    slots = {name: _SAVED_VECTOR_BYTES * i for i, name in enumerate(vectors)}
+    pushed = 8 * (1 + len(general))
+    frame = _SAVED_VECTOR_BYTES * len(slots) + -pushed % 16
+
+    lines = [*pushes(general), f"subq ${frame}, %rsp", unwind(f"stackalloc {frame}")]
+    for name, offset in slots.items():
+        lines += [f"movaps {name}, {offset}(%rsp)", unwind(f"savexmm {name}, {offset}")]
+    lines.append(unwind("endprologue"))
+    for i, register in enumerate(SYSTEM_V.arguments):  # none overwrites a later one's source
+        destination = register_name(register, 64)
+        if (further := i - len(WINDOWS.arguments)) < 0:
+            lines.append(f"movq {register_name(WINDOWS.arguments[i], 64)}, {destination}")
+        else:
+            source = f"{frame + pushed + HOME_BYTES + 8 * further}(%rsp)"
+            lines.append(f".if \\arguments > {i}; movq {source}, {destination}; .endif")
+    lines.append("call \\body")
+    lines += [f"movaps {offset}(%rsp), {name}" for name, offset in slots.items()]
+    return [*lines, f"addq ${frame}, %rsp", *pops(general), "ret"]
