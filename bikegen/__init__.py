@@ -9,6 +9,7 @@ from .circuits.command import xor_circuits
 from .commands import audit, bench, build, generate, kat, params, tune
 from .dfr.command import dfr, replay
 from .errors import BikegenError, CheckError, InputError, ToolError
+from .ring import Ring
 from .scheme import Scheme
 from .spec import load_scheme
 from .threshold import Threshold
@@ -20,6 +21,7 @@ __all__ = [
     "CantorBasis",
     "CheckError",
     "InputError",
+    "Ring",
     "Scheme",
     "Threshold",
     "ToolError",

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .benchmark import OPERATIONS
+from .design import name_in
 from .plot import Plot
 
 _OURS, _THEIRS, _BOUND = "#1f6fb2", "#b0b7bf", "#0d2d49"
@@ -16,7 +17,7 @@ def draw(plot: Plot, report: Mapping[str, Any], peer: str) -> None:
     figure = plot.figure(5 + 5 * bool(bounded), 3.4)
     panels = figure.subplots(1, 1 + bool(bounded), squeeze=False)[0]
     where = report.get("cpu", "modelled Cortex-M4")
-    figure.suptitle(f"{report['scheme']['name']} for {report['target']}: {where}", fontsize=11)
+    figure.suptitle(f"{name_in(report)} for {report['target']}: {where}", fontsize=11)
     _draw_operations(panels[0], report["operations"], peer)
     if bounded:
         _draw_kernels(panels[1], bounded)
@@ -29,6 +30,7 @@ def draw(plot: Plot, report: Mapping[str, Any], peer: str) -> None:
 
 
 def _draw_operations(axes: Any, operations: Mapping[str, Any], peer: str) -> None:
+    operations = {n: r for n, r in operations.items() if "against" in r} or operations
     results = list(operations.values())
     key, scale, unit = "median_ns", 1e3, "microseconds"
     if key not in results[0]:

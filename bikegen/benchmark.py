@@ -3,16 +3,19 @@
 import ctypes
 import logging
 import platform
+import random
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from . import model
+from . import model, ring_model
 from .bounds import bounds
+from .design import Design, inverts
 from .errors import CheckError, InputError
 from .library import Library
+from .ring import Ring
 from .scheme import Scheme
 from .stopwatch import Buffer, NativeCall, Stopwatch, buffer, kernel_call
 from .targets import cpu_info
@@ -20,7 +23,8 @@ from .tree import Tree
 
 log = logging.getLogger("bikegen")
 
-OPERATIONS = {"keypair": "key generation", "enc": "encapsulation", "dec": "decapsulation"}
+KEM_OPERATIONS = {"keypair": "key generation", "enc": "encapsulation", "dec": "decapsulation"}
+OPERATIONS = {**KEM_OPERATIONS, "mul": "multiplication", "inv": "inversion"}
 _ANY_KEY_BYTES = 1 << 22
 """Room for the keys of a library whose sizes are unknown."""
 
@@ -39,14 +43,14 @@ def find_peer(path: Path) -> Path:
 
 def measure(tree: Tree, directory: Path, against: Path | None, rounds: int) -> dict[str, Any]:
     """`directory` holds the tree, compiled with its internals exposed."""
-    stopwatch, library = Stopwatch(directory), Library(tree.scheme, directory)
+    stopwatch, library = Stopwatch(directory), Library(tree.design, directory)
     sides = [_own_operations(library)]
     if against:
-        sides.append(_peer_operations(against, stopwatch, tree.scheme.public_key_bytes))
+        sides.append(_peer_operations(against, stopwatch, tree.design))
     operations = {}
     for name in sides[0]:
         log.info("timing %s", OPERATIONS[name])
-        calls = [side[name] for side in sides]
+        calls = [side[name] for side in sides if name in side]
         times = stopwatch.alternate(calls, rounds)
         results = [
             {**_summary(samples), "stack_bytes": stopwatch.stack_bytes(call)}
@@ -74,7 +78,23 @@ def given_keys(scheme: Scheme) -> tuple[bytes, ...]:
     return () if scheme.keygen else model.some_keypair(scheme, bytes(64))
 
 
+def factors(ring: Ring) -> list[bytes]:
+    draw = random.Random(0)
+    return [draw.getrandbits(ring.r).to_bytes(ring.bytes, "little") for _ in "ab"]
+
+
+def _ring_buffers(ring: Ring) -> list[Buffer]:
+    """For a result and two factors. Other implementations read and write whole vectors."""
+    c, *operands = (buffer(_ANY_KEY_BYTES) for _ in "cab")
+    for array, factor in zip(operands, factors(ring), strict=True):
+        array[: ring.bytes] = np.frombuffer(factor, np.uint8)
+    return [c, *operands]
+
+
 def _own_operations(library: Library) -> dict[str, NativeCall]:
+    if isinstance(ring := library.design, Ring):
+        buffers, names = _ring_buffers(ring), ["mul", *["inv"] * inverts(ring)]
+        return {n: NativeCall(library.handle, f"{ring.name}_{n}", buffers) for n in names}
     prefix, keys = f"{library.scheme.name}_", given_keys(library.scheme)
     return _operations(library.handle, prefix, "the emitted library", keys)[0]
 
@@ -97,21 +117,32 @@ def _operations(
     return calls, pk
 
 
-def _peer_operations(path: Path, stopwatch: Stopwatch, key_bytes: int) -> dict[str, NativeCall]:
+def _peer_operations(path: Path, stopwatch: Stopwatch, design: Design) -> dict[str, NativeCall]:
     try:
         try:
             library = ctypes.CDLL(str(path.resolve()))
         except OSError:  # it may expect the caller's randombytes
             ctypes.CDLL(str(stopwatch.path), ctypes.RTLD_GLOBAL)
             library = ctypes.CDLL(str(path.resolve()))
+        if isinstance(design, Ring):
+            return {"mul": _peer_product(library, path, design)}
         calls, pk = _operations(library, "crypto_kem_", str(path))
     except (OSError, AttributeError) as error:
+        wanted = "crypto_kem_keypair, crypto_kem_enc and crypto_kem_dec"
         raise InputError(
-            "--against needs a shared library that exports crypto_kem_keypair, crypto_kem_enc "
-            f"and crypto_kem_dec: {error}"
+            "--against needs a shared library that exports "
+            f"{f'{design.name}_mul' if isinstance(design, Ring) else wanted}: {error}"
         ) from error
-    check_key_size(path, pk.tobytes(), key_bytes)
+    check_key_size(path, pk.tobytes(), design.public_key_bytes)
     return calls
+
+
+def _peer_product(library: ctypes.CDLL, path: Path, ring: Ring) -> NativeCall:
+    buffers = _ring_buffers(ring)
+    (call := NativeCall(library, f"{ring.name}_mul", buffers))()
+    if buffers[0][: ring.bytes].tobytes() != ring_model.mul(ring, *factors(ring)):
+        log.warning("%s gives another product than the ring of length %d has", path, ring.r)
+    return call
 
 
 def check_key_size(path: Path, pk: bytes, key_bytes: int) -> None:

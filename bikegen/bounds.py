@@ -31,8 +31,8 @@ def bounds(tree: Tree, stopwatch: Stopwatch, rounds: int) -> dict[str, tuple[flo
     ports |= {("logic", bits) for unit, bits in ports if unit in _VECTOR_UNITS}
     probes = {port: _probe(path.target.machine, *port) for port in sorted(ports)}
     unit = Unit("probes", "Independent instructions", tuple(probes.values()))
-    listing = emit_unit(tree.scheme, path.target, unit, unit.exports)
-    calls = calls_of_unit(tree.scheme, path.target, unit, listing.text, stopwatch.path.parent)
+    listing = emit_unit(tree.design, path.target, unit, unit.exports)
+    calls = calls_of_unit(tree.design, path.target, unit, listing.text, stopwatch.path.parent)
     times = zip(probes.items(), stopwatch.alternate(calls, rounds), strict=True)
     rates = {port: min(samples) / listing.mixes[probe][port] for (port, probe), samples in times}
     return {name: busiest(mix, rates) for name, mix in mixes.items()}

@@ -1,8 +1,8 @@
 """What each command does, as a Python call. Progress and warnings go to the `bikegen` logger.
 
-All take a Scheme or whatever `load_scheme` takes. `target` defaults to the fastest that this
-machine runs, `strategies` maps kernels to strategy names, `tuning` is the path of a profile that
-`tune` wrote, and `float_abi` is for the m4 target.
+All take a Scheme or whatever `load_scheme` takes, and all but `kat` take a Ring. `target` defaults
+to the fastest that this machine runs, `strategies` maps kernels to strategy names, `tuning` is the
+path of a profile that `tune` wrote, and `float_abi` is for the m4 target.
 """
 
 import logging
@@ -12,19 +12,28 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from . import bench_plot, benchmark, known_answers, lengths, presets, toolchain
+from . import bench_plot, benchmark, known_answers, lengths, toolchain
 from .audit import Options, load_audit, tree_directory
 from .choices import Tuning
+from .design import (
+    Design,
+    caveats,
+    design_entry,
+    encoded_sizes,
+    load_design,
+    require_library,
+    scheme_of,
+)
 from .errors import InputError, require_integer
 from .library import Implementation, Library
 from .output import Destination
 from .plans import make_plans
 from .plot import Plot
-from .ring import checked_range
+from .ring import Ring, checked_range
 from .scheme import Scheme
 from .security import attack_bits
 from .self_test import TRIALS, self_test
-from .spec import Spec, describe, load_scheme
+from .spec import Spec
 from .strategies import resolve
 from .targets import Target, find_target
 from .threshold import derive_threshold
@@ -43,7 +52,7 @@ DEFAULT_SECONDS = 120
 
 
 def generate(
-    spec: Spec,
+    spec: Spec | Ring,
     out: PathLike,
     *,
     target: str | None = None,
@@ -60,7 +69,7 @@ def generate(
 
 
 def build(
-    spec: Spec,
+    spec: Spec | Ring,
     out: PathLike,
     *,
     target: str | None = None,
@@ -70,16 +79,14 @@ def build(
 ) -> Path:
     """Generate, compile and compare with the model; only then write to `out`, and return it."""
     tree = _compile(spec, find_target(target, float_abi), strategies, tuning)
-    names = tuple(f"lib{tree.scheme.name}.{suffix}" for suffix in tree.target.library_suffixes)
+    names = tuple(f"lib{tree.name}.{suffix}" for suffix in tree.target.library_suffixes)
     destination = Destination(Path(out), tree, names)
     with toolchain.compiled(tree) as directory:
         log.info("comparing with the model")
         if failures := self_test(_load(tree, directory)):
             _warn_of_failures(failures, TRIALS)
         destination.publish({name: (directory / name).read_bytes() for name in names})
-    log.info(
-        "built %s", ", ".join(str(Path(out, name)) for name in (f"{tree.scheme.name}.h", *names))
-    )
+    log.info("built %s", ", ".join(str(Path(out, name)) for name in (f"{tree.name}.h", *names)))
     return Path(out)
 
 
@@ -94,7 +101,7 @@ def kat(
 ) -> str:
     """The text of NIST's .rsp file, computed by the emitted library."""
     require_integer("count", count, 1, 10_000)
-    spec = load_scheme(spec)
+    spec = scheme_of(load_design(spec))
     if not spec.keygen:
         raise InputError("known answers begin with key generation, which this set leaves out")
     tree = _compile(spec, find_target(target, float_abi), strategies, tuning)
@@ -108,7 +115,7 @@ def kat(
 
 
 def bench(
-    spec: Spec,
+    spec: Spec | Ring,
     *,
     against: PathLike | None = None,
     rounds: int = DEFAULT_ROUNDS,
@@ -128,6 +135,8 @@ def bench(
     if found.is_bare_metal:
         from . import emulator
 
+        if against is not None and isinstance(spec, Ring):
+            raise InputError("a ring has peers only on this machine's targets: leave out --against")
         rival = None if against is None else emulator.Peer.read(Path(against))
         tree = _compile(spec, found, strategies, tuning)
         with toolchain.compiled(tree) as directory:
@@ -137,14 +146,14 @@ def bench(
         tree = _compile(spec, found, strategies, tuning)
         with toolchain.compiled(tree, expose_internals=True) as directory:
             figures = benchmark.measure(tree, directory, peer, rounds)
-    report = _report(tree.scheme, found, tree.strategies) | figures
+    report = _report(tree.design, found, tree.strategies) | figures
     if picture:
         bench_plot.draw(picture, report, Path(against or "").stem)
     return report
 
 
 def params(
-    spec: Spec,
+    spec: Spec | Ring,
     *,
     search: tuple[int, int] | None = None,
     target: str | None = None,
@@ -160,22 +169,23 @@ def params(
         if not isinstance(search, tuple | list) or len(search) != 2:
             raise InputError(f"search is a pair such as (11000, 13000), not {search!r}")
         checked_range(*search, "the search")
-    scheme, found, chosen = load_scheme(spec), find_target(target, float_abi), resolve(strategies)
-    report = _report(scheme, found, chosen)
-    if scheme.keygen and (problem := scheme.ring.why_no_inversion()):
-        report["warnings"].insert(0, f"No library can be generated: {problem}.")
-    path, tunings = found.running, _tunings(scheme, found, tuning)
-    plans = make_plans(scheme, path.machine, chosen, tunings.get(path.name))
-    derived = derive_threshold(scheme.r, scheme.w, scheme.t).threshold
-    report |= {"derived_threshold": derived.to_json(), "security": attack_bits(scheme)}
-    report["plans"] = plans.summary()
+    design, found = load_design(spec), find_target(target, float_abi)
+    chosen = _strategies(design, strategies)
+    report = _report(design, found, chosen)
+    path, tunings = found.running, _tunings(design, found, tuning)
+    report["plans"] = make_plans(design, path.machine, chosen, tunings.get(path.name)).summary()
+    if isinstance(design, Scheme):
+        if design.keygen and (problem := design.ring.why_no_inversion()):
+            report["warnings"].insert(0, f"No library can be generated: {problem}.")
+        derived = derive_threshold(design.r, design.w, design.t).threshold
+        report |= {"derived_threshold": derived.to_json(), "security": attack_bits(design)}
     if search is not None:
-        report["search"] = lengths.search(scheme, path.machine, *search)
+        report["search"] = lengths.search(scheme_of(design), path.machine, *search)
     return report
 
 
 def audit(
-    spec: Spec,
+    spec: Spec | Ring,
     *,
     strict: bool = False,
     timing: bool = False,
@@ -205,58 +215,66 @@ def audit(
 
 
 def tune(
-    spec: Spec, out: PathLike, *, seconds: int = DEFAULT_SECONDS, target: str | None = None
+    spec: Spec | Ring, out: PathLike, *, seconds: int = DEFAULT_SECONDS, target: str | None = None
 ) -> dict[str, Any]:
     """Time the strategies and their knobs for about `seconds`, and put the fastest into the
     profile `out`. What that holds for other targets stays.
     """
     require_integer("seconds", seconds, 1, 86_400)
-    scheme, found = load_scheme(spec), find_target(target)
-    return _report(scheme, found, resolve(None)) | tuner.tune(scheme, found, Path(out), seconds)
+    design, found = load_design(spec), find_target(target)
+    return _report(design, found, resolve(None)) | tuner.tune(design, found, Path(out), seconds)
 
 
-def _tunings(scheme: Scheme, target: Target, tuning: PathLike | None) -> dict[str, Tuning]:
-    return profile.tunings(scheme, target, None if tuning is None else Path(tuning))
+def _strategies(design: Design, strategies: Strategies) -> dict[str, str]:
+    chosen = resolve(strategies)
+    for kernel in ("rotate", "sparse") if isinstance(design, Ring) else ():
+        if chosen[kernel] != "search":
+            raise InputError(f"a ring alone has no kernel {kernel}: leave out its strategy")
+    return chosen
+
+
+def _tunings(design: Design, target: Target, tuning: PathLike | None) -> dict[str, Tuning]:
+    return profile.tunings(design, target, None if tuning is None else Path(tuning))
 
 
 def _compile(
-    spec: Spec, target: Target, strategies: Strategies, tuning: PathLike | None, to_run: bool = True
+    spec: Spec | Ring,
+    target: Target,
+    strategies: Strategies,
+    tuning: PathLike | None,
+    to_run: bool = True,
 ) -> Tree:
     """Everything that can be refused is refused before the work starts."""
-    scheme, chosen = load_scheme(spec), resolve(strategies)
-    scheme.require_library()
-    tunings = _tunings(scheme, target, tuning)
+    design = load_design(spec)
+    chosen = _strategies(design, strategies)
+    require_library(design)
+    tunings = _tunings(design, target, tuning)
     if to_run:
         target.require_host()
         toolchain.require_tools(target)
         if target.is_bare_metal:
             import_module(".emulator", __package__)  # it says what is missing
-    for caveat in presets.caveats(scheme):
+    for caveat in caveats(design):
         log.warning(caveat)
-    return compile_tree(scheme, target, chosen, tunings)
+    return compile_tree(design, target, chosen, tunings)
 
 
 def _load(tree: Tree, directory: Path) -> Implementation:
     if not tree.target.is_bare_metal:
-        return Library(tree.scheme, directory, [path.name for path in tree.target.paths])
+        return Library(tree.design, directory, [path.name for path in tree.target.paths])
     from . import emulator
 
     return emulator.EmulatedLibrary(tree, emulator.link_library(tree, directory))
 
 
-def _report(scheme: Scheme, target: Target, strategies: Mapping[str, str]) -> dict[str, Any]:
+def _report(design: Design, target: Target, strategies: Mapping[str, str]) -> dict[str, Any]:
     return {
-        "scheme": describe(scheme),
+        **design_entry(design),
         **target.settings(),
         **({"path": target.running.name} if target.paths else {}),
         "strategies": dict(strategies),
-        "sizes": {
-            "public_key": scheme.public_key_bytes,
-            "secret_key": scheme.secret_key_bytes,
-            "ciphertext": scheme.ciphertext_bytes,
-            "shared_secret": scheme.shared_secret_bytes,
-        },
-        "warnings": presets.caveats(scheme),
+        "sizes": encoded_sizes(design),
+        "warnings": caveats(design),
     }
 
 

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from .design import Design, ring_of, scheme_of
 from .errors import CheckError, ToolError
 from .model import require_length
 from .scheme import SEED_BYTES, Scheme
@@ -13,8 +14,12 @@ from .scheme import SEED_BYTES, Scheme
 class Implementation(ABC):
     """The same calls as `bikegen.model`, computed by the machine code."""
 
-    def __init__(self, scheme: Scheme) -> None:
-        self.scheme = scheme
+    def __init__(self, design: Design) -> None:
+        self.design = design
+
+    @property
+    def scheme(self) -> Scheme:
+        return scheme_of(self.design)
 
     def keypair(self, coins: bytes) -> tuple[bytes, bytes]:
         require_length("coins", coins, 2 * SEED_BYTES)
@@ -32,6 +37,14 @@ class Implementation(ABC):
         require_length("the secret key", sk, self.scheme.secret_key_bytes)
         require_length("the ciphertext", ct, self.scheme.ciphertext_bytes)
         return self._call("dec", (SEED_BYTES,), ct, sk)[0]
+
+    def ring_operation(self, name: str, *elements: bytes) -> bytes:
+        """`mul` or `inv` of a ring's library. They return no status."""
+        result = bytearray(ring_of(self.design).bytes)
+        for element in elements:
+            require_length("an element", element, len(result))
+        self._invoke(name, [result], elements)
+        return bytes(result)
 
     def each_path(self) -> Iterator[None]:
         """Switch to each path that this machine runs."""
@@ -51,18 +64,18 @@ class Implementation(ABC):
 class Library(Implementation):
     """A shared library, loaded into this process."""
 
-    def __init__(self, scheme: Scheme, directory: Path, paths: Sequence[str] = ()) -> None:
-        super().__init__(scheme)
+    def __init__(self, design: Design, directory: Path, paths: Sequence[str] = ()) -> None:
+        super().__init__(design)
         self._paths = paths
         try:
-            self.handle = ctypes.CDLL(str(directory.resolve() / f"lib{scheme.name}.so"))
+            self.handle = ctypes.CDLL(str(directory.resolve() / f"lib{design.name}.so"))
         except OSError as error:
             raise ToolError(
                 f"the library does not load here; check CC and CFLAGS: {error}"
             ) from error
 
     def function(self, name: str) -> Callable[..., int]:
-        return self.handle[f"{self.scheme.name}_{name}"]
+        return self.handle[f"{self.design.name}_{name}"]
 
     def each_path(self) -> Iterator[None]:
         if not self._paths:

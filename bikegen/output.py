@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
 
+from .design import name_in
 from .errors import InputError
 from .tree import MANIFEST, MANIFEST_FORMAT, Tree, digest
 
@@ -64,7 +65,7 @@ class Destination:
     """A directory that has been checked to be safe for a tree and the libraries built from it."""
 
     def __init__(self, directory: Path, tree: Tree, libraries: tuple[str, ...] = ()) -> None:
-        self.directory, self.name = directory, tree.scheme.name
+        self.directory, self.name = directory, tree.name
         self.contents = {name: text.encode() for name, text in tree.files.items()}
         try:
             earlier_name, self.earlier = self._read_manifest()
@@ -73,7 +74,7 @@ class Destination:
         except OSError as error:
             raise self._unusable(error) from error
         for name in libraries:
-            if (directory / name).exists() and earlier_name != tree.scheme.name:
+            if (directory / name).exists() and earlier_name != tree.name:
                 raise self._in_the_way(name, "was not written by bikegen")
 
     def publish(self, libraries: Mapping[str, bytes] | None = None) -> None:
@@ -113,7 +114,7 @@ class Destination:
             return None, {}
         try:
             manifest = json.loads(path.read_bytes())
-            version, name = manifest["format"], manifest["scheme"]["name"]
+            version, name = manifest["format"], name_in(manifest)
             files = {PurePosixPath(file): value for file, value in manifest["files"].items()}
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._in_the_way(MANIFEST, "is not a manifest of bikegen's") from None

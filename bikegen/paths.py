@@ -1,4 +1,4 @@
-"""Compile a scheme for one instruction set: its kernels, and the runtime around them."""
+"""Compile a design for one instruction set: its kernels, and the runtime around them."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -7,23 +7,23 @@ from functools import partial
 
 from . import kernels
 from .choices import Tuning
+from .design import Design
 from .emitted import Listing, Mix, Unit, prototype
 from .errors import ensure
 from .ir import Kernel
 from .ir.nodes import callees_first
-from .plans import Plans, make_plans
+from .plans import RingPlans, make_plans
 from .rendering import Renderer
-from .scheme import Scheme
+from .ring import Ring
 from .targets import Target
+from .workspace import workspace_bytes
 
 log = logging.getLogger("bikegen")
 
 RUNTIME_STACK_BYTES = 1024
 """An allowance for the frames of the C runtime between an operation and a kernel."""
-_RUNTIME = (
-    *("decode.c", "decode.h", "element.h", "factor.h", "hash.c", "hash.h"),
-    *("kem.c", "platform.h", "rule.h", "words.h"),
-)
+_RUNTIME = ("element.h", "platform.h", "words.h", "workspace.h")
+_KEM_RUNTIME = ("decode.c", "decode.h", "factor.h", "hash.c", "hash.h", "kem.c", "rule.h")
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Path:
     prefix: str
     """Of its symbols."""
     directory: str
-    plans: Plans
+    plans: RingPlans
     kernels: Mapping[str, Kernel]
     """Those that are exported, by name."""
     features: frozenset[str]
@@ -50,32 +50,34 @@ def kernel_symbol(prefix: str, kernel: Kernel) -> str:
 
 
 def compile_path(
-    scheme: Scheme, target: Target, strategies: Mapping[str, str], tuning: Tuning, nested: bool
+    design: Design, target: Target, strategies: Mapping[str, str], tuning: Tuning, nested: bool
 ) -> Path:
     """One that is `nested` among others has a directory and a prefix of its own."""
-    log.info("planning %s for %s", scheme.name, target.name)
-    plans = make_plans(scheme, target.machine, strategies, tuning)
-    units = kernels.units(scheme, target.machine, plans)
+    log.info("planning %s for %s", design.name, target.name)
+    plans = make_plans(design, target.machine, strategies, tuning)
+    units = kernels.units(design, target.machine, plans)
     exported = [kernel for unit in units for kernel in unit.exports]
     secrets = (p.secret for kernel in callees_first(exported) for p in kernel.parameters)
-    ensure(all(secrets), "no kernel of a KEM treats a buffer as public")
-    prefix = f"{scheme.name}_path_{target.name}" if nested else scheme.name
+    ensure(all(secrets), "no kernel of a library treats a buffer as public")
+    prefix = f"{design.name}_path_{target.name}" if nested else design.name
 
     log.info("emitting the kernels")
-    listings = {unit.name: emit_unit(scheme, target, unit, exported, prefix) for unit in units}
+    listings = {unit.name: emit_unit(design, target, unit, exported, prefix) for unit in units}
     frames = {k: size for listing in listings.values() for k, size in listing.frames.items()}
     features = frozenset().union(*(listing.features for listing in listings.values()))
     mixes = {k: mix for listing in listings.values() for k, mix in listing.mixes.items()}
-    render = Renderer(scheme, target)
+    render = Renderer(design, target)
     files = {f"kernels/{name}{target.suffix}": listing.text for name, listing in listings.items()}
-    files |= {name: render.runtime(name) for name in _RUNTIME}
+    operations = ("ring.c",) if isinstance(design, Ring) else _KEM_RUNTIME
+    files |= {name: render.runtime(name) for name in (*_RUNTIME, *operations)}
     files["kernels.h"] = kernels_header(render, prefix, exported)
     files["params.h"] = render(
         "params.h",
         prefix=prefix,
         nested=nested,
         plans=plans,
-        element_bytes=target.machine.words(scheme.r) * target.machine.word_bytes,
+        element_bytes=target.machine.words(design.r) * target.machine.word_bytes,
+        workspace_bytes=workspace_bytes(design, exported),
         spill_stack_bytes=RUNTIME_STACK_BYTES + _deepest_stack(exported, frames),
     )
     directory = f"src/{target.name}" if nested else "src"
@@ -90,12 +92,12 @@ def kernels_header(render: Renderer, prefix: str, exported: Sequence[Kernel]) ->
 
 
 def emit_unit(
-    scheme: Scheme, target: Target, unit: Unit, exported: Sequence[Kernel], prefix: str = ""
+    design: Design, target: Target, unit: Unit, exported: Sequence[Kernel], prefix: str = ""
 ) -> Listing:
     """One whole source file. What other units export is left to them."""
     contents = callees_first(unit.exports, skip=set(exported) - set(unit.exports))
-    listing = target.emit(contents, unit.exports, lambda k: kernel_symbol(prefix or scheme.name, k))
-    text = Renderer(scheme, target)(f"kernel{target.suffix}", title=unit.title, text=listing.text)
+    listing = target.emit(contents, unit.exports, lambda k: kernel_symbol(prefix or design.name, k))
+    text = Renderer(design, target)(f"kernel{target.suffix}", title=unit.title, text=listing.text)
     return replace(listing, text=text)
 
 

@@ -1,10 +1,11 @@
-"""Run the passes for one scheme and one machine, and check every plan."""
+"""Run the passes for one design and one machine, and check every plan."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
 from .choices import Choice, Tuning, settle
+from .design import Design, basis_of, inverts
 from .ir import Machine
 from .passes import addition_chain, fafft, rotation
 from .passes.adder_tree import AdderTree, adder_tree
@@ -36,10 +37,29 @@ class Inversion:
 
 
 @dataclass(frozen=True)
-class Plans:
+class RingPlans:
     choices: Tuning
     """What they follow, for every kernel."""
     product: Dense
+    inversion: Inversion | None
+    """None where the library has no use for it, or the ring does not allow it."""
+
+    def summary(self) -> dict[str, list[str]]:
+        """Each plan in words, for `params` and the manifest."""
+        return {name: [str(line) for line in lines] for name, lines in self._listed().items()}
+
+    def _listed(self) -> dict[str, list[object]]:
+        plans: dict[str, list[object]] = {"multiplication": [*self.product.levels()]}
+        if self.inversion:
+            plans["inversion"] = [self.inversion.chain]
+            plans["k_squaring"] = [*self.inversion.k_squares.values()]
+        return plans
+
+
+@dataclass(frozen=True)
+class Plans(RingPlans):
+    """Of the whole KEM."""
+
     rotation: Rotation
     adder_tree: AdderTree | BatchedTree
     thresholds: Mapping[Threshold, FixedPoint]
@@ -48,52 +68,48 @@ class Plans:
     """How to multiply by a half of the secret key: along a walk, or by `product` if None."""
     error_product: Walk | None
     """The same for e1."""
-    inversion: Inversion | None
-    """None without key generation."""
     keeps_spectra: bool
     """Whether the decoder transforms the key only once, where `product` is an FFT."""
 
-    def summary(self) -> dict[str, list[str]]:
-        """Each plan in words, for `params` and the manifest."""
-        plans: dict[str, list[object]] = {
+    def _listed(self) -> dict[str, list[object]]:
+        return {
             "rotation": [self.rotation],
             "adder_tree": [self.adder_tree],
             "threshold": [*self.thresholds.values()],
-            "multiplication": [*self.product.levels()],
             "key_product": [self.key_product or "dense" + ", by kept spectra" * self.keeps_spectra],
             "error_product": [self.error_product or "dense"],
+            **super()._listed(),
         }
-        if self.inversion:
-            plans["inversion"] = [self.inversion.chain]
-            plans["k_squaring"] = [*self.inversion.k_squares.values()]
-        return {name: [str(line) for line in lines] for name, lines in plans.items()}
 
 
 def make_plans(
-    scheme: Scheme, costs: Machine, strategies: Mapping[str, str], tuning: Tuning | None = None
-) -> Plans:
-    r, d, choices = scheme.r, scheme.d, settle(strategies, tuning or {})
-    product = dense_product(r, scheme.basis, choices["mul"], choices["mul"].applied_to(costs))
+    design: Design, costs: Machine, strategies: Mapping[str, str], tuning: Tuning | None = None
+) -> RingPlans:
+    """A whole parameter set gets `Plans`."""
+    r, choices = design.r, settle(strategies, tuning or {})
+    product = dense_product(r, basis_of(design), choices["mul"], choices["mul"].applied_to(costs))
     product.check(costs.digit_bits)
+    transposition(costs.lane_bits).check()
+    inversion = _inversion(r, product, choices, costs) if inverts(design) else None
+    ring = RingPlans(choices, product, inversion)
+    return _with_decoder(ring, design, costs) if isinstance(design, Scheme) else ring
+
+
+def _with_decoder(ring: RingPlans, scheme: Scheme, costs: Machine) -> Plans:
+    r, d, choices, product = scheme.r, scheme.d, ring.choices, ring.product
     rotate = _rotation(r, d, choices["rotate"], choices["rotate"].applied_to(costs))
     rotate.check()
     steps = d + len(rotate.anchors) if isinstance(rotate, Walk) else d
     memory = decoder_memory(r, d, costs)
     tree = BatchedTree(steps, d, memory.adder_batch) if costs.adder_batch > 1 else adder_tree(steps)
     tree.check()
-    transposition(costs.lane_bits).check()
-    thresholds = threshold_plans(scheme)
-    inversion = (
-        _inversion(r, product, choices, costs)
-        if scheme.keygen and not scheme.ring.why_no_inversion()
-        else None
-    )
+    lines = threshold_plans(scheme)
     sparse = choices["sparse"].strategy
     keeps = sparse == "search" and _spectra_fit(product, memory.words_left)
     by_key = _sparse(r, d, product.cost * (_KEPT_SHARE if keeps else 1), sparse, costs)
     by_error = _sparse(r, scheme.t, product.cost, sparse, costs)
     keeps &= not by_key
-    return Plans(choices, product, rotate, tree, thresholds, by_key, by_error, inversion, keeps)
+    return Plans(choices, product, ring.inversion, rotate, tree, lines, by_key, by_error, keeps)
 
 
 def threshold_plans(scheme: Scheme) -> dict[Threshold, FixedPoint]:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import jinja2
 
-from .scheme import Scheme
+from .design import Design, sizes_in_words
+from .ring import Ring
 from .targets import Target
 from .version import __version__
 
@@ -16,17 +17,24 @@ def data_directory(name: str) -> Path:
 
 
 class Renderer:
-    """A template in a folder with the target's name takes the place of the common one."""
+    """A template in the folder `ring` or in that of the target takes the place of a common one."""
 
-    def __init__(self, scheme: Scheme, target: Target) -> None:
+    def __init__(self, design: Design, target: Target) -> None:
         common = data_directory("templates")
+        folders = [*[common / "ring"] * isinstance(design, Ring), common / target.name, common]
         self._templates = jinja2.Environment(
-            loader=jinja2.FileSystemLoader([common / target.name, common]),
+            loader=jinja2.FileSystemLoader(folders),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             keep_trailing_newline=True,
         )
-        self._templates.globals.update(scheme=scheme, target=target, version=__version__)
+        self._templates.globals.update(
+            {"ring" if isinstance(design, Ring) else "scheme": design},
+            name=design.name,
+            sizes=sizes_in_words(design),
+            target=target,
+            version=__version__,
+        )
 
     def __call__(self, template: str, /, **values: object) -> str:
         return self._templates.get_template(f"{template}.j2").render(values)

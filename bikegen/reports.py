@@ -7,6 +7,7 @@ from typing import Any
 
 from .benchmark import OPERATIONS
 from .choices import Choice
+from .design import design_in, sizes_in_words
 from .spec import described
 from .threshold import Threshold
 
@@ -33,12 +34,8 @@ _XOR_COLUMNS = (
 
 
 def params_text(report: Report) -> str:
-    scheme = described(report["scheme"])
-    runs = [(rule, len(list(run))) for rule, run in groupby(scheme.rules)]
     sections = {
-        "decoder": [str(scheme.decoder), *(f"{n} x " * (n > 1) + str(rule) for rule, n in runs)],
-        "derived line": [str(Threshold(*report["derived_threshold"]))],
-        "attack cost": [_attacks(report["security"])],
+        **(_of_the_kem(report) if "scheme" in report else {}),
         "strategies": [", ".join(f"{k}={name}" for k, name in report["strategies"].items())],
         **{
             "fixed point" if name == "threshold" else name.replace("_", " "): lines
@@ -54,6 +51,16 @@ def params_text(report: Report) -> str:
     if "search" in report:
         lines += ["", *_lengths(report["search"])]
     return "\n".join(lines)
+
+
+def _of_the_kem(report: Report) -> dict[str, list[str]]:
+    scheme = described(report["scheme"])
+    runs = [(rule, len(list(run))) for rule, run in groupby(scheme.rules)]
+    return {
+        "decoder": [str(scheme.decoder), *(f"{n} x " * (n > 1) + str(rule) for rule, n in runs)],
+        "derived line": [str(Threshold(*report["derived_threshold"]))],
+        "attack cost": [_attacks(report["security"])],
+    }
 
 
 def _attacks(security: Report) -> str:
@@ -89,7 +96,7 @@ def _lengths(found: Sequence[Report]) -> list[str]:
 
 
 def bench_text(report: Report) -> str:
-    modelled = "modelled_cycles" in report["operations"]["dec"]
+    modelled = "method" in report
     return "\n".join([*_heading(report), *(_modelled if modelled else _timed)(report)])
 
 
@@ -112,7 +119,7 @@ def tune_text(report: Report) -> str:
 
 def _timed(report: Report) -> list[str]:
     operations = [["", "median us", "best us", "stack bytes"]]
-    if "against" in report["operations"]["dec"]:
+    if any("against" in result for result in report["operations"].values()):
         operations[0] += ["peer us", "peer stack", "speed-up (quartiles)"]
     for name, result in report["operations"].items():
         row = [OPERATIONS[name], *_times(result), str(result["stack_bytes"])]
@@ -120,9 +127,9 @@ def _timed(report: Report) -> list[str]:
             median, (low, high) = result["speedup"]["median"], result["speedup"]["quartiles"]
             row += [_times(peer)[0], str(peer["stack_bytes"])]
             row.append(f"{median:.2f}x ({low:.2f} to {high:.2f})")
-        operations.append(row)
+        operations.append(row + [""] * (len(operations[0]) - len(row)))
     kernels = [["kernel", "median us", "best us"]]
-    if "bound_ns" in report["kernels"]["count"]:
+    if "bound_ns" in report["kernels"]["multiply"]:
         kernels[0] += ["bound us", "best / bound", "busiest unit"]
     for name, result in report["kernels"].items():
         kernels.append([name, *_times(result)])
@@ -171,13 +178,12 @@ def _profile(title: str, result: Report) -> list[list[str]]:
 
 
 def _heading(report: Report) -> list[str]:
-    scheme = report["scheme"]
+    design = design_in(report)
     sizes = ", ".join(f"{name.replace('_', ' ')} {size}" for name, size in report["sizes"].items())
     float_abi = f", float ABI {report['float_abi']}" if "float_abi" in report else ""
     path = f", on its {report['path']} path" if "path" in report else ""
     return [
-        f"{scheme['name']}: r = {scheme['r']}, w = {scheme['w']}, t = {scheme['t']}, "
-        f"profile {scheme['profile']}, target {report['target']}{float_abi}{path}",
+        f"{design.name}: {sizes_in_words(design)}, target {report['target']}{float_abi}{path}",
         f"bytes: {sizes}",
     ]
 

@@ -4,19 +4,26 @@ import re
 from dataclasses import dataclass
 
 from .errors import InputError, require_integer
+from .names import checked_name
 
 MIN_R = 101
 MAX_R = 131071
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Ring:
-    """Binary polynomials modulo x^r - 1. Only inversion restricts r."""
+    """Binary polynomials modulo x^r - 1. Only inversion restricts r.
+
+    The name is for a library of the ring alone.
+    """
 
     r: int
+    name: str
 
-    def __post_init__(self) -> None:
-        require_integer("r", self.r, MIN_R, MAX_R)
+    def __init__(self, r: int, *, name: str | None = None) -> None:
+        require_integer("r", r, MIN_R, MAX_R)
+        object.__setattr__(self, "r", r)
+        object.__setattr__(self, "name", f"ring{r}" if name is None else checked_name(name))
 
     @property
     def bytes(self) -> int:

@@ -1,19 +1,18 @@
 """A BIKE parameter set: frozen, and validated when it is made."""
 
-import re
 from dataclasses import dataclass
 from enum import StrEnum
 
 from . import decoders
 from .decoders import Decoder, Rule
 from .errors import InputError, require_integer
+from .names import checked_name
 from .ring import Ring
 from .threshold import Threshold, derive_threshold
 from .tower import CantorBasis
 
 MAX_D = 255
 MAX_T = 1023
-MAX_NAME_LENGTH = 64
 FIELD_DEGREE = 32
 SEED_BYTES = 32
 """Length of the message, the rejection secret, every seed and the shared secret."""
@@ -64,7 +63,7 @@ class Scheme:
         if threshold is None:
             threshold = derive_threshold(r, w, t).threshold
         fields = {
-            "name": f"bike_r{r}_w{w}_t{t}" if name is None else _checked_name(name),
+            "name": f"bike_r{r}_w{w}_t{t}" if name is None else checked_name(name),
             "r": r,
             "w": w,
             "t": t,
@@ -127,18 +126,6 @@ def _check_sizes(r: int, w: int, t: int) -> None:
             f"an inverse; the nearest valid w: {below} and {below + 4}"
         )
     require_integer("t", t, 1, min(MAX_T, 2 * r), f"at most {MAX_T}, and at most 2r")
-
-
-def _checked_name(name: object) -> str:
-    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
-        raise InputError(
-            f"the name {name!r} cannot prefix C symbols: it must match [a-z][a-z0-9_]*"
-        )
-    if len(name) > MAX_NAME_LENGTH:
-        raise InputError(f"the name has {len(name)} characters: use at most {MAX_NAME_LENGTH}")
-    if name == "api":
-        raise InputError("the name 'api' is taken by the NIST header api.h: choose another")
-    return name
 
 
 def _checked_threshold(threshold: object, r: int, d: int) -> Threshold:

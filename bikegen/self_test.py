@@ -1,32 +1,53 @@
 """Compare a freshly built library with the model."""
 
 import hashlib
+from functools import partial
 
-from . import model
+from . import model, ring_model
+from .design import inverts, ring_of
 from .errors import CheckError
 from .library import Implementation
+from .ring import Ring
 
 TRIALS = 3
 
 
 def self_test(library: Implementation) -> int:
     """Returns how many honest ciphertexts failed to decode, which is the set's fault."""
-    return max(_compare(library) for _ in library.each_path())
+    compare = _compare_ring if isinstance(library.design, Ring) else _compare_kem
+    return max(compare(library) for _ in library.each_path())
 
 
-def _compare(library: Implementation) -> int:
-    scheme, failures = library.scheme, 0
+def _agree(library: Implementation, operation: str, emitted: object, modelled: object) -> None:
+    if emitted != modelled:
+        raise CheckError(
+            f"self-test failed: {operation} of {library.design.name} differs from the model, so "
+            "nothing was written. Check the compiler and its flags; otherwise this is a "
+            "fault in bikegen"
+        )
 
-    def agree(operation: str, emitted: object, modelled: object) -> None:
-        if emitted != modelled:
-            raise CheckError(
-                f"self-test failed: {operation} of {scheme.name} differs from the model, so "
-                "nothing was written. Check the compiler and its flags; otherwise this is a "
-                "fault in bikegen"
-            )
 
+def _coins(trial: int, size: int) -> bytes:
+    return hashlib.shake_256(b"bikegen self-test %d" % trial).digest(size)
+
+
+def _compare_ring(library: Implementation) -> int:
+    ring, agree = ring_of(library.design), partial(_agree, library)
     for trial in range(TRIALS):
-        coins = hashlib.shake_256(b"bikegen self-test %d" % trial).digest(96)
+        a, b = (_coins(2 * trial + i, ring.bytes) for i in range(2))
+        agree("a product", library.ring_operation("mul", a, b), ring_model.mul(ring, a, b))
+    if inverts(ring):
+        for element in (a, bytes([a[0] ^ 1]) + a[1:]):  # one of them has even weight
+            agree(
+                "an inverse", library.ring_operation("inv", element), ring_model.inv(ring, element)
+            )
+    return 0
+
+
+def _compare_kem(library: Implementation) -> int:
+    scheme, agree, failures = library.scheme, partial(_agree, library), 0
+    for trial in range(TRIALS):
+        coins = _coins(trial, 96)
         pk, sk = model.some_keypair(scheme, coins[:64])
         if scheme.keygen:
             agree("key generation", library.keypair(coins[:64]), (pk, sk))

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import toolchain
+from .design import Design
 from .emitted import Unit, prototype
 from .ir import Kernel
 from .output import write_files
 from .paths import kernel_symbol
 from .rendering import Renderer, data_directory
-from .scheme import Scheme
 from .targets import Target
 
 Buffer = NDArray[np.uint8]
@@ -56,11 +56,11 @@ def kernel_call(library: ctypes.CDLL, symbol: str, kernel: Kernel) -> NativeCall
 
 
 def calls_of_unit(
-    scheme: Scheme, target: Target, unit: Unit, text: str, directory: Path
+    design: Design, target: Target, unit: Unit, text: str, directory: Path
 ) -> list[NativeCall]:
     """Compile the text of kernels that need no others, somewhere in `directory`."""
-    directory, render = Path(mkdtemp(dir=directory)), Renderer(scheme, target)
-    symbols = {kernel: kernel_symbol(scheme.name, kernel) for kernel in unit.exports}
+    directory, render = Path(mkdtemp(dir=directory)), Renderer(design, target)
+    symbols = {kernel: kernel_symbol(design.name, kernel) for kernel in unit.exports}
     declarations = "".join(f"{prototype(*pair)};\n" for pair in symbols.items())
     source = f"kernels/{unit.name}{target.suffix}"
     files = {name: render.runtime(name) for name in ("platform.h", "words.h")}

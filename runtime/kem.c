@@ -1,20 +1,11 @@
-/* Key generation, encapsulation and decapsulation.
- *
- * Each operation keeps its secrets in one workspace on the stack. Afterwards the workspace is
- * wiped, and so are the stack below it, where registers were spilled, and the vector registers. */
+/* Key generation, encapsulation and decapsulation. */
 #include "decode.h"
 #include "hash.h"
+#include "workspace.h"
 
 #define SK_H0 (2 * HALF_KEY_POSITION_BYTES)
 #define SK_H (SK_H0 + 2 * R_BYTES)
 #define SK_SIGMA (SK_H + R_BYTES)
-
-static NO_INLINE void wipe_spills(void)
-{
-    uint8_t frames[SPILL_STACK_BYTES * FRAME_GROWTH];
-    wipe(frames, sizeof frames);
-    wipe_vectors();
-}
 
 /* --- The functions H, L and K, and the encryption of an error */
 
@@ -81,6 +72,7 @@ typedef struct {
     sponge sponge;
     uint8_t stream[2][HALF_KEY_POSITION_BYTES];
 } keypair_workspace;
+FITS_LENT_MEMORY(keypair_workspace);
 
 static NO_INLINE void generate_keys(uint8_t *pk, uint8_t *sk, const uint8_t *coins,
                                     keypair_workspace *work)
@@ -100,13 +92,23 @@ static NO_INLINE void generate_keys(uint8_t *pk, uint8_t *sk, const uint8_t *coi
     memcpy(pk, work->h.bytes, R_BYTES);
 }
 
+static int keypair_in(uint8_t *pk, uint8_t *sk, const uint8_t *coins, keypair_workspace *work)
+{
+    generate_keys(pk, sk, coins, work);
+    wipe(work, sizeof *work);
+    wipe_spills();
+    return 0;
+}
+
 int SYMBOL(keypair_derand)(uint8_t *pk, uint8_t *sk, const uint8_t coins[64])
 {
     keypair_workspace work CACHE_ALIGNED;
-    generate_keys(pk, sk, coins, &work);
-    wipe(&work, sizeof work);
-    wipe_spills();
-    return 0;
+    return keypair_in(pk, sk, coins, &work);
+}
+
+int SYMBOL(keypair_derand_ws)(uint8_t *pk, uint8_t *sk, const uint8_t coins[64], void *workspace)
+{
+    return keypair_in(pk, sk, coins, aligned(workspace));
 }
 
 #endif
@@ -118,6 +120,7 @@ typedef struct {
     error_vector e CACHE_ALIGNED;
     sponge hash CACHE_ALIGNED;
 } enc_workspace;
+FITS_LENT_MEMORY(enc_workspace);
 
 static NO_INLINE void encapsulate(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t *m,
                                   enc_workspace *work)
@@ -140,18 +143,30 @@ static NO_INLINE void encapsulate(uint8_t *ct, uint8_t *ss, const uint8_t *pk, c
 #endif
 }
 
-int SYMBOL(enc_derand)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32])
+static int enc_in(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t *coins,
+                  enc_workspace *work)
 {
-    enc_workspace work;
     if (element_padding(pk) != 0) {
         memset(ct, 0, CT_BYTES);
         memset(ss, 0, SS_BYTES);
         return FAILURE;
     }
-    encapsulate(ct, ss, pk, coins, &work);
-    wipe(&work, sizeof work);
+    encapsulate(ct, ss, pk, coins, work);
+    wipe(work, sizeof *work);
     wipe_spills();
     return 0;
+}
+
+int SYMBOL(enc_derand)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32])
+{
+    enc_workspace work;
+    return enc_in(ct, ss, pk, coins, &work);
+}
+
+int SYMBOL(enc_derand_ws)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32],
+                          void *workspace)
+{
+    return enc_in(ct, ss, pk, coins, aligned(workspace));
 }
 
 /* --- Decapsulation */
@@ -164,6 +179,7 @@ typedef struct {
     } phase;
     uint8_t m[SEED_BYTES];
 } dec_workspace;
+FITS_LENT_MEMORY(dec_workspace);
 
 static NO_INLINE void decapsulate(uint8_t *ss, const uint8_t *ct, const uint8_t *sk,
                                   dec_workspace *work)
@@ -189,11 +205,21 @@ static NO_INLINE void decapsulate(uint8_t *ss, const uint8_t *ct, const uint8_t 
     shared_secret(ss, work->m, ct, &check->hash);
 }
 
+static int dec_in(uint8_t *ss, const uint8_t *ct, const uint8_t *sk, dec_workspace *work)
+{
+    decapsulate(ss, ct, sk, work);
+    wipe(work, sizeof *work);
+    wipe_spills();
+    return 0;
+}
+
 int SYMBOL(dec)(uint8_t *ss, const uint8_t *ct, const uint8_t *sk)
 {
     dec_workspace work;
-    decapsulate(ss, ct, sk, &work);
-    wipe(&work, sizeof work);
-    wipe_spills();
-    return 0;
+    return dec_in(ss, ct, sk, &work);
+}
+
+int SYMBOL(dec_ws)(uint8_t *ss, const uint8_t *ct, const uint8_t *sk, void *workspace)
+{
+    return dec_in(ss, ct, sk, aligned(workspace));
 }

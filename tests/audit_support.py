@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from bikegen import Scheme
 from bikegen.audit import static
+from bikegen.audit.calls import operations_of
 from bikegen.audit.results import Outcome
 from bikegen.audit.subject import Subject
 from bikegen.audit.workshop import Workshop
@@ -54,6 +55,10 @@ def edited(workshop, source, change):
     finally:
         for path, contents in zip(paths, saved, strict=True):
             path.write_bytes(contents)
+
+
+def calls_of(workshop):
+    return operations_of(workshop.subject, workshop.subject.design.name)
 
 
 def replacing(old, new, count=-1):

@@ -20,7 +20,7 @@ from bikegen.library import Implementation, Library
 from bikegen.output import write_files
 from bikegen.passes import fafft
 from bikegen.strategies import STRATEGIES, resolve
-from bikegen.targets import TARGETS
+from bikegen.targets import TARGETS, find_target
 from bikegen.tree import compile_tree
 
 TESTS = Path(__file__).resolve().parent
@@ -90,7 +90,10 @@ def machine_of(target):
 
 
 def tree_of(scheme, target, strategies=None, tuning=None):
-    return compile_tree(scheme, TARGETS[target], resolve(strategies), tuning and {target: tuning})
+    """Without a target, for the fastest that this machine runs."""
+    return compile_tree(
+        scheme, find_target(target), resolve(strategies), tuning and {target: tuning}
+    )
 
 
 def run_tool(*command, **options):
@@ -210,7 +213,7 @@ class Internals:
 
 class Built(Internals, Library):
     def __init__(self, tree, directory):
-        super().__init__(tree.scheme, directory)
+        super().__init__(tree.design, directory)
         self.tree, self.directory = tree, directory
 
     def run(self, symbol, contents):
@@ -221,14 +224,14 @@ class Built(Internals, Library):
 
 class Emulated(Internals, Implementation):
     def __init__(self, tree, machine):
-        super().__init__(tree.scheme)
+        super().__init__(tree.design)
         self.tree, self.machine = tree, machine
 
     def run(self, symbol, contents):
         return self.machine.call(symbol, *contents)[1]
 
     def _invoke(self, name, outputs, inputs):
-        status, buffers = self.machine.call(f"{self.scheme.name}_{name}", *outputs, *inputs)
+        status, buffers = self.machine.call(f"{self.design.name}_{name}", *outputs, *inputs)
         for output, contents in zip(outputs, buffers, strict=False):
             output[:] = contents
         return status

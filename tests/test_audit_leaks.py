@@ -1,6 +1,5 @@
 """Faults that leave every result right, planted so that each check is seen to fire."""
 
-import re
 from contextlib import closing
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import pytest
 from audit_support import (
     TINY,
     at_entry,
+    calls_of,
     edited,
     failures,
     followed,
@@ -26,7 +26,6 @@ from bikegen.targets import TARGETS
 from support import SMALL
 
 COUNTERS = "src/kernels/counters.S"
-CALLS = operations.Operations(SMALL, "small")
 TIME, BOUNDS, UNSET = "constant-time/kernels", "memory/bounds", "memory/initialised"
 
 # The kernel `weight` takes its output, then a secret of 128 bytes.
@@ -125,7 +124,7 @@ def test_what_a_kernel_leaves_is_examined(target, code, name, register):
 @pytest.mark.parametrize("plant", [BRANCH, INDEX], ids=["branch", "index"])
 @pytest.mark.parametrize("target", ["avx2", "m4"])
 def test_traces_and_valgrind_see_a_leak(target, plant):
-    workshop, calls = needs(target), operations.Operations(SMALL, "small")
+    workshop, calls = needs(target), calls_of(needs(target))
     calls.alike = calls.alike[1:2]
     edit = at_entry("set_error_bits", plant[target])
     with edited(workshop, "src/kernels/sample.S", edit) as line, runner_for(workshop) as runner:
@@ -139,26 +138,28 @@ def test_traces_and_valgrind_see_a_leak(target, plant):
 @pytest.mark.parametrize(
     ("source", "wipe"),
     [
-        ("src/kem.c", "wipe(&work, sizeof work);"),
-        ("src/kem.c", "wipe(frames, sizeof frames);"),
-        ("src/coins.c", "wipe(coins, sizeof coins);"),
+        ("src/kem.c", "wipe(work, sizeof *work);"),
+        ("src/kem.c", "wipe_spills();"),
+        ("src/coins.c", "wipe(coins, COIN_BYTES);"),
     ],
 )
 @pytest.mark.parametrize("target", ["avx2", "m4"])
 def test_a_missing_wipe_is_found(target, source, wipe):
     workshop = needs(target)
     with edited(workshop, source, replacing(wipe, "")), runner_for(workshop) as run:
-        assert list(failures(operations.check_wiping(CALLS, run))) == ["wiping/stack"]
+        assert list(failures(operations.check_wiping(calls_of(workshop), run))) == ["wiping/stack"]
 
 
 def test_a_secret_that_the_c_code_leaves_in_a_vector_register_is_found():
     workshop = needs("avx2")
     leave = '__asm__ volatile("movq %0, %%xmm9" : : "m"(*ss) : "xmm9"); return 0;\n}'
     with (
-        edited(workshop, "src/kem.c", lambda text: re.sub(r"return 0;\n}\s*\Z", leave, text)),
+        edited(workshop, "src/kem.c", lambda text: leave.join(text.rsplit("return 0;\n}", 1))),
         runner_for(workshop) as runner,
     ):
-        assert list(failures(operations.check_wiping(CALLS, runner))) == ["wiping/registers"]
+        assert list(failures(operations.check_wiping(calls_of(workshop), runner))) == [
+            "wiping/registers"
+        ]
 
 
 @pytest.mark.parametrize("target", ["avx2", "m4"])
@@ -171,10 +172,10 @@ def test_a_division_in_the_runtime_is_found(target):
 
 def test_an_operation_that_ignores_its_coins_is_found():
     workshop = needs("avx2")
-    plant = "memset(coins, 0, sizeof coins); status = SYMBOL(enc_derand)"
-    change = replacing("status = SYMBOL(enc_derand)", plant)
+    plant = "!memset(coins, 0, sizeof coins) || SYMBOL(enc_derand)("
+    change = replacing("SYMBOL(enc_derand)(", plant)
     with edited(workshop, "src/coins.c", change), runner_for(workshop) as runner:
-        (finding,) = operations.check_results(CALLS, runner).findings
+        (finding,) = operations.check_results(calls_of(workshop), runner).findings
     assert finding.kernel == "small_enc"
 
 
@@ -182,7 +183,7 @@ def test_a_threshold_that_is_off_by_one_shows_in_the_estimate():
     workshop = needs("avx2")
     change = replacing("return threshold_at(", "return 1 + threshold_at(")
     with edited(workshop, "src/decode.c", change), runner_for(workshop) as runner:
-        assert decoder.check_decoder(workshop.subject.paths[0], CALLS, runner).findings
+        assert decoder.check_decoder(workshop.subject.paths[0], calls_of(workshop), runner).findings
 
 
 @pytest.mark.parametrize(
@@ -237,7 +238,7 @@ def test_a_kernel_without_a_specification_is_not_passed():
 def test_without_valgrind_its_check_is_skipped(monkeypatch):
     workshop = workshop_of("avx2")
     monkeypatch.setenv("PATH", "")
-    assert memcheck.check_memcheck(CALLS, workshop).outcome is Outcome.SKIPPED
+    assert memcheck.check_memcheck(calls_of(workshop), workshop).outcome is Outcome.SKIPPED
 
 
 def test_the_timing_test_sees_a_loop_on_a_secret(monkeypatch):
@@ -245,10 +246,12 @@ def test_the_timing_test_sees_a_loop_on_a_secret(monkeypatch):
     monkeypatch.setattr(timing, "MEASUREMENTS", 400)
     workshop = needs("avx2")
     wait = "movl $200000, %eax; cmpw $FIXED, (%rsi); jne 2f; 1: decl %eax; jnz 1b; 2:"
-    first = CALLS.keys[0][1][:2]
+    first = calls_of(workshop).keys[0][1][:2]
     edit = at_entry("schedule", wait.replace("FIXED", str(int.from_bytes(first, "little"))))
     with edited(workshop, COUNTERS, edit), runner_for(workshop) as runner:
-        assert "small_dec" in {f.kernel for f in timing.check_timing(CALLS, runner).findings}
+        assert "small_dec" in {
+            f.kernel for f in timing.check_timing(calls_of(workshop), runner).findings
+        }
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-O3", "-Os"])
@@ -261,10 +264,8 @@ def test_no_compiler_brings_in_a_leak(target, compiler, level, tmp_path, monkeyp
     monkeypatch.setenv("CFLAGS", level)
     # Only in longer loops does gcc think of counting the trips in a secret.
     scheme = SMALL if (target, compiler, level) == ("portable", "gcc", "-O3") else TINY
-    workshop, calls = (
-        Workshop(subject_of(target, scheme), tmp_path),
-        operations.Operations(scheme, "small"),
-    )
+    workshop = Workshop(subject_of(target, scheme), tmp_path)
+    calls = calls_of(workshop)
     checks = [memcheck.check_memcheck(calls, workshop)]
     checks.append(static.check_divisions(workshop.subject, workshop.library()))
     with runner_for(workshop) as runner:

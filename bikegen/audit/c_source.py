@@ -2,12 +2,14 @@
 
 import operator
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from pycparser import CParser, c_ast  # type: ignore[import-untyped]
 from pycparser.c_parser import ParseError  # type: ignore[import-untyped]
 
+from ..api import coin_functions, path_functions
 from ..errors import ToolError
 from ..ir.nodes import Access
 from .c_taint import Node, Program, Unit, Value, parameters
@@ -18,7 +20,7 @@ from .workshop import Workshop
 SECRETS = Claim("constant-time/source", "no branch, index or division in the C depends on a secret")
 CALLS = Claim("memory/calls", "the C declares and calls each kernel as its signature says")
 
-_HARMLESS = ("memcpy", "memset", "randombytes", "keypair_derand", "enc_derand")
+_HARMLESS = ("memcpy", "memset", "randombytes")
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.floordiv}
 
 
@@ -49,16 +51,18 @@ def check_source(path: CodePath, workshop: Workshop) -> Iterator[Check]:
 
 
 def _entries(path: CodePath) -> dict[str, list[bool]]:
-    """Which parameters of each operation point at secrets. Outputs do, until it returns."""
-    name, secret, public = path.scheme.name, True, False
-    entries = {
-        f"{name}_enc": [secret, secret, public],
-        f"{path.prefix}_enc_derand": [secret, secret, public, secret],
-        f"{path.prefix}_dec": [secret, public, secret],
+    """Which parameters of each operation point at secrets: all but an input `pk` or `ct`."""
+    return {
+        f"{prefix}_{function.name}": [
+            not re.search(r"const .*\*(pk|ct)$", parameter)
+            for parameter in function.parameters.split(", ")
+        ]
+        for prefix, functions in (
+            (path.design.name, coin_functions(path.design)),
+            (path.prefix, path_functions(path.design)),
+        )
+        for function in functions
     }
-    if path.scheme.keygen:
-        entries |= {f"{name}_keypair": [secret] * 2, f"{path.prefix}_keypair_derand": [secret] * 3}
-    return entries
 
 
 class _Calls:
@@ -66,7 +70,8 @@ class _Calls:
 
     def __init__(self, path: CodePath) -> None:
         self.kernels = {kernel.symbol: kernel for kernel in path.kernels.values()}
-        self.harmless = {*_HARMLESS, *(f"{path.scheme.name}_{name}" for name in _HARMLESS)}
+        names = [*_HARMLESS, *(function.name for function in path_functions(path.design))]
+        self.harmless = {*_HARMLESS, *(f"{path.design.name}_{name}" for name in names)}
         self.leaks: dict[Node, str] = {}
         self.faults: dict[Node, str] = {}
         self.seen: set[Node] = set()

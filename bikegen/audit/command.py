@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ..design import design_entry, name_in
 from ..errors import ToolError
-from ..spec import describe
 from ..tree import Tree, compile_tree, digest
 from ..version import __version__
 from . import Options, pages, provenance, summary
@@ -51,7 +51,7 @@ def audit(tree: Tree | Path, options: Options) -> dict[str, Any]:
         checks = list(examine(workshop, options.timing))
         compiler = workshop.describe()
     if isinstance(tree, Path):
-        tree = compile_tree(subject.scheme, subject.target, subject.strategies, subject.tunings)
+        tree = compile_tree(subject.design, subject.target, subject.strategies, subject.tunings)
         checks += [provenance.check_hashes(subject), provenance.check_fresh(subject, tree)]
     log.info("checking the plans")
     plan_checks, netlists = _plans(subject, tree)
@@ -91,7 +91,7 @@ def _report(
     return {
         "format": REPORT_FORMAT,
         "bikegen": __version__,
-        "scheme": describe(subject.scheme),
+        **design_entry(subject.design),
         **subject.target.settings(),
         "strategies": dict(subject.strategies),
         "compiler": compiler,
@@ -116,6 +116,7 @@ def _files(
         files[options.html] = pages.render(
             "report.html",
             report=report,
+            name=name_in(report),
             heading=summary.heading(report),
             verdict=summary.verdict(report),
             place=summary.place,

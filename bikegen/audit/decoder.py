@@ -3,7 +3,7 @@
 import random
 
 from .. import model
-from .operations import Operations
+from .calls import KemOperations
 from .results import Check, Claim, Outcome
 from .runner import Buffer, Call, Failure, Runner
 from .subject import CodePath
@@ -11,7 +11,7 @@ from .subject import CodePath
 ESTIMATE = Claim("kem/decoder", "the decoder's estimate is the model's, also where it fails")
 
 
-def check_decoder(path: CodePath, operations: Operations, runner: Runner) -> Check:
+def check_decoder(path: CodePath, operations: KemOperations, runner: Runner) -> Check:
     scheme, symbol, draw = path.scheme, f"{path.prefix}_decode", random.Random(0)
     if symbol not in runner.binary.functions or "multiply" not in path.kernels:
         return ESTIMATE.skipped(f"the library has no {symbol} that the audit can call")

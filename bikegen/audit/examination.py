@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
+from ..scheme import Scheme
 from . import c_source, decoder, encoder, kernels, markings, memcheck, operations, static, timing
 from .analysis.machine import Machine
 from .binary import Binary
+from .calls import KemOperations, operations_of
 from .emulated import Emulated
 from .interpreted import Interpreted
 from .native import Native
-from .operations import Operations
 from .results import Check, Outcome
 from .runner import LibraryRunner
 from .subject import CodePath
@@ -36,8 +37,8 @@ def examine(workshop: Workshop, with_timing: bool = False) -> Iterator[Check]:
         for check in _Examination(workshop, library, path, with_timing).checks():
             yield replace(check, path=name)
     if subject.target.paths:
-        calls = Operations(subject.scheme, subject.scheme.name)
-        with closing(Native(workshop.harness(), subject.scheme)) as native:
+        calls = operations_of(subject, subject.design.name)
+        with closing(Native(workshop.harness(), subject.design)) as native:
             yield operations.check_results(calls, native)
             yield from operations.check_wiping(calls, native)
 
@@ -49,7 +50,7 @@ class _Examination:
         self.workshop, self.library, self.path = workshop, library, path
         self.with_timing = with_timing
         secrets = _EMULATED_SECRETS if path.target.is_bare_metal else 2
-        self.calls = Operations(path.scheme, path.prefix, secrets)
+        self.calls = operations_of(workshop.subject, path.prefix, secrets)
         self.machine = static.machine_for(path, library) if path.is_assembly else None
 
     def checks(self) -> Iterator[Check]:
@@ -59,7 +60,8 @@ class _Examination:
             followed += static.check_kernels(path, self.library, self.machine)
             yield from followed
         yield from c_source.check_source(path, self.workshop)
-        yield check_threshold(path, self.workshop)
+        if isinstance(path.design, Scheme):
+            yield check_threshold(path, self.workshop)
         if path.target.is_bare_metal:
             yield from self._emulated(any(c.outcome is not Outcome.PROVED for c in followed))
             return
@@ -74,7 +76,7 @@ class _Examination:
 
     def _emulated(self, is_suspect: bool) -> Iterator[Check]:
         emulator = Emulated(
-            self.library, _CYCLES_PER_BIT * max(self.path.scheme.r, 4000), is_suspect
+            self.library, _CYCLES_PER_BIT * max(self.path.design.r, 4000), is_suspect
         )
         yield from self._executed(emulator)
         yield operations.check_traces(self.calls, emulator)
@@ -85,20 +87,21 @@ class _Examination:
         self._say(f"interpreting the kernels, since {why}")
         runner = Interpreted(self.path, self.library, machine)
         yield from kernels.check_kernels(self.path, machine, runner, why)
-        claims = [operations.RESULTS, decoder.ESTIMATE, operations.STACK, operations.VECTORS]
+        claims = [operations.RESULTS, *[decoder.ESTIMATE] * isinstance(self.calls, KemOperations)]
+        claims += [operations.STACK, operations.VECTORS]
         claims += [operations.TRACES, *[timing.TIMING] * self.with_timing]
         yield from (claim.skipped(why) for claim in claims)
 
     def _native(self) -> Iterator[Check]:
         """Valgrind follows the secrets themselves, so traces add nothing where it runs."""
-        with closing(Native(self.workshop.harness(), self.path.scheme)) as native:
+        with closing(Native(self.workshop.harness(), self.path.design)) as native:
             yield from self._executed(native)
             needs_traces = True
             if not self.path.target.features & memcheck.UNKNOWN_TO_VALGRIND:
                 yield (check := memcheck.check_memcheck(self.calls, self.workshop))
                 needs_traces = check.outcome is Outcome.SKIPPED
             if needs_traces:
-                self._say("stepping through the whole KEM")
+                self._say("stepping through the operations")
                 yield operations.check_traces(self.calls, native)
             if self.with_timing:
                 self._say("timing the operations")
@@ -107,12 +110,13 @@ class _Examination:
     def _executed(self, runner: LibraryRunner) -> Iterator[Check]:
         self._say("running the kernels")
         yield from kernels.check_kernels(self.path, self.machine, runner)
-        self._say("running the whole KEM")
+        self._say("running the operations")
         yield (results := operations.check_results(self.calls, runner))
-        if results.outcome is Outcome.FAILED:  # it may not even return
-            yield decoder.ESTIMATE.skipped("the KEM's results are wrong")
-        else:
-            yield decoder.check_decoder(self.path, self.calls, runner)
+        if isinstance(self.calls, KemOperations):
+            if results.outcome is Outcome.FAILED:  # it may not even return
+                yield decoder.ESTIMATE.skipped("the KEM's results are wrong")
+            else:
+                yield decoder.check_decoder(self.path, self.calls, runner)
         yield from operations.check_wiping(self.calls, runner)
 
     def _say(self, progress: str) -> None:

@@ -21,7 +21,7 @@ def check_kernels(
 ) -> Iterator[Check]:
     """Only assembly has a `machine`. With `why_not_run`, the runner is the interpreter."""
     powers, called, interpreted = squarings(path), set[str](), list[Check]()
-    r = path.scheme.r
+    r = path.design.r
     proved = {
         n for n, k in powers.items() if machine and linear.is_proved(machine, path.kernels[n], r, k)
     }
@@ -64,7 +64,7 @@ def _powers(powers: dict[str, int], proved: set[str], trial: Trial) -> str:
     for name, k in powers.items():
         power(trial, name, k, 2 if name in proved else SECURITY_BITS)
     if proved == powers.keys():
-        return f"{trial.count} elements. Beyond that, {_proof(len(proved), trial.scheme.r)}"
+        return f"{trial.count} elements. Beyond that, {_proof(len(proved), trial.design.r)}"
     rest = counted(len(powers) - len(proved), "kernel")
     return (
         f"{SECURITY_BITS} random elements for each of {rest} not shown to be linear. "

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 from ..errors import ToolError
 from .binary import Binary
+from .calls import Operations
 from .native import Native
-from .operations import Operations
 from .results import Check, Claim, Finding, Outcome
 from .runner import Failure
 from .workshop import Workshop
@@ -36,7 +36,7 @@ def check_memcheck(operations: Operations, workshop: Workshop) -> Check:
     log.unlink(missing_ok=True)  # of another path
     calls, stopped = [calls[0] for calls in operations.alike], None
     valgrind = ["valgrind", *_OPTIONS, f"--xml-file={log}"]
-    with closing(Native(harness, operations.scheme, valgrind)) as runner:
+    with closing(Native(harness, operations.design, valgrind)) as runner:
         try:
             for call in calls:
                 runner.operate(call)

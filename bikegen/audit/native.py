@@ -11,7 +11,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
-from ..scheme import Scheme
+from ..design import Design
 from .analysis import x86
 from .binary import Binary
 from .results import counted
@@ -62,13 +62,13 @@ class Native(LibraryRunner):
     def __init__(
         self,
         harness: Binary,
-        scheme: Scheme,
+        design: Design,
         wrapper: Sequence[str] = (),
         table: Path | None = None,
     ) -> None:
-        self.binary, self._scheme = harness, scheme
+        self.binary, self._design = harness, design
         self._command = [*wrapper, str(harness.path), *([str(table)] if table else [])]
-        self._seconds = (1 + scheme.r // 2000) * (_SLOWDOWN if wrapper or table else 1)
+        self._seconds = (1 + design.r // 2000) * (_SLOWDOWN if wrapper or table else 1)
         """Of CPU time in a call, after which it counts as hung."""
         self._placements = cycle(_Placement)
         self._process: subprocess.Popen[bytes] | None = None
@@ -96,7 +96,7 @@ class Native(LibraryRunner):
         return self._request(call, _Mode.PLAIN).cycles
 
     def compare_traces(self, first: Call, others: Sequence[Call]) -> int:
-        with closing(Native(self.binary, self._scheme, table=self._address_table())) as stepper:
+        with closing(Native(self.binary, self._design, table=self._address_table())) as stepper:
             stepper.call(first)  # what is decided once, at the first call, is no part of a trace
             steps = stepper._request(first, _Mode.RECORD).steps
             for other in others:

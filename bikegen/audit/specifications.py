@@ -14,7 +14,9 @@ from itertools import chain, product
 import numpy as np
 
 from .. import model
+from ..design import inverts, scheme_of
 from ..model import Bits
+from ..scheme import Scheme
 from .inputs import as_words, position_sets, streams
 from .results import Claim
 from .subject import CodePath
@@ -29,13 +31,17 @@ Specification = Callable[[Trial], str]
 
 def specifications(path: CodePath) -> Iterator[tuple[Claim, Specification]]:
     """But for the k-squarings, which `power` is for."""
-    scheme = path.scheme
     yield Claim("kernels/multiply", "multiply gives the product in the ring"), multiply
     if "evaluate" in path.kernels:
         claim = "evaluate and multiply_kept give a product, and the sum of two"
         yield Claim("kernels/multiply_kept", claim), kept_products
-    if scheme.keygen:
+    if inverts(path.design):
         yield Claim("kernels/invert", "invert gives the inverse"), invert
+    if isinstance(path.design, Scheme):
+        yield from _of_the_kem(path, path.design)
+
+
+def _of_the_kem(path: CodePath, scheme: Scheme) -> Iterator[tuple[Claim, Specification]]:
     yield Claim("kernels/weight", "weight counts the ones"), weight
     claim = "schedule, count and compare find the counters that reach a threshold"
     yield Claim("kernels/counters", claim), counters
@@ -83,14 +89,14 @@ def kept_products(trial: Trial) -> str:
 
 
 def power(trial: Trial, name: str, k: int, samples: int) -> None:
-    r = trial.scheme.r
+    r = trial.design.r
     for x in trial.cases(trial.elements(samples)):
         terms = np.bincount(np.flatnonzero(x) * pow(2, k, r) % r, minlength=r)
         trial.expect_elements(trial.call(name, x=model.pack(x)), [(terms % 2).astype(np.uint8)])
 
 
 def invert(trial: Trial) -> str:
-    r = trial.scheme.r
+    r = trial.design.r
     for x in trial.cases((trial.element() for _ in range(4)), are_long=True):
         x[0] ^= 1 - int(x.sum()) % 2
         if x.sum() == r:  # the one element of odd weight without an inverse
@@ -106,7 +112,7 @@ def weight(trial: Trial) -> str:
 
 
 def counters(trial: Trial) -> str:
-    r, d = trial.scheme.r, trial.scheme.d
+    r, d = trial.design.r, scheme_of(trial.design).d
 
     def compare(positions: list[int], syndrome: Bits, thresholds: set[int]) -> None:
         steps = trial.call("schedule", positions=as_words(positions))
@@ -130,14 +136,14 @@ def counters(trial: Trial) -> str:
 
 
 def sample(name: str, count: int, halves: int, trial: Trial) -> str:
-    n = halves * trial.scheme.r
+    n = halves * trial.design.r
     for words in trial.cases(streams(trial.draw, count, n, rounds=50)):
         trial.expect(trial.call(name, stream=as_words(words)), as_words(model.sample(words, n)))
     return f"{trial.count} streams, most of them aimed at collisions"
 
 
 def set_bits(name: str, count: int, halves: int, trial: Trial) -> str:
-    n = halves * trial.scheme.r
+    n = halves * trial.design.r
     for positions in trial.cases(position_sets(trial.draw, count, n)):
         rows = model.from_positions(positions, n).reshape(halves, -1)
         trial.expect_elements(trial.call(name, positions=as_words(positions)), rows)
@@ -146,7 +152,7 @@ def set_bits(name: str, count: int, halves: int, trial: Trial) -> str:
 
 def sparse_product(name: str, count: int, halves: int, trial: Trial) -> str:
     """The factor is the last half."""
-    r, schedule = trial.scheme.r, name.replace("multiply", "schedule")
+    r, schedule = trial.design.r, name.replace("multiply", "schedule")
     for positions in trial.cases(position_sets(trial.draw, count, halves * r)):
         steps, x = trial.call(schedule, positions=as_words(positions)), trial.element()
         factor = model.from_positions(positions, halves * r)[-r:]

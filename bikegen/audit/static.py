@@ -35,7 +35,7 @@ def architecture_of(target: Target) -> Architecture:
 
 def machine_for(path: CodePath, binary: Binary) -> Machine:
     """The limit is a few times what the slowest strategy takes."""
-    return Machine(architecture_of(path.target), binary, 5_000_000 + 2000 * path.scheme.r)
+    return Machine(architecture_of(path.target), binary, 5_000_000 + 2000 * path.design.r)
 
 
 def check_kernels(path: CodePath, binary: Binary, machine: Machine) -> Iterator[Check]:

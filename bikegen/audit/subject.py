@@ -8,10 +8,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 from ..choices import Tuning, tuning_from_json
+from ..design import Design, design_in, require_library, scheme_of
 from ..errors import InputError, require_integer
 from ..ir.nodes import Access
 from ..scheme import Scheme
-from ..spec import described
 from ..strategies import resolve
 from ..targets import Target, find_target
 from ..tree import MANIFEST, MANIFEST_FORMAT, Tree
@@ -51,7 +51,7 @@ class Signature:
 class CodePath:
     """The operations for one instruction set. An x86 library has several, and others have one."""
 
-    scheme: Scheme
+    design: Design
     target: Target
     prefix: str
     directory: str
@@ -62,13 +62,17 @@ class CodePath:
     """In the manifest's words."""
 
     @property
+    def scheme(self) -> Scheme:
+        return scheme_of(self.design)
+
+    @property
     def is_assembly(self) -> bool:
         return self.target.suffix == ".S"
 
 
 @dataclass(frozen=True)
 class Subject:
-    scheme: Scheme
+    design: Design
     target: Target
     strategies: Mapping[str, str]
     tunings: Mapping[str, Tuning]
@@ -107,18 +111,27 @@ class Subject:
 
     @classmethod
     def _described(cls, manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> Self:
-        scheme = described(manifest["scheme"])
-        scheme.require_library()
+        design = design_in(manifest)
+        require_library(design)
         target = find_target(manifest["target"] or "", manifest.get("float_abi"))
-        paths = [_path(scheme, path, manifest["paths"][path.name]) for path in target.paths] or [
-            _path(scheme, target, {**manifest, "prefix": scheme.name, "directory": "src"})
+        paths = [_path(design, path, manifest["paths"][path.name]) for path in target.paths] or [
+            _path(design, target, {**manifest, "prefix": design.name, "directory": "src"})
         ]
         tunings = {
             name: tuning_from_json(data) for name, data in manifest.get("tuning", {}).items()
         }
         return cls(
-            scheme, target, resolve(manifest["strategies"]), tunings, tuple(paths), manifest, files
+            design, target, resolve(manifest["strategies"]), tunings, tuple(paths), manifest, files
         )
+
+    @property
+    def workspace_bytes(self) -> int:
+        """As the header tells its users."""
+        header = f"{self.design.name}.h"
+        stated = re.search(rb"_WORKSPACE_BYTES +(\d{1,9})\s", self.files.get(header, b""))
+        if not stated or int(stated[1]) > _LARGEST_BUFFER:
+            raise InputError(f"{header} does not state the size of a workspace: {_REMEDY}")
+        return int(stated[1])
 
     @property
     def sources(self) -> list[str]:
@@ -143,12 +156,12 @@ def _inside(name: str) -> str:
     return str(path)
 
 
-def _path(scheme: Scheme, target: Target, fields: Mapping[str, Any]) -> CodePath:
+def _path(design: Design, target: Target, fields: Mapping[str, Any]) -> CodePath:
     signatures = [_signature(*item) for item in fields["kernels"].items()]
     if not signatures:
         raise InputError("it lists no kernel")
     return CodePath(
-        scheme,
+        design,
         target,
         str(fields["prefix"]),
         _inside(fields["directory"]),

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..design import design_in, sizes_in_words
 from .results import Outcome
 
 Report = Mapping[str, Any]
@@ -43,9 +44,8 @@ def summary(report: Report) -> str:
 
 
 def heading(report: Report) -> str:
-    scheme = report["scheme"]
-    sizes = ", ".join(f"{size} = {scheme[size]}" for size in "rwt")
-    return f"{scheme['name']}: {sizes}, profile {scheme['profile']}, target {report['target']}"
+    design = design_in(report)
+    return f"{design.name}: {sizes_in_words(design)}, target {report['target']}"
 
 
 def verdict(report: Report) -> str:

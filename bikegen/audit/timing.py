@@ -6,12 +6,12 @@ verdict can change from one run to the next.
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from .. import model
+from .calls import Operations
 from .native import Native
-from .operations import Operations, coins
 from .results import Check, Claim, Outcome
 from .runner import Call, Failure
 
@@ -24,16 +24,8 @@ _CROPS = (50, 90, 99)
 
 
 def check_timing(operations: Operations, runner: Native) -> Check:
-    pk, sk = operations.keys[0]
     try:
-        keypairs = [operations.keypair(coins(i, 64)) for i in range(_POOL)]
-        encs = [operations.enc(pk, coins(i)) for i in range(_POOL)]
-        if operations.scheme.keygen:
-            keys = [runner.operate(call)[1][1] for call in keypairs]
-        else:
-            keys = [model.some_keypair(operations.scheme, coins(i, 64))[1] for i in range(_POOL)]
-        decs = [operations.dec(operations.ct, key) for key in (sk, *keys[1:])]
-        timed = [*[keypairs] * operations.scheme.keygen, encs, decs]
+        timed = replace(operations, secrets=_POOL).alike
         results = [(welch(*_times(runner, calls)), calls[0]) for calls in timed]
     except Failure as failure:
         return TIMING.skipped(f"a call failed: {failure}")

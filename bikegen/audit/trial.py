@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from .. import model
+from ..design import ring_of
 from ..ir.nodes import Access
 from ..model import Bits
 from .results import in_hex
@@ -30,7 +31,7 @@ class Trial:
     """Inputs are seeded, so that a report can be reproduced."""
 
     def __init__(self, path: CodePath, runner: Runner, name: str) -> None:
-        self.scheme, self.kernels, self._runner = path.scheme, path.kernels, runner
+        self.design, self.kernels, self._runner = path.design, path.kernels, runner
         self.draw = random.Random(f"{name} {SEED}")
         self._start = runner.interpreted
         self.called: set[str] = set()
@@ -99,11 +100,11 @@ class Trial:
         self.expect(found, b"".join(model.pack(x).ljust(size, b"\0") for x in elements))
 
     def element(self) -> Bits:
-        return model.unpack(self.draw.randbytes(self.scheme.ring.bytes), self.scheme.r)
+        return model.unpack(self.draw.randbytes(ring_of(self.design).bytes), self.design.r)
 
     def elements(self, count: int) -> Iterator[Bits]:
         """`count` random ones, and a few extremes."""
-        r = self.scheme.r
+        r = self.design.r
         yield from (self.element(), np.ones(r, np.uint8))
         yield from (self.element() for _ in range(count - 1))
         yield from (model.from_positions(positions, r) for positions in ([], [0], [r - 1]))

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .. import toolchain
+from ..api import coin_functions, path_functions
 from ..errors import InputError, ToolError
 from ..rendering import data_directory
 from .binary import Binary
 from .subject import Subject
 
-_WITH_COINS = ("keypair_derand", "enc_derand", "dec")
 _LINES = "-gdwarf-4"
 """Valgrind 3.19 cannot read the DWARF 5 of clang."""
 _HOST_FLAGS = ("-fPIC", "-fno-plt", "-fcf-protection")
@@ -69,12 +69,13 @@ class Workshop:
         except ToolError as error:
             raise self._damaged("the tree does not link", error) from error
         binary = Binary(path)
-        wanted = [f"{self.subject.scheme.name}_{name}" for name in ("keypair", "enc", *_WITH_COINS)]
+        design = self.subject.design
+        wanted = [
+            f"{design.name}_{f.name}" for f in coin_functions(design) + path_functions(design)
+        ]
         for code in self.subject.paths:
-            wanted += [f"{code.prefix}_{name}" for name in _WITH_COINS]
+            wanted += [f"{code.prefix}_{function.name}" for function in path_functions(design)]
             wanted += [kernel.symbol for kernel in code.kernels.values()]
-        if not self.subject.scheme.keygen:
-            wanted = [name for name in wanted if not name.endswith(("_keypair", "_keypair_derand"))]
         if missing := [symbol for symbol in wanted if symbol not in binary.functions]:
             raise InputError(
                 f"no source in the tree defines the function {missing[0]}: restore the file that "

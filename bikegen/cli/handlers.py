@@ -9,12 +9,13 @@ from .. import commands, reports
 from ..audit import tree_directory
 from ..audit.summary import summary
 from ..circuits import command as xor
+from ..design import Design
 from ..dfr import report as dfr_report
 from ..dfr.command import dfr, replay
-from ..errors import InputError
-from ..ring import next_valid, parse_range
+from ..errors import InputError, require_integer
+from ..ring import MAX_R, MIN_R, Ring, next_valid, parse_range
 from ..scheme import Scheme
-from ..spec import FIELDS, load_scheme
+from ..spec import FIELDS, load_scheme, parse_integer
 from . import dfr_options
 
 
@@ -25,8 +26,8 @@ class Output(NamedTuple):
 
 def _write(arguments: Namespace) -> Output:
     write = commands.generate if arguments.command == "generate" else commands.build
-    scheme = _scheme(arguments)
-    write(scheme, arguments.out or f"build/{scheme.name}", **_options(arguments))
+    design = _design(arguments)
+    write(design, arguments.out or f"build/{design.name}", **_options(arguments))
     return Output()
 
 
@@ -36,29 +37,29 @@ def _kat(arguments: Namespace) -> Output:
 
 def _bench(arguments: Namespace) -> Output:
     options = _options(arguments, "against", "rounds", "plot")
-    return _shown(arguments, commands.bench(_scheme(arguments), **options), reports.bench_text)
+    return _shown(arguments, commands.bench(_design(arguments), **options), reports.bench_text)
 
 
 def _audit(arguments: Namespace) -> Output:
     fields, directory = _fields(arguments), tree_directory(arguments.spec)
-    if directory and fields:
-        flag = next(iter(fields)).replace("keygen", "no-keygen")
-        raise InputError(f"{directory} is audited as it lies: leave out --{flag}")
+    if directory and (fields or arguments.ring):
+        flag = _flag(next(iter(fields), "ring"))
+        raise InputError(f"{directory} is audited as it lies: leave out {flag}")
     options = _options(arguments, "strict", "timing", "html", "export")
-    report = commands.audit(directory or _scheme(arguments), **options)
+    report = commands.audit(directory or _design(arguments), **options)
     return _shown(arguments, report, summary)._replace(status=0 if report["passed"] else 1)
 
 
 def _tune(arguments: Namespace) -> Output:
-    scheme = _scheme(arguments)
-    out = arguments.out or f"{scheme.name}.tuning.json"
-    report = commands.tune(scheme, out, seconds=arguments.seconds, target=arguments.target)
+    design = _design(arguments)
+    out = arguments.out or f"{design.name}.tuning.json"
+    report = commands.tune(design, out, seconds=arguments.seconds, target=arguments.target)
     return _shown(arguments, report, reports.tune_text)
 
 
 def _params(arguments: Namespace) -> Output:
     search = None if arguments.search is None else parse_range(arguments.search, "--search")
-    report = commands.params(_scheme(arguments, search), search=search, **_options(arguments))
+    report = commands.params(_design(arguments, search), search=search, **_options(arguments))
     return _shown(arguments, report, reports.params_text)
 
 
@@ -94,6 +95,24 @@ def _shown(
     arguments: Namespace, report: reports.Report, layout: Callable[[reports.Report], str]
 ) -> Output:
     return Output((json.dumps(report, indent=2) if arguments.json else layout(report)) + "\n")
+
+
+def _design(arguments: Namespace, lengths: Sequence[int] | None = None) -> Design:
+    if arguments.ring is None:
+        return _scheme(arguments, lengths)
+    others = [_flag(field) for field in _fields(arguments) if field != "name"]
+    if clash := arguments.spec or next(iter(others), None):
+        raise InputError(
+            f"--ring is for a ring without the KEM, and {clash} for a whole parameter set: "
+            "leave out one of them"
+        )
+    length = parse_integer("--ring", arguments.ring)
+    require_integer("--ring", length, MIN_R, MAX_R)
+    return Ring(length, name=arguments.name)
+
+
+def _flag(field: str) -> str:
+    return "--no-keygen" if field == "keygen" else f"--{field}"
 
 
 def _scheme(arguments: Namespace, lengths: Sequence[int] | None = None) -> Scheme:

@@ -36,6 +36,10 @@ def make_parser() -> argparse.ArgumentParser:
     }
     for name in ("generate", "build", "kat", "bench", "audit", "params", "tune", "dfr"):
         _add_common_options(command[name])
+        if name not in ("kat", "dfr"):
+            command[name].add_argument(
+                "--ring", metavar="N", help="in place of a set: GF(2)[x]/(x^N - 1) without the KEM"
+            )
         if name not in ("tune", "dfr"):
             _add_code_options(command[name])
     for name in ("generate", "build"):

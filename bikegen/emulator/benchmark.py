@@ -6,8 +6,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from ..benchmark import OPERATIONS, check_key_size, given_keys
+from ..benchmark import KEM_OPERATIONS, OPERATIONS, check_key_size, factors, given_keys
+from ..design import inverts
 from ..errors import CheckError, InputError
+from ..ring import Ring
 from ..tree import Tree
 from .core import RANDOM_SOURCES
 from .image import Image
@@ -36,7 +38,7 @@ class Peer:
             name.removesuffix("dec")
             for name in image.functions
             if name.endswith("crypto_kem_dec")
-            and all(name.removesuffix("dec") + other in image.functions for other in OPERATIONS)
+            and all(name.removesuffix("dec") + other in image.functions for other in KEM_OPERATIONS)
         ]
         if not prefixes:
             raise InputError(
@@ -57,8 +59,11 @@ class Peer:
 
 def measure(tree: Tree, image: Image, peer: Peer | None) -> dict[str, Any]:
     """The code is constant-time and the model exact, so one call of each function tells all."""
-    core, prefix = ProbedCore(image), f"{tree.scheme.name}_"
-    ours, _ = _operations(core, prefix, "the emitted library", given_keys(tree.scheme))
+    core, prefix = ProbedCore(image), f"{tree.name}_"
+    if isinstance(tree.design, Ring):
+        ours = _ring_operations(core, tree.design)
+    else:
+        ours, _ = _operations(core, prefix, "the emitted library", given_keys(tree.scheme))
     operations = {name: _summary(ours[name], prefix) for name in ours}
     memory: dict[str, Any] = _memory(image)
     if peer:
@@ -74,6 +79,12 @@ def measure(tree: Tree, image: Image, peer: Peer | None) -> dict[str, Any]:
             run = core.measure(symbol, *kernel_arguments(kernel))
             kernels[name] = {"modelled_cycles": run.cycles, "stack_bytes": run.stack_bytes}
     return {"method": METHOD, "operations": operations, "memory": memory, "kernels": kernels}
+
+
+def _ring_operations(core: ProbedCore, ring: Ring) -> dict[str, Measurement]:
+    c = bytearray(ring.bytes)
+    names = ["mul", *["inv"] * inverts(ring)]
+    return {name: core.measure(f"{ring.name}_{name}", c, *factors(ring)) for name in names}
 
 
 def _operations(

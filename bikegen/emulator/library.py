@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from .. import toolchain
+from ..api import coin_functions, path_functions
 from ..library import Implementation
 from ..rendering import data_directory
 from ..tree import Tree
@@ -10,15 +11,13 @@ from .core import Argument, Core
 from .image import Image
 from .probe import Measurement, ProbedCore
 
-_API = ("keypair", "enc", "dec", "keypair_derand", "enc_derand")
-
 
 def link_library(tree: Tree, directory: Path, keep_internals: bool = False) -> Image:
     """`directory` holds the compiled tree. Unless told, keep only what a user's program would."""
-    name = tree.scheme.name
+    name = tree.name
     inputs = [directory / f"lib{name}.a", data_directory("runtime") / "emulator" / "randombytes.c"]
-    api = (function for function in _API if tree.scheme.keygen or "keypair" not in function)
-    roots = None if keep_internals else [f"{name}_{function}" for function in api]
+    api = coin_functions(tree.design) + path_functions(tree.design)
+    roots = None if keep_internals else [f"{name}_{function.name}" for function in api]
     return Image.read(toolchain.link(tree.target, inputs, directory / f"{name}.elf", roots))
 
 
@@ -26,19 +25,19 @@ class EmulatedLibrary(Implementation):
     """The machine code on an emulated core. Function names go without the set's prefix."""
 
     def __init__(self, tree: Tree, image: Image) -> None:
-        super().__init__(tree.scheme)
+        super().__init__(tree.design)
         self.core, self.probed = Core(image), ProbedCore(image)
         self._checked: set[str] = set()
 
     def call(self, name: str, *arguments: Argument, misalign: int = 0) -> int:
         """Every call takes the same path, so only the first of each function needs the probe."""
         core = self.core if name in self._checked else self.probed
-        status = core.call(f"{self.scheme.name}_{name}", *arguments, misalign=misalign)
+        status = core.call(f"{self.design.name}_{name}", *arguments, misalign=misalign)
         self._checked.add(name)
         return status
 
     def measure(self, name: str, *arguments: Argument, misalign: int = 0) -> Measurement:
-        return self.probed.measure(f"{self.scheme.name}_{name}", *arguments, misalign=misalign)
+        return self.probed.measure(f"{self.design.name}_{name}", *arguments, misalign=misalign)
 
     def _invoke(self, name: str, outputs: list[bytearray], inputs: tuple[bytes, ...]) -> int:
         # The API promises to take unaligned buffers, and this core would fault where x86 does not.

@@ -3,11 +3,12 @@
 A ring element is a whole number of words, and every bit from r on is zero.
 """
 
+from ..design import Design, scheme_of
 from ..emitted import Unit
 from ..ir import Machine
 from ..ir.nodes import Kernel
 from ..passes.fafft import FftProduct
-from ..plans import Plans
+from ..plans import Plans, RingPlans
 from ..scheme import Scheme
 from . import counters, keccak, sampling
 from .fafft import FftSteps
@@ -20,16 +21,33 @@ from .sparse import sparse_product
 from .spectra import key_products
 
 
-def units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
+def units(design: Design, machine: Machine, plans: RingPlans) -> list[Unit]:
     """Every kernel that the runtime calls, by source file."""
-    r, d, t = scheme.r, scheme.d, scheme.t
+    r, by_key = design.r, tuple[Kernel, ...]()
     if isinstance(plans.product, FftProduct):
         steps = FftSteps(machine, r, plans.product)
-        multiply, by_key = steps.product(), key_products(steps) if plans.keeps_spectra else ()
+        multiply = steps.product()
+        if isinstance(plans, Plans) and plans.keeps_spectra:
+            by_key = key_products(steps)
     else:
-        tuned = plans.choices["mul"].applied_to(machine)
-        multiply, by_key = ring_product(tuned, r, plans.product), ()
+        multiply = ring_product(plans.choices["mul"].applied_to(machine), r, plans.product)
     square = ring_square(machine, r)
+    result = [Unit("multiply", "Products and squares in the ring", (multiply, square, *by_key))]
+    if isinstance(plans, Plans):
+        result += _kem_units(scheme_of(design), machine, plans)
+    if plans.inversion:
+        squarer = KSquarer(machine, r, square)
+        powers: dict[int, Kernel] = {
+            k: squarer.kernel(plan) for k, plan in plans.inversion.k_squares.items()
+        }
+        invert = inversion(machine, r, plans.inversion.chain, multiply, {**powers, 1: square})
+        exports = (*(kernel for kernel in powers.values() if kernel is not square), invert)
+        result.append(Unit("invert", "k-squaring and inversion in the ring", exports))
+    return result
+
+
+def _kem_units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
+    r, d, t = scheme.r, scheme.d, scheme.t
     decoder = (
         counters.weight(machine, r),
         schedule(machine, "schedule", d, plans.rotation),
@@ -45,7 +63,6 @@ def units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
         set_bits(machine, "set_error_bits", t, r, elements=2),
     )
     result = [
-        Unit("multiply", "Products and squares in the ring", (multiply, square, *by_key)),
         Unit("counters", "The decoder's counters and thresholds", decoder),
         Unit("sample", "From random words to positions, and from positions to bits", sample),
         Unit("keccak", "The sponge of SHA-3 and SHAKE", keccak.sponge(machine)),
@@ -60,12 +77,4 @@ def units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
             sparse.append(sparse_product(machine, f"multiply_{name}", weight, walk))
     if sparse:
         result.append(Unit("sparse", "Products with a sparse secret", tuple(sparse)))
-    if plans.inversion:
-        squarer = KSquarer(machine, r, square)
-        powers: dict[int, Kernel] = {
-            k: squarer.kernel(plan) for k, plan in plans.inversion.k_squares.items()
-        }
-        invert = inversion(machine, r, plans.inversion.chain, multiply, {**powers, 1: square})
-        exports = (*(kernel for kernel in powers.values() if kernel is not square), invert)
-        result.append(Unit("invert", "k-squaring and inversion in the ring", exports))
     return result

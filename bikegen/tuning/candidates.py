@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..choices import Choice
+from ..design import Design, scheme_of
 from ..ir import Machine
 from ..passes import fafft, multiplication, rotation
 from ..scheme import Scheme
@@ -23,13 +24,13 @@ _WORST_ESTIMATE = 1.25
 """Beyond this many times the best estimate, the cost model is believed."""
 
 
-def candidates(kernel: str, scheme: Scheme, machine: Machine, best: Best) -> Iterator[Choice]:
+def candidates(kernel: str, design: Design, machine: Machine, best: Best) -> Iterator[Choice]:
     """Every named strategy comes before the knobs."""
     yield from (Choice(name) for name in STRATEGIES[kernel][1:] if name not in fafft.STRATEGIES)
     if kernel == "rotate":
-        yield from _rotations(scheme, machine, best)
+        yield from _rotations(scheme_of(design), machine, best)
     elif kernel == "mul":
-        yield from _products(scheme, machine, best)
+        yield from _products(design.r, machine, best)
     elif kernel == "ksquare":
         yield from (replace(best(), crossover=k) for k in (4, 2, 6, 9, 13))
 
@@ -46,7 +47,7 @@ def _rotations(scheme: Scheme, machine: Machine, best: Best) -> Iterator[Choice]
     yield from (replace(best(), unroll=unroll) for unroll in _UNROLLS)
 
 
-def _products(scheme: Scheme, machine: Machine, best: Best) -> Iterator[Choice]:
+def _products(r: int, machine: Machine, best: Best) -> Iterator[Choice]:
     def searching(**knobs: Any) -> Choice:
         return replace(best(), strategy="search", **knobs)
 
@@ -54,9 +55,7 @@ def _products(scheme: Scheme, machine: Machine, best: Best) -> Iterator[Choice]:
         yield from (searching(longest_leaf=digits) for digits in (8, 10, 12, 14, 16, 18))
         for depth in range(_DEPTHS):
             start = best()
-            options = multiplication.next_splits(
-                scheme.r, start.applied_to(machine), start.splits, depth
-            )
+            options = multiplication.next_splits(r, start.applied_to(machine), start.splits, depth)
             for splits, cost in options[:_SPLITS]:
                 if cost <= _WORST_ESTIMATE * options[0][1]:
                     yield searching(splits=splits)

@@ -10,10 +10,10 @@ from typing import Any
 
 from .. import benchmark, toolchain
 from ..choices import Tuning
+from ..design import Design, require_library
 from ..errors import InputError
 from ..library import Library
 from ..output import replace_file, require_writable
-from ..scheme import Scheme
 from ..self_test import self_test
 from ..stopwatch import Stopwatch
 from ..strategies import resolve
@@ -27,21 +27,21 @@ log = logging.getLogger("bikegen")
 _ROUNDS = 60
 
 
-def tune(scheme: Scheme, target: Target, out: Path, seconds: float) -> dict[str, Any]:
+def tune(design: Design, target: Target, out: Path, seconds: float) -> dict[str, Any]:
     if target.is_bare_metal:
         raise InputError(
             f"tuning times code on this machine, which cannot be done for {target.name}: "
             "compare its strategies with `bikegen bench --strategy`"
         )
-    scheme.require_library()
+    require_library(design)
     target.require_host()
     toolchain.require_tools(target)
-    stored, cpu = _to_extend(scheme, out), benchmark.cpu_name()
+    stored, cpu = _to_extend(design, out), benchmark.cpu_name()
     paths = [path for path in target.paths or [target] if not path.missing_features()]
     results = {}
     for path in paths:
-        tuning, trials = search(scheme, path, seconds / len(paths))
-        gains = _checked_gain(scheme, path, tuning)
+        tuning, trials = search(design, path, seconds / len(paths))
+        gains = _checked_gain(design, path, tuning)
         if tuning and max(gains.values()) < 1 + LEAST_GAIN:
             log.info("no whole operation gains from these choices, so they are dropped")
             tuning = {}
@@ -54,25 +54,25 @@ def tune(scheme: Scheme, target: Target, out: Path, seconds: float) -> dict[str,
     return {"cpu": cpu, "profile": stored.to_json(), "tuned": results}
 
 
-def _to_extend(scheme: Scheme, path: Path) -> profile.Profile:
+def _to_extend(design: Design, path: Path) -> profile.Profile:
     """What `path` holds already, which must be a profile of this set or nothing."""
     require_writable(path, "--out")
     if not os.path.lexists(path):
-        return profile.Profile(profile.sizes_of(scheme))
+        return profile.Profile(profile.sizes_of(design))
     try:
-        return profile.read_for(scheme, path)
+        return profile.read_for(design, path)
     except InputError as error:
         raise InputError(f"{error}. It will not be overwritten: choose another --out") from None
 
 
-def _checked_gain(scheme: Scheme, target: Target, tuning: Tuning) -> dict[str, float]:
+def _checked_gain(design: Design, target: Target, tuning: Tuning) -> dict[str, float]:
     """Compare the tuned library with the model, and time it beside the cost model's."""
     with ExitStack() as stack:
         libraries = []
         for choices in (tuning, {}):
-            tree = compile_tree(scheme, target, resolve(None), {target.name: choices})
+            tree = compile_tree(design, target, resolve(None), {target.name: choices})
             directory = stack.enter_context(toolchain.compiled(tree))
-            libraries.append(Library(scheme, directory))
+            libraries.append(Library(design, directory))
         log.info("comparing with the model")
         self_test(libraries[0])
         return benchmark.speedups(Stopwatch(directory), libraries[0], libraries[1], _ROUNDS)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from .. import kernels
 from ..choices import Tuning
+from ..design import Design, scheme_of
 from ..emitted import Unit
 from ..paths import emit_unit
-from ..plans import Plans, make_plans
-from ..scheme import Scheme
+from ..plans import Plans, RingPlans, make_plans
 from ..stopwatch import NativeCall, calls_of_unit
 from ..strategies import resolve
 from ..targets import Target
@@ -24,36 +24,36 @@ class Contender:
 
 
 class Workshop:
-    def __init__(self, scheme: Scheme, target: Target, directory: Path) -> None:
-        self.scheme, self.target, self._directory = scheme, target, directory
+    def __init__(self, design: Design, target: Target, directory: Path) -> None:
+        self.design, self.target, self._directory = design, target, directory
         self._built: dict[str, Contender] = {}
 
     def contender(self, kernel: str, tuning: Tuning) -> Contender:
         """Choices that lead to the same code give the same object."""
-        scheme, target = self.scheme, self.target
-        plans = make_plans(scheme, target.machine, resolve(None), tuning)
-        workload = _workload(kernel, scheme, plans)
+        design, target = self.design, self.target
+        plans = make_plans(design, target.machine, resolve(None), tuning)
+        workload = _workload(kernel, design, plans)
         exported = {
-            k.name: k for u in kernels.units(scheme, target.machine, plans) for k in u.exports
+            k.name: k for u in kernels.units(design, target.machine, plans) for k in u.exports
         }
         unit = Unit("timed", "Kernels to time", tuple(exported[name] for name in workload))
-        text = emit_unit(scheme, target, unit, unit.exports).text
+        text = emit_unit(design, target, unit, unit.exports).text
         key = json.dumps([text, workload])
         if key not in self._built:
-            calls = calls_of_unit(scheme, target, unit, text, self._directory)
+            calls = calls_of_unit(design, target, unit, text, self._directory)
             self._built[key] = Contender(calls, list(workload.values()))
         return self._built[key]
 
 
-def _workload(kernel: str, scheme: Scheme, plans: Plans) -> Mapping[str, int]:
+def _workload(kernel: str, design: Design, plans: RingPlans) -> Mapping[str, int]:
     """The calls that stand for the kernel, in the proportions of the operations."""
-    steps = len(scheme.decoder.steps)
-    if kernel == "rotate":
-        return {"schedule": 1, "count": steps}
     if kernel == "mul":
         return {"multiply": 1}
-    if kernel != "sparse":
+    if kernel in ("ksquare", "chain") or not isinstance(plans, Plans):
         return {"invert": 1}
+    steps = len(scheme_of(design).decoder.steps)
+    if kernel == "rotate":
+        return {"schedule": 1, "count": steps}
     calls: dict[str, int] = {}
     for secret, walk, schedules, products in (
         ("key", plans.key_product, 2, 2 * steps - 1),

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ..choices import Tuning, tuning_from_json, tuning_to_json
+from ..design import Design
 from ..errors import InputError
-from ..scheme import Scheme
+from ..ring import Ring
 from ..stored import read_stored
 from ..targets import TARGETS, Target
 
@@ -25,7 +26,7 @@ class Measured:
 @dataclass(frozen=True)
 class Profile:
     sizes: tuple[int, ...]
-    """r, w and t: all of a set that the speed of its kernels depends on."""
+    """r, w and t: all of a set that the speed of its kernels depends on. A ring has only r."""
     targets: Mapping[str, Measured] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
@@ -33,18 +34,18 @@ class Profile:
             name: {"cpu": entry.cpu, "choices": tuning_to_json(entry.tuning)}
             for name, entry in sorted(self.targets.items())
         }
-        sizes = dict(zip("rwt", self.sizes, strict=True))
+        sizes = dict(zip("rwt", self.sizes, strict=False))
         return {"kind": KIND, "format": FORMAT, **sizes, "targets": targets}
 
 
-def tunings(scheme: Scheme, target: Target, path: Path | None = None) -> dict[str, Tuning]:
+def tunings(design: Design, target: Target, path: Path | None = None) -> dict[str, Tuning]:
     """For each path of the target: from the user's profile, else from a shipped one."""
     names = [part.name for part in target.paths or [target]]
     profiles = [
-        p for p in map(_read, sorted(SHIPPED.glob("*.json"))) if p.sizes == sizes_of(scheme)
+        p for p in map(_read, sorted(SHIPPED.glob("*.json"))) if p.sizes == sizes_of(design)
     ]
     if path is not None:
-        profiles.append(read_for(scheme, path))
+        profiles.append(read_for(design, path))
         if profiles[-1].targets.keys().isdisjoint(names):
             raise InputError(
                 f"{path} was tuned for {', '.join(profiles[-1].targets) or 'nothing'}, not for "
@@ -53,18 +54,22 @@ def tunings(scheme: Scheme, target: Target, path: Path | None = None) -> dict[st
     return {n: p.targets[n].tuning for p in profiles for n in names if n in p.targets}
 
 
-def read_for(scheme: Scheme, path: Path) -> Profile:
+def read_for(design: Design, path: Path) -> Profile:
     profile = _read(path)
-    if profile.sizes != sizes_of(scheme):
+    if profile.sizes != sizes_of(design):
         raise InputError(
-            f"{path} was tuned for r, w, t = {profile.sizes}, not {sizes_of(scheme)}: "
+            f"{path} was tuned for {_in_words(profile.sizes)}, not {_in_words(sizes_of(design))}: "
             "run `bikegen tune` for this set, into a file of its own"
         )
     return profile
 
 
-def sizes_of(scheme: Scheme) -> tuple[int, ...]:
-    return scheme.r, scheme.w, scheme.t
+def sizes_of(design: Design) -> tuple[int, ...]:
+    return (design.r,) if isinstance(design, Ring) else (design.r, design.w, design.t)
+
+
+def _in_words(sizes: tuple[int, ...]) -> str:
+    return f"r, w, t = {sizes}" if len(sizes) > 1 else f"the ring of length {sizes[0]}"
 
 
 def _read(path: Path) -> Profile:
@@ -72,7 +77,10 @@ def _read(path: Path) -> Profile:
 
 
 def _parse(data: dict[str, Any]) -> Profile:
-    sizes, entries = tuple(data[size] for size in "rwt"), data["targets"].items()
+    sizes, entries = (
+        tuple(data[size] for size in ("rwt" if {"w", "t"} & data.keys() else "r")),
+        data["targets"].items(),
+    )
     targets = {n: Measured(str(e["cpu"]), tuning_from_json(e["choices"])) for n, e in entries}
     tunable = [part.name for part in TARGETS["x86"].paths]
     if unknown := targets.keys() - tunable:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..choices import Choice, Tuning
-from ..scheme import Scheme
+from ..design import Design, kernels_of
 from ..stopwatch import Stopwatch
 from ..targets import Target
 from .candidates import candidates
@@ -25,12 +25,12 @@ LEAST_GAIN = 0.02
 _ROUNDS = 24
 
 
-def search(scheme: Scheme, target: Target, seconds: float) -> tuple[Tuning, list[dict[str, Any]]]:
+def search(design: Design, target: Target, seconds: float) -> tuple[Tuning, list[dict[str, Any]]]:
     """The choices that beat the cost model's, and a record of every trial."""
     end = time.monotonic() + seconds
-    shares = {k: n for k, n in SHARES.items() if scheme.keygen or k not in ("ksquare", "chain")}
+    shares = {kernel: n for kernel, n in SHARES.items() if kernel in kernels_of(design)}
     with TemporaryDirectory(prefix="bikegen-") as name:
-        descent = _Descent(Workshop(scheme, target, Path(name)), Stopwatch(Path(name)))
+        descent = _Descent(Workshop(design, target, Path(name)), Stopwatch(Path(name)))
         for kernel, share in list(shares.items()):
             now = time.monotonic()
             if now < end:
@@ -57,7 +57,7 @@ class _Descent:
         def best() -> Choice:
             return self.tuning.get(kernel, Choice())
 
-        for choice in candidates(kernel, workshop.scheme, workshop.target.machine, best):
+        for choice in candidates(kernel, workshop.design, workshop.target.machine, best):
             if time.monotonic() > deadline:
                 log.info("out of time for %s", kernel)
                 return

@@ -1,13 +1,10 @@
-/* Each operation runs on one of several paths, which all give the same results. */
+/* Chooses among the paths, which all give the same results. */
 #include "cpu.h"
 #include "paths.h"
 
 typedef struct {
     const char *name;
     cpu_id needs;
-    int (*keypair_derand)(uint8_t *pk, uint8_t *sk, const uint8_t *coins);
-    int (*enc_derand)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t *coins);
-    int (*dec)(uint8_t *ss, const uint8_t *ct, const uint8_t *sk);
 } path;
 
 /* The fastest first. The last needs nothing. */
@@ -43,6 +40,11 @@ static const path *current_path(void)
     return current != NULL ? current : fastest;
 }
 
+size_t path_number(void)
+{
+    return (size_t)(current_path() - paths);
+}
+
 const char *SYMBOL(path)(void)
 {
     return current_path()->name;
@@ -55,21 +57,4 @@ int SYMBOL(set_path)(const char *name)
         return -1;
     __atomic_store_n(&chosen, wanted, __ATOMIC_RELAXED);
     return 0;
-}
-
-#if KEY_GENERATION
-int SYMBOL(keypair_derand)(uint8_t *pk, uint8_t *sk, const uint8_t coins[64])
-{
-    return current_path()->keypair_derand(pk, sk, coins);
-}
-#endif
-
-int SYMBOL(enc_derand)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32])
-{
-    return current_path()->enc_derand(ct, ss, pk, coins);
-}
-
-int SYMBOL(dec)(uint8_t *ss, const uint8_t *ct, const uint8_t *sk)
-{
-    return current_path()->dec(ss, ct, sk);
 }

@@ -8,14 +8,16 @@ from itertools import islice
 
 from ...circuits import circuit_for
 from ...circuits.catalogue import CCK, basis_matrices
+from ...design import basis_of
 from ...errors import CheckError
 from ...passes import gf2x
 from ...passes.adder_tree import adder_tree
 from ...passes.batched_tree import BatchedTree
 from ...passes.binary_matrix import BinaryMatrix
 from ...passes.fafft import FftProduct, field
-from ...plans import Plans
+from ...plans import Plans, RingPlans
 from ...scheme import Scheme
+from ...tower import Tower
 from ..results import Check, Claim, Finding, Outcome, counted
 from ..subject import CodePath
 from .field import field_faults
@@ -38,27 +40,29 @@ _PRODUCT_TRIALS = 4
 
 
 class PlanAudit:
-    def __init__(self, path: CodePath, plans: Plans) -> None:
-        self.scheme, self.plans, self.machine = path.scheme, plans, path.target.machine
-        self.adders = _adder_tree(path.scheme, plans)
+    def __init__(self, path: CodePath, plans: RingPlans) -> None:
+        self.r, self.plans, self.machine = path.design.r, plans, path.target.machine
+        self.basis = basis_of(path.design)
+        self.adders = [_adder_tree(path.scheme, plans)] if isinstance(plans, Plans) else []
         self.xors: dict[BinaryMatrix, Netlist] = {}
         self.multipliers: list[Netlist] = []
         if isinstance(fft := plans.product, FftProduct):
             matrices = enumerate(dict.fromkeys(fft.matrices()))
             self.xors = {matrix: _xor_circuit(number, matrix) for number, matrix in matrices}
             degrees = sorted({1 << len(transform.planes) for transform in fft.transforms})
-            self.multipliers = [_multiplier(path.scheme, degree) for degree in degrees]
+            self.multipliers = [_multiplier(self.basis.tower, degree) for degree in degrees]
 
     @property
     def netlists(self) -> list[Netlist]:
-        return [self.adders, *self.multipliers, *self.xors.values()]
+        return [*self.adders, *self.multipliers, *self.xors.values()]
 
     def checks(self) -> Iterator[Check]:
-        plans, r = self.plans, self.scheme.r
-        yield self._adders()
-        walks = [plan for plan in (plans.rotation, plans.key_product, plans.error_product) if plan]
-        grounds = "every move by words, or for a walk every gap between anchors"
-        yield ROTATION.judged(Outcome.EXHAUSTIVE, grounds, _failing(w.check for w in walks))
+        plans, r = self.plans, self.r
+        if isinstance(plans, Plans):
+            yield self._adders(plans, *self.adders)
+            walks = filter(None, (plans.rotation, plans.key_product, plans.error_product))
+            grounds = "every move by words, or for a walk every gap between anchors"
+            yield ROTATION.judged(Outcome.EXHAUSTIVE, grounds, _failing(w.check for w in walks))
         if inversion := plans.inversion:
             findings = _failing([partial(inversion.chain.check, r)])
             yield CHAIN.judged(Outcome.PROVED, "by its exponent", findings)
@@ -72,16 +76,16 @@ class PlanAudit:
             wrong = [n.name for matrix, n in self.xors.items() if not has_matrix(n, matrix.rows)]
             grounds = f"{counted(len(self.xors), 'circuit')}, each run on symbolic bits"
             yield XORS.judged(Outcome.PROVED, grounds, (Finding(f"{n} does not") for n in wrong))
-            faults = field_faults(self.scheme.basis, self.multipliers)
+            faults = field_faults(self.basis, self.multipliers)
             grounds = "all pairs of basis elements against galois; the circuits are bilinear"
             yield FIELD.judged(Outcome.PROVED, grounds, map(Finding, faults))
 
-    def _adders(self) -> Check:
-        if isinstance(tree := self.plans.adder_tree, BatchedTree):
+    def _adders(self, plans: Plans, netlist: Netlist) -> Check:
+        if isinstance(tree := plans.adder_tree, BatchedTree):
             grounds = "each batch, on every counter and every set of inputs"
             return ADDERS.judged(Outcome.EXHAUSTIVE, grounds, _failing([tree.check]))
-        wrong = [] if counts_ones(self.adders) else ["its outputs are not the sum of its inputs"]
-        grounds = f"its {len(self.adders.gates)} gates, rewritten as a polynomial over the integers"
+        wrong = [] if counts_ones(netlist) else ["its outputs are not the sum of its inputs"]
+        grounds = f"its {len(netlist.gates)} gates, rewritten as a polynomial over the integers"
         return ADDERS.judged(Outcome.PROVED, grounds, map(Finding, wrong))
 
     def _products(self) -> Iterator[Check]:
@@ -98,7 +102,7 @@ class PlanAudit:
 
         def compare() -> None:
             for _ in range(_PRODUCT_TRIALS):
-                a, b = (draw.getrandbits(self.scheme.r) for _ in "ab")
+                a, b = (draw.getrandbits(self.r) for _ in "ab")
                 if multiply(a, b) != gf2x.multiply(a, b):
                     raise CheckError("a product is wrong")
 
@@ -146,10 +150,10 @@ def _xor_circuit(number: int, matrix: BinaryMatrix) -> Netlist:
     return Netlist(f"xor_{number}", title, circuit.inputs, gates, circuit.outputs, published)
 
 
-def _multiplier(scheme: Scheme, degree: int) -> Netlist:
+def _multiplier(tower: Tower, degree: int) -> Netlist:
     def multiply(wires: list[Wire]) -> list[Wire]:
         a, b = field.Factor.of(wires[:degree]), field.Factor.of(wires[degree:])
-        return field.product(scheme.basis.tower, a, b)
+        return field.product(tower, a, b)
 
     title = f"a bit-sliced product in GF(2^{degree})"
     return Netlist.record(f"field_product_{degree}", title, 2 * degree, multiply)

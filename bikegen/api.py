@@ -1,0 +1,50 @@
+"""The functions of an emitted library's C API."""
+
+import re
+from dataclasses import dataclass
+
+from .design import Design, inverts
+from .ring import Ring
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    """Without the library's prefix."""
+    parameters: str
+    returns: str = "int"
+
+    @property
+    def arguments(self) -> list[str]:
+        return re.findall(r"(\w+)(?:\[\d+\])?(?:,|$)", self.parameters)
+
+    def declared(self, name: str) -> str:
+        return f"{self.returns} {name}({self.parameters})"
+
+    def with_workspace(self) -> "Function":
+        return Function(f"{self.name}_ws", f"{self.parameters}, void *workspace", self.returns)
+
+
+_KEYPAIR = Function("keypair", "uint8_t *pk, uint8_t *sk")
+_ENC = Function("enc", "uint8_t *ct, uint8_t *ss, const uint8_t *pk")
+_DEC = Function("dec", "uint8_t *ss, const uint8_t *ct, const uint8_t *sk")
+_KEYPAIR_DERAND = Function("keypair_derand", f"{_KEYPAIR.parameters}, const uint8_t coins[64]")
+_ENC_DERAND = Function("enc_derand", f"{_ENC.parameters}, const uint8_t coins[32]")
+_MUL = Function("mul", "uint8_t *c, const uint8_t *a, const uint8_t *b", "void")
+_INV = Function("inv", "uint8_t *c, const uint8_t *a", "void")
+
+
+def path_functions(design: Design) -> list[Function]:
+    """Those that each path defines."""
+    if isinstance(design, Ring):
+        return _in_both_forms(_MUL, *[_INV] * inverts(design))
+    return _in_both_forms(*[_KEYPAIR_DERAND] * design.keygen, _ENC_DERAND, _DEC)
+
+
+def coin_functions(design: Design) -> list[Function]:
+    """Those that draw their own coins, and then call a path."""
+    return [] if isinstance(design, Ring) else _in_both_forms(*[_KEYPAIR] * design.keygen, _ENC)
+
+
+def _in_both_forms(*functions: Function) -> list[Function]:
+    return [*functions, *(function.with_workspace() for function in functions)]

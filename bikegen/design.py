@@ -1,0 +1,82 @@
+"""What a library is compiled from: a parameter set for the whole KEM, or a ring alone."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from . import presets
+from .errors import InputError
+from .ring import Ring
+from .scheme import Scheme
+from .spec import Spec, describe, described, load_scheme
+from .tower import CantorBasis
+
+Design = Scheme | Ring
+
+
+def load_design(spec: Spec | Ring) -> Design:
+    return spec if isinstance(spec, Ring) else load_scheme(spec)
+
+
+def ring_of(design: Design) -> Ring:
+    return design if isinstance(design, Ring) else design.ring
+
+
+def scheme_of(design: Design) -> Scheme:
+    if isinstance(design, Ring):
+        raise InputError(f"{design.name} is a ring alone, and this needs a whole parameter set")
+    return design
+
+
+def basis_of(design: Design) -> CantorBasis:
+    return CantorBasis() if isinstance(design, Ring) else design.basis
+
+
+def inverts(design: Design) -> bool:
+    """Whether its library has the kernels of inversion."""
+    return (isinstance(design, Ring) or design.keygen) and not ring_of(design).why_no_inversion()
+
+
+def kernels_of(design: Design) -> list[str]:
+    """Of the kernels that have strategies, those in its library."""
+    decoder = ["rotate", "sparse"] * isinstance(design, Scheme)
+    return ["mul", *decoder, *["ksquare", "chain"] * inverts(design)]
+
+
+def require_library(design: Design) -> None:
+    if isinstance(design, Scheme):
+        design.require_library()
+
+
+def caveats(design: Design) -> list[str]:
+    return [] if isinstance(design, Ring) else presets.caveats(design)
+
+
+def encoded_sizes(design: Design) -> dict[str, int]:
+    if isinstance(design, Ring):
+        return {"element": design.bytes}
+    parts = ("public_key", "secret_key", "ciphertext", "shared_secret")
+    return {part: getattr(design, f"{part}_bytes") for part in parts}
+
+
+def design_entry(design: Design) -> dict[str, Any]:
+    """The key that says what a manifest or a report is about, with its value."""
+    if isinstance(design, Ring):
+        return {"ring": {"name": design.name, "r": design.r}}
+    return {"scheme": describe(design)}
+
+
+def design_in(document: Mapping[str, Any]) -> Design:
+    """The inverse of `design_entry`."""
+    if "ring" in document:
+        return Ring(document["ring"]["r"], name=document["ring"]["name"])
+    return described(document["scheme"])
+
+
+def name_in(document: Mapping[str, Any]) -> str:
+    return str(document["ring" if "ring" in document else "scheme"]["name"])
+
+
+def sizes_in_words(design: Design) -> str:
+    if isinstance(design, Ring):
+        return f"GF(2)[x]/(x^{design.r} - 1)"
+    return f"r = {design.r}, w = {design.w}, t = {design.t}, profile {design.profile}"

@@ -1,0 +1,59 @@
+"""How much memory a caller must lend. The header states it, before any C compiler has run.
+
+The sums follow the runtime's structures, and the runtime does not compile if one falls short.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from .design import Design
+from .ir import Kernel
+from .ring import Ring
+from .scheme import SEED_BYTES, Scheme
+
+_CACHE_LINE = 64
+_ALIGNMENTS = 6
+"""Of the workspace itself, and of the parts that start on a cache line."""
+_POINTER_BYTES = 8
+
+
+def workspace_bytes(design: Design, kernels: Iterable[Kernel]) -> int:
+    size = defaultdict(int, {f"{k.name}.{p.name}": p.size for k in kernels for p in k.parameters})
+    element = size["multiply.x"]
+    if isinstance(design, Ring):
+        most = 3 * element + max(size["multiply.scratch"], size["invert.scratch"])
+    else:
+        most = max(_keypair(design, size, element), _decapsulation(design, size, element))
+    return most + -most % _CACHE_LINE + _ALIGNMENTS * _CACHE_LINE
+
+
+def _sponge(size: dict[str, int]) -> int:
+    return size["keccak.state"] + size["squeeze.block"]
+
+
+def _keypair(scheme: Scheme, size: dict[str, int], element: int) -> int:
+    kernels = ("sample_key", "set_key_bits", "invert", "multiply")
+    scratch = max(size[f"{kernel}.scratch"] for kernel in kernels)
+    return scheme.keygen * (scratch + 4 * element + _sponge(size) + 2 * size["sample_key.stream"])
+
+
+def _encapsulation(scheme: Scheme, size: dict[str, int], element: int) -> int:
+    by_positions = size["multiply_error.scratch"] + size["schedule_error.steps"]
+    phases = (
+        size["set_error_bits.scratch"],
+        size["sample_error.scratch"] + size["sample_error.stream"],
+        2 * element + (by_positions or size["multiply.scratch"]),
+        2 * _sponge(size),
+    )
+    return max(phases) + 2 * element + 4 * scheme.t + _sponge(size)
+
+
+def _decapsulation(scheme: Scheme, size: dict[str, int], element: int) -> int:
+    """It ends with an encapsulation."""
+    factor = size["schedule_key.steps"] or size["evaluate.spectrum"] or _POINTER_BYTES
+    product = size["multiply_key.scratch"] or size["multiply_kept_2.scratch"]
+    update = element + (product or size["multiply.scratch"] + element)
+    count = size["count.counters"] + max(size["count.scratch"], element + size["compare.scratch"])
+    kept = (5 if scheme.decoder.keeps_black_set else 3) * element
+    decoder = max(update, count) + kept + 2 * (factor + size["schedule.steps"])
+    return 2 * element + max(decoder, _encapsulation(scheme, size, element)) + SEED_BYTES
