@@ -23,7 +23,7 @@ from support import SMALL, machine_of, run_tool
 @cache
 def audit_of(scheme, target, **strategies):
     plans = make_plans(scheme, machine_of(target), resolve(strategies))
-    return PlanAudit(replace(subject_of(target).paths[0], scheme=scheme), plans)
+    return PlanAudit(replace(subject_of(target).paths[0], design=scheme), plans)
 
 
 def adders(inputs):
@@ -79,7 +79,7 @@ def test_flawed_plans_are_findings():
         rotation=replace(plans.rotation, anchors=()),
         product=replace(plans.product, formula=formula),
     )
-    path = replace(subject_of("avx2").paths[0], scheme=presets.bikel1)
+    path = replace(subject_of("avx2").paths[0], design=presets.bikel1)
     assert set(failures(PlanAudit(path, plans).checks())) == {
         f"plans/{name}"
         for name in ("addition-chain", "permutations", "rotation", "formulas", "multiplication")

@@ -86,7 +86,7 @@ def needs(target):
 def runner_for(workshop):
     if workshop.subject.target.is_bare_metal:
         return closing(Emulated(workshop.library(), 10**8, watch_kernels=True))
-    return closing(Native(workshop.harness(), workshop.subject.scheme))
+    return closing(Native(workshop.harness(), workshop.subject.design))
 
 
 @pytest.mark.parametrize(
