@@ -84,7 +84,7 @@ def test_flawed_plans_are_findings():
         f"plans/{name}"
         for name in ("addition-chain", "permutations", "rotation", "formulas", "multiplication")
     }
-    assert good.adders.published.startswith("326 for 71 inputs")
+    assert good.netlists[0].published.startswith("326 for 71 inputs")
 
 
 def test_depth_and_live_values():
@@ -95,7 +95,7 @@ def test_depth_and_live_values():
 
 @pytest.mark.parametrize("target", ["avx2", "m4"])
 def test_the_text_and_the_picture_hold_the_circuit(target):
-    netlist, draw = audit_of(presets.bikel1, target).adders, random.Random(0)
+    netlist, draw = audit_of(presets.bikel1, target).netlists[0], random.Random(0)
     names = {f"x{i}": draw.getrandbits(1) for i in range(netlist.inputs)}
     total = sum(names.values())
     exec(as_text(netlist), names)

@@ -67,7 +67,7 @@ def test_a_matrix_multiplies():
         (lambda: Tower(32.0), "one of 2, 4, 8, 16, 32"),
         (lambda: Tower(8, [1, 2]), "list of 3 integers"),
         (lambda: Tower(8, [1, 2, 16]), r"c_4 = 0x10 is not in GF\(2\^4\)"),
-        (lambda: Tower(8, [1, "2", 8]), "c_2 must be an integer"),
+        (lambda: Tower(8, [1, 2.0, 8]), "c_2 must be an integer"),
         (lambda: Tower(8).multiply(256, 1), "is not in GF"),
         (lambda: CantorBasis(32), "needs a Tower"),
         (lambda: CantorBasis(top=-1), "is not in GF"),
