@@ -1,7 +1,8 @@
-"""Take fields as people type them: keys in any letter case, and numbers in quotes."""
+"""Take input as people give it: text as editors save it, keys in any case, numbers in quotes."""
 
 import difflib
 import inspect
+import io
 import re
 from collections.abc import Callable, Collection, Mapping
 from functools import wraps
@@ -13,6 +14,16 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Reader = Callable[[str, Any], object]
 """Given a field's name and value, it converts text. Judging the value is left to the taker."""
+
+_UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_PLAIN_SPACES = str.maketrans("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{FIGURE SPACE}", "   ")
+"""Text that is copied from a web page or a PDF has these."""
+
+
+def plain_text(data: bytes, encoding: str = "utf-8-sig", errors: str = "strict") -> str:
+    """With no byte-order mark, and only plain line ends and spaces."""
+    text = data.decode("utf-16" if data[:2] in _UTF_16_MARKS else encoding, errors)
+    return io.StringIO(text, newline=None).read().translate(_PLAIN_SPACES)
 
 
 def forgiving(

@@ -4,26 +4,23 @@ import ast
 import io
 import re
 import sys
+import tokenize
 import tomllib
 import traceback
-from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from decimal import Decimal
-from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
 from .errors import InputError
-from .forgiving import comma_hint
+from .forgiving import comma_hint, plain_text
 
 _LARGEST_FILE = 1 << 20
-_UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
-_PLAIN_SPACES = str.maketrans("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{FIGURE SPACE}", "   ")
-"""Text that is copied from a web page or a PDF has these."""
+_NOT_TEXT = "this is not UTF-8: save the file as UTF-8"
 
 
-class SetFile(ABC):
+class SetFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
@@ -34,19 +31,16 @@ class SetFile(ABC):
         if len(data) > _LARGEST_FILE:
             raise InputError(f"{path} is longer than {_LARGEST_FILE} bytes, so it is no set")
         try:
-            text = data.decode("utf-16") if data[:2] in _UTF_16_MARKS else self._decode(data)
+            self.text = plain_text(data, self._encoding(data))
         except UnicodeDecodeError as error:
             line = len(error.object[: error.start + 1].splitlines())
-            raise self._error(line, "this is not UTF-8: save the file as UTF-8") from None
-        except SyntaxError as error:
-            raise self._error(None, f"{error.msg}: save the file as UTF-8") from None
-        if "\0" in text:
-            raise self._error(None, "this is not UTF-8: save the file as UTF-8")
-        self.text = io.StringIO(text, newline=None).read().translate(_PLAIN_SPACES)
+            raise self._error(line, _NOT_TEXT) from None
+        if "\0" in self.text:
+            raise self._error(None, _NOT_TEXT)
         self._lines = self.text.split("\n")
 
-    @abstractmethod
-    def _decode(self, data: bytes) -> str: ...
+    def _encoding(self, data: bytes) -> str:
+        return "utf-8-sig"
 
     def _code_on(self, line: int | None) -> str:
         return "".join(self._lines[line - 1 : line]).partition("#")[0].strip() if line else ""
@@ -56,9 +50,6 @@ class SetFile(ABC):
 
 
 class TomlFile(SetFile):
-    def _decode(self, data: bytes) -> str:
-        return data.decode("utf-8-sig")
-
     def table(self) -> dict[str, Any]:
         try:
             return tomllib.loads(self.text, parse_float=Decimal)
@@ -116,8 +107,12 @@ def _likeness(table: Any, keys: Sequence[str]) -> tuple[int, int]:
 
 
 class PythonFile(SetFile):
-    def _decode(self, data: bytes) -> str:
-        return decode_source(data)
+    def _encoding(self, data: bytes) -> str:
+        """Python lets a file declare its own."""
+        try:
+            return tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+        except SyntaxError:
+            return super()._encoding(data)
 
     def run(self) -> dict[str, Any]:
         """The program's globals."""

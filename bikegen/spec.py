@@ -1,6 +1,7 @@
 """Turn what a user names (a preset, a .py file, a .toml file, flags) into a Scheme."""
 
 import os
+import re
 from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
@@ -155,7 +156,7 @@ def _parse_basis(_: str, value: object) -> CantorBasis:
 def _parse_threshold(_: str, value: object) -> Threshold:
     if isinstance(value, Threshold):
         return value
-    parts = value.split(",") if isinstance(value, str) else value
+    parts = re.split("[,;]", value) if isinstance(value, str) else value
     if not isinstance(parts, list | tuple) or len(parts) != 3:
         shown = ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
         has_more = isinstance(parts, list | tuple) and len(parts) > 3

@@ -1,11 +1,13 @@
 """Read the JSON files that users keep. Each says what kind it is, and in which format."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from .errors import InputError
+from .forgiving import plain_text
 
 Contents = TypeVar("Contents")
 _LARGEST_FILE = 1 << 28
@@ -16,21 +18,38 @@ def read_stored(
 ) -> Contents:
     try:
         with path.open("rb") as file:
-            data = json.loads(file.read(_LARGEST_FILE))
+            text = file.read(_LARGEST_FILE)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+    return parse_stored(text, str(path), kind, version, parse)
+
+
+def parse_stored(
+    text: bytes, source: str, kind: str, version: int, parse: Callable[[dict[str, Any]], Contents]
+) -> Contents:
+    """Every error begins with `source`."""
+    try:
+        data = json.loads(plain_text(text), object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not JSON, so not a {kind}: {error}") from None
+        raise InputError(f"{source} is not JSON, so not a {kind} file: {error}") from None
     if not isinstance(data, dict) or data.get("kind") != kind:
-        raise InputError(f"{path} is not a {kind}")
+        raise InputError(f'{source} is not a {kind} file, which has "kind": "{kind}"')
     if data.get("format") != version:
         raise InputError(
-            f"{path} has format {data.get('format')!r}, and this bikegen reads {version}"
+            f"{source} has format {data.get('format')!r}, and this bikegen reads {version}"
         )
     try:
         return parse(data)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{source}: {error}") from None
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         flaw = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{path} is damaged ({flaw})") from None
+        raise InputError(f"{source} is damaged ({flaw})") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """json would quietly keep the last."""
+    if len(table := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key!r} is given twice")
+    return table

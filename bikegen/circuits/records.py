@@ -11,6 +11,7 @@ from ..errors import InputError, ensure, require_integer
 from ..passes.binary_matrix import BinaryMatrix
 from ..passes.in_place import InPlaceCircuit
 from ..passes.xor_circuit import XorCircuit
+from ..stored import parse_stored
 
 KIND = "bikegen XOR circuits"
 FORMAT = 1
@@ -81,21 +82,14 @@ def dump(records: Iterable[Record]) -> str:
     return f'{{"kind":"{KIND}","format":{FORMAT},"circuits":[\n{lines}\n]}}\n'
 
 
-def parse(text: bytes) -> list[Record]:
-    """Every circuit is run and compared with its matrix. An error's text follows a file's name."""
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError):
-        document = None
-    if not isinstance(document, dict) or document.get("kind") != KIND:
-        raise InputError("is not a file of circuits that bikegen wrote")
-    if (version := document.get("format")) != FORMAT:
-        raise InputError(f"has format {version!r}, and this bikegen reads only format {FORMAT}")
-    try:
-        _, _, entries = _fields(document, "kind", "format", "circuits")
-        return [_record(entry) for entry in entries]
-    except (ValueError, TypeError) as error:
-        raise InputError(f"is damaged ({error})") from None
+def parse(text: bytes, source: str = "the text") -> list[Record]:
+    """Every circuit is run and compared with its matrix."""
+    return parse_stored(text, source, KIND, FORMAT, _records)
+
+
+def _records(document: dict[str, Any]) -> list[Record]:
+    _, _, entries = _fields(document, "kind", "format", "circuits")
+    return [_record(entry) for entry in entries]
 
 
 def _fields(entry: object, *names: str) -> list[Any]:

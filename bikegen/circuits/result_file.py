@@ -27,9 +27,8 @@ class ResultFile:
         if not self.path.exists():
             return []
         try:
-            return parse(content) if (content := self.path.read_bytes()) else []
+            return parse(text, str(self.path)) if (text := self.path.read_bytes()) else []
         except InputError as error:
             raise InputError(
-                f"{self.path} {error}, so it will not be overwritten: "
-                "move it away, or choose another --out"
+                f"{error}. It will not be overwritten: move it away, or choose another --out"
             ) from None

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
+from ..forgiving import plain_text
 from ..passes.binary_matrix import BinaryMatrix
 from .catalogue import basis_matrices, preset_matrices
 from .records import LARGEST, Record, parse
@@ -45,12 +46,12 @@ def _from_file(path: Path) -> list[Subject]:
             f"cannot read {path}: {error.strerror}: give a file with a row of 0 and 1 on each "
             "line, one of v17 to v29, or `presets`"
         ) from None
-    text = content.decode("utf-8-sig", errors="replace")
+    text = plain_text(content, errors="replace")
     if text.lstrip().startswith("{"):
         try:
-            return [Subject(record.name, record.matrix, record) for record in parse(content)]
+            return [Subject(r.name, r.matrix, r) for r in parse(content, str(path))]
         except InputError as error:
-            raise InputError(f"{path} {error}: give another file") from None
+            raise InputError(f"{error}: give another file") from None
     rows: list[list[int]] = []
     for number, line in enumerate(text.splitlines(), 1):
         digits = line.partition("#")[0].translate(_SEPARATORS)

@@ -23,11 +23,11 @@ def circuit_for(matrix: BinaryMatrix) -> XorCircuit:
 @cache
 def stored() -> dict[BinaryMatrix, Record]:
     try:
-        return {record.matrix: record for record in parse(STORED.read_bytes())}
+        return {record.matrix: record for record in parse(STORED.read_bytes(), str(STORED))}
     except OSError as error:
         raise CheckError(f"cannot read {STORED}: {error.strerror}: reinstall bikegen") from None
     except InputError as error:
-        raise CheckError(f"{STORED} {error}: reinstall bikegen") from None
+        raise CheckError(f"{error}: reinstall bikegen") from None
 
 
 @lru_cache(maxsize=1024)
