@@ -3,18 +3,21 @@
 import json
 import logging
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
+from . import transaction
 from .design import name_in
 from .errors import InputError
-from .tree import MANIFEST, MANIFEST_FORMAT, Tree, digest
+from .locks import locked
+from .transaction import is_inside, own_digest
+from .tree import MANIFEST, MANIFEST_FORMAT, Tree
 
 log = logging.getLogger("bikegen")
-
-_MARKED_BYTES = 4096
 
 
 def write_files(directory: Path, files: Mapping[str, str]) -> None:
@@ -24,25 +27,32 @@ def write_files(directory: Path, files: Mapping[str, str]) -> None:
         (directory / name).write_bytes(text.encode())
 
 
-def require_writable(path: Path, option: str) -> None:
+def require_writable(path: Path, option: str, is_directory: bool = False) -> None:
     """To be asked before the work, whose result would be lost."""
-    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-        flaw = "read-only" if path.is_file() else "not a regular file"
+    nearest = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
+    if nearest == path and not is_directory:
+        if not (path.is_file() and os.access(path, os.R_OK | os.W_OK)):
+            flaw = "read-only" if path.is_file() else "not a regular file"
+            raise InputError(
+                f"{path} is {flaw}, so it will not be overwritten: choose another {option}"
+            )
+        nearest = path.resolve().parent
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(
-            f"{path} is {flaw}, so it will not be overwritten: choose another {option}"
+            f"cannot write to {path}, since {nearest} is not a writable directory: "
+            f"choose another {option}"
         )
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"cannot write to {path}: choose another {option}")
 
 
-def require_ours(path: Path, mark: str, option: str) -> None:
-    """bikegen puts `mark` near the start of each file of this kind."""
+def require_ours(
+    path: Path, mark: str, option: str, within: int = 4096, or_empty: bool = True
+) -> None:
+    """bikegen puts `mark` within the first bytes of each file of this kind."""
     require_writable(path, option)
     if path.exists():
         with path.open("rb") as file:
-            beginning = file.read(_MARKED_BYTES)
-        if beginning and mark.encode() not in beginning:
+            beginning = file.read(within)
+        if mark.encode() not in beginning and (beginning or not or_empty):
             raise InputError(
                 f"{path} was not written by bikegen for {option}, so it will not be overwritten: "
                 f"move it away, or choose another {option}"
@@ -67,37 +77,46 @@ class Destination:
     def __init__(self, directory: Path, tree: Tree, libraries: tuple[str, ...] = ()) -> None:
         self.directory, self.name = directory, tree.name
         self.contents = {name: text.encode() for name, text in tree.files.items()}
-        try:
-            earlier_name, self.earlier = self._read_manifest()
-            for name in self.contents:
-                self._require_ours(name)
-        except OSError as error:
-            raise self._unusable(error) from error
-        for name in libraries:
-            if (directory / name).exists() and earlier_name != tree.name:
-                raise self._in_the_way(name, "was not written by bikegen")
+        with self._reporting():
+            if directory.is_dir():
+                with locked(directory):
+                    self._check(libraries)
+            elif os.path.lexists(directory):
+                raise InputError(f"{directory} is not a directory: choose another --out")
+            else:
+                require_writable(directory, "--out", is_directory=True)
 
     def publish(self, libraries: Mapping[str, bytes] | None = None) -> None:
-        """Everything is written aside first, then renamed into place, the manifest last."""
-        contents = {**self.contents, **(libraries or {})}
-        changed = [name for name in self.contents if self._digest(name) != digest(contents[name])]
-        if self.earlier and changed:
-            self._warn_of_stale_libraries(libraries or ())
-        changed += libraries or ()  # written after the sources, so that make finds them newer
-        try:
+        """All or nothing. The directory is checked again, since compiling takes a while."""
+        libraries = libraries or {}
+        with self._reporting():
             self.directory.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".bikegen-", dir=self.directory) as aside:
-                staged = {name: Path(aside, str(i)) for i, name in enumerate(changed)}
-                for name, path in staged.items():
-                    path.write_bytes(contents[name])
-                    (self.directory / name).parent.mkdir(parents=True, exist_ok=True)
-                for name in self.earlier.keys() - contents.keys():
-                    if self._digest(name) == self.earlier[name]:
-                        (self.directory / name).unlink()
-                for name in sorted(staged, key=lambda name: name == MANIFEST):
-                    staged[name].replace(self.directory / name)
-        except OSError as error:
-            raise self._unusable(error) from error
+            with locked(self.directory):
+                earlier = self._check(libraries)
+                changes: dict[str, bytes | None] = {
+                    name: None
+                    for name in sorted(earlier.keys() - self.contents.keys())
+                    if own_digest(self.directory, name) == earlier[name]
+                }
+                changes |= {n: data for n, data in self.contents.items() if not self._is_current(n)}
+                # The libraries come after the sources, so that make finds them newer.
+                if changes or libraries:
+                    transaction.change(self.directory, {**changes, **libraries})
+        if earlier and changes:
+            self._warn_of_stale_libraries(libraries)
+
+    def _check(self, libraries: Collection[str]) -> dict[str, str]:
+        """Returns the hashes of the earlier tree's files."""
+        transaction.undo(self.directory)
+        earlier_name, earlier = self._read_manifest()
+        for name in self.contents:
+            if name != MANIFEST and not self._is_current(name):
+                self._require_ours(name, earlier.get(name))
+        for name in libraries:
+            is_there = os.path.lexists(self.directory / name)
+            if is_there and not (earlier_name == self.name and self._is_library(name)):
+                raise self._in_the_way(name, "was not written by bikegen")
+        return earlier
 
     def _warn_of_stale_libraries(self, replaced: Collection[str]) -> None:
         """One that was built for other sizes would overrun the buffers of the new header."""
@@ -107,35 +126,41 @@ class Destination:
 
     def _read_manifest(self) -> tuple[str | None, dict[str, str]]:
         """The name of the set that was written here before, and the hashes of its files."""
-        path = self.directory / MANIFEST
-        if not os.path.lexists(path):
-            if self.directory.exists() and not self.directory.is_dir():
-                raise InputError(f"{self.directory} is not a directory: choose another --out")
+        if not os.path.lexists(self.directory / MANIFEST):
             return None, {}
+        if own_digest(self.directory, MANIFEST) is None:
+            raise self._in_the_way(MANIFEST, "was not written by bikegen")
         try:
-            manifest = json.loads(path.read_bytes())
-            version, name = manifest["format"], name_in(manifest)
-            files = {PurePosixPath(file): value for file, value in manifest["files"].items()}
-        except (ValueError, LookupError, TypeError, AttributeError):
+            manifest = json.loads((self.directory / MANIFEST).read_bytes())
+            version, _ = manifest["format"], manifest["bikegen"]  # others have a format too
+            if version == MANIFEST_FORMAT:
+                files = manifest["files"].items()
+                return name_in(manifest), {str(PurePosixPath(n)): str(h) for n, h in files}
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise self._in_the_way(MANIFEST, "is not a manifest of bikegen's") from None
-        if version != MANIFEST_FORMAT:
-            raise self._in_the_way(MANIFEST, f"has format {version}, which this bikegen predates")
-        inside = (file for file in files if not file.is_absolute() and ".." not in file.parts)
-        return name, {str(file): files[file] for file in inside}
+        raise self._in_the_way(MANIFEST, f"has format {version!r}, which this bikegen predates")
 
-    def _digest(self, name: str) -> str | None:
+    def _is_current(self, name: str) -> bool:
         path = self.directory / name
-        return digest(path.read_bytes()) if path.is_file() else None
+        return path.is_file() and path.read_bytes() == self.contents[name]
 
-    def _require_ours(self, name: str) -> None:
-        if name == MANIFEST or not os.path.lexists(self.directory / name):
-            return
-        found = self._digest(name)
-        if found is None or found not in (self.earlier.get(name), digest(self.contents[name])):
-            edited = name in self.earlier
-            raise self._in_the_way(
-                name, "has been edited" if edited else "was not written by bikegen"
-            )
+    def _is_library(self, name: str) -> bool:
+        """Whether it was built from a tree, here or by make. A manifest cannot hold its hash."""
+        if own_digest(self.directory, name) is None:
+            return False
+        symbol = rf"{self.name}_(dec|mul)_ws\0".encode()
+        return re.search(symbol, (self.directory / name).read_bytes()) is not None
+
+    def _require_ours(self, name: str, written: str | None) -> None:
+        path = PurePosixPath(name)
+        for part in map(str, (*reversed(path.parents[:-1]), path)):
+            if not is_inside(self.directory, part):
+                raise self._in_the_way(part, "was not written by bikegen, but is a symbolic link")
+        if os.path.lexists(self.directory / name):
+            if written is None:
+                raise self._in_the_way(name, "was not written by bikegen")
+            if own_digest(self.directory, name) != written:
+                raise self._in_the_way(name, "has been edited")
 
     def _in_the_way(self, name: str, why: str) -> InputError:
         return InputError(
@@ -143,7 +168,11 @@ class Destination:
             "move it away, or choose another --out"
         )
 
-    def _unusable(self, error: OSError) -> InputError:
-        return InputError(
-            f"cannot write to {self.directory}: {error.strerror}: choose another --out"
-        )
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(
+                f"cannot write to {self.directory}: {error.strerror}: choose another --out"
+            ) from error

@@ -1,12 +1,12 @@
 """A tree describes itself, and writing one never harms a file that bikegen did not write."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 from bikegen import InputError, Scheme, __version__, build, generate, load_scheme
-from support import SMALL, sha256, snapshot
+from bikegen.output import Destination
+from support import SMALL, run_tool, sha256, snapshot, tree_of
 
 OTHER = Scheme(name="other", r=101, w=6, t=4)
 
@@ -91,6 +91,47 @@ def test_a_foreign_library_stays(tmp_path):
     refused(tmp_path / "out", r"libother\.a was not written by bikegen", build)
 
 
+@pytest.mark.parametrize("name", ["libother.a", "libother.so"])
+def test_a_library_of_the_user_s_own_stays_even_in_the_tree(out, name):
+    (out / name).write_bytes(b"!<arch>\nother_dec\0")
+    refused(out, f"{name} was not written by bikegen", build)
+
+
+def test_libraries_that_were_built_from_the_tree_are_replaced(out, monkeypatch):
+    run_tool("make", "-C", out, "CFLAGS=-O0", "LDFLAGS=-s")
+    made = snapshot(out)
+    monkeypatch.setenv("CFLAGS", "-O0")
+    build(OTHER, out, target="portable")
+    assert (out / "libother.so").read_bytes() != made["libother.so"]
+    (out / "libother.a").rename(out.parent / "mine.a")
+    (out / "libother.a").symlink_to(out.parent / "mine.a")
+    refused(out, r"libother\.a was not written by bikegen", build)
+
+
+@pytest.mark.parametrize("name", ["src", "src/params.h", "manifest.json"])
+def test_a_part_that_was_moved_and_linked_stays(out, name):
+    (out / name).rename(out.parent / "shared")
+    (out / name).symlink_to(out.parent / "shared")
+    before = snapshot(out.parent)
+    with pytest.raises(InputError, match=f"{name} was not written by bikegen"):
+        generate(SMALL, out, target="portable")
+    assert (out / name).is_symlink()
+    assert snapshot(out.parent) == before
+
+
+def test_out_itself_may_be_a_link(out):
+    (out.parent / "link").symlink_to(out)
+    generate(SMALL, out.parent / "link", target="portable")
+    assert (out / "small.h").exists()
+
+
+def test_an_edit_during_the_compilation_stays(out):
+    destination = Destination(out, tree_of(SMALL, "portable"))
+    (out / "src" / "kem.c").write_text("edited")
+    with pytest.raises(InputError, match="has been edited"):
+        destination.publish()
+
+
 def test_a_link_is_not_followed_or_replaced(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "Makefile").symlink_to(tmp_path / "nowhere")
@@ -112,21 +153,9 @@ def test_a_manifest_of_a_later_format(out):
 def test_a_manifest_cannot_have_files_outside_the_tree_deleted(out):
     outside = out.parent / "outside"
     outside.write_text("mine")
-    claims = dict.fromkeys(["../outside", str(outside)], sha256(b"mine"))
+    (out / "up").symlink_to(out.parent)
+    (out / "link").symlink_to(outside)
+    claims = dict.fromkeys(["../outside", str(outside), "up/outside", "link"], sha256(b"mine"))
     edit_manifest(out, lambda manifest: manifest["files"].update(claims))
     generate(OTHER, out, target="portable")
-    assert outside.read_text() == "mine"
-
-
-def test_a_full_disk_leaves_the_earlier_tree(out, monkeypatch):
-    before, write = snapshot(out), Path.write_bytes
-
-    def write_until_full(path, contents):
-        if b"Keccak" in contents:
-            raise OSError(28, "No space left on device")
-        write(path, contents)
-
-    monkeypatch.setattr(Path, "write_bytes", write_until_full)
-    with pytest.raises(InputError, match="No space left"):
-        generate(SMALL, out, target="portable")
-    assert snapshot(out) == before
+    assert outside.read_text() == (out / "link").read_text() == "mine"

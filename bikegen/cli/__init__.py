@@ -3,14 +3,18 @@
 import gc
 import logging
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from ..errors import BikegenError, CheckError
 from .handlers import HANDLERS
 from .parser import make_parser
 
-_INTERRUPTED = 130
+_SIGNALLED = 128
+"""Plus the number of the signal, as in a shell."""
 GC_THRESHOLD = 50_000
 """Compiling makes millions of small objects, and looking for cycles often takes a fifth of it."""
 
@@ -24,7 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.WARNING if arguments.quiet else logging.INFO)
     status = 0
     try:
-        text, status = HANDLERS[arguments.command](arguments)
+        with _terminating_tidily():
+            text, status = HANDLERS[arguments.command](arguments)
         sys.stdout.write(text)
         sys.stdout.flush()
     except BikegenError as error:
@@ -35,12 +40,35 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         log.error("%s", error)
         return 2
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         log.error("interrupted")
-        return _INTERRUPTED
+        return _SIGNALLED + int(interrupt.args[0] if interrupt.args else signal.SIGINT)
     finally:
         log.removeHandler(handler)
     return status
+
+
+@contextmanager
+def _terminating_tidily() -> Iterator[None]:
+    """SIGTERM and SIGHUP unwind like Ctrl-C, so that unfinished files go and progress is saved."""
+
+    def interrupt(number: int, _: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    taken = [
+        number
+        for number in signal.Signals
+        if number.name in ("SIGTERM", "SIGHUP")
+        and signal.getsignal(number) is signal.SIG_DFL  # nohup, for one, has decided otherwise
+        and threading.current_thread() is threading.main_thread()
+    ]
+    for number in taken:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
 
 
 class _Formatter(logging.Formatter):
