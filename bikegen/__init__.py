@@ -9,6 +9,8 @@ from .circuits.command import xor_circuits
 from .commands import audit, bench, build, generate, kat, params, tune
 from .dfr.command import dfr, replay
 from .errors import BikegenError, CheckError, InputError, ToolError
+from .loaded import LoadedKem, LoadedRing
+from .loading import load
 from .ring import Ring
 from .scheme import Scheme
 from .spec import load_scheme
@@ -21,6 +23,8 @@ __all__ = [
     "CantorBasis",
     "CheckError",
     "InputError",
+    "LoadedKem",
+    "LoadedRing",
     "Ring",
     "Scheme",
     "Threshold",
@@ -34,6 +38,7 @@ __all__ = [
     "dfr",
     "generate",
     "kat",
+    "load",
     "load_scheme",
     "params",
     "presets",

@@ -1,0 +1,125 @@
+"""`bikegen.load`: build a library once, keep it in the cache, and load it into this process."""
+
+import hashlib
+import json
+import logging
+import os
+import platform
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import overload
+
+from . import toolchain
+from .cache import cached
+from .choices import tuning_to_json
+from .design import Design, caveats, design_entry, load_design, require_library
+from .errors import InputError
+from .library import Library
+from .loaded import Kernels, LoadedKem, LoadedRing
+from .rendering import data_directory
+from .ring import Ring
+from .self_test import self_test
+from .spec import Spec
+from .strategies import resolve
+from .targets import cpu_info, find_target
+from .tree import Tree, compile_tree
+from .tuning import profile
+
+log = logging.getLogger("bikegen")
+
+_MAKE_VARIABLES = ("CC", "AR", "CPPFLAGS", "CFLAGS", "ASFLAGS", "LDFLAGS")
+
+
+@overload
+def load(
+    spec: Ring,
+    target: str | None = None,
+    strategies: Mapping[str, str] | None = None,
+    tuning: str | os.PathLike[str] | None = None,
+) -> LoadedRing: ...
+@overload
+def load(
+    spec: Spec,
+    target: str | None = None,
+    strategies: Mapping[str, str] | None = None,
+    tuning: str | os.PathLike[str] | None = None,
+) -> LoadedKem: ...
+def load(
+    spec: Spec | Ring,
+    target: str | None = None,
+    strategies: Mapping[str, str] | None = None,
+    tuning: str | os.PathLike[str] | None = None,
+) -> LoadedRing:
+    """The library of a set or a ring, ready to call. It is compiled only if it is not cached."""
+    design, found, chosen = load_design(spec), find_target(target), resolve(strategies)
+    if found.is_bare_metal:
+        raise InputError(
+            f"a library for {found.name} cannot be loaded into this process: leave out the "
+            "target, which changes no result, or have `kat` run it in the emulator"
+        )
+    require_library(design)
+    found.require_host()
+    tunings = profile.tunings(design, found, None if tuning is None else Path(tuning))
+    for caveat in caveats(design):
+        log.warning(caveat)
+
+    def build() -> bytes:
+        toolchain.require_tools(found)
+        return _built(compile_tree(design, found, chosen, tunings))
+
+    key = {
+        **design_entry(design),
+        "target": [found.name, found.running.name],
+        "strategies": chosen,
+        "tuning": {path: tuning_to_json(choices) for path, choices in tunings.items()},
+        "bikegen": _sources_digest(),
+        **_build_settings(),
+    }
+    entry = cached("libraries", design.name, json.dumps(key).encode(), build)
+    library, kernels = _opened(entry, design)
+    return (LoadedRing if isinstance(design, Ring) else LoadedKem)(library, kernels, found.name)
+
+
+def _built(tree: Tree) -> bytes:
+    """A line of JSON with the kernels' signatures, and then the shared library."""
+    with toolchain.compiled(tree, expose_internals=True) as directory:
+        self_test(Library(tree.design, directory, [path.name for path in tree.target.paths]))
+        library = (directory / f"lib{tree.name}.so").read_bytes()
+    signatures = {
+        name: [tree.running.symbol(kernel), [[p.size, p.access.value] for p in kernel.parameters]]
+        for name, kernel in tree.kernels.items()
+    }
+    return json.dumps(signatures).encode() + b"\n" + library
+
+
+@cache  # a library is never unloaded
+def _opened(entry: bytes, design: Design) -> tuple[Library, Kernels]:
+    """A private copy, since whatever later happens to a mapped file happens to running code."""
+    signatures, _, contents = entry.partition(b"\n")
+    with TemporaryDirectory(prefix="bikegen-", ignore_cleanup_errors=True) as directory:
+        Path(directory, f"lib{design.name}.so").write_bytes(contents)
+        library = Library(design, Path(directory))
+    return library, Kernels(library.handle, json.loads(signatures))
+
+
+def _build_settings() -> dict[str, object]:
+    """Machines may share a home directory, and flags such as -march=native look at the CPU."""
+    return {
+        "compiler": toolchain.run([*toolchain.compiler(), "--version"], Path()),
+        "make": [os.environ.get(variable) for variable in _MAKE_VARIABLES],
+        "system": [platform.system(), platform.machine(), *platform.libc_ver()],
+        "cpu": cpu_info("flags") or cpu_info("Features"),
+    }
+
+
+@cache
+def _sources_digest() -> str:
+    """The version would not tell two states of a checkout apart."""
+    digest = hashlib.sha256()
+    for root in (Path(__file__).parent, data_directory("templates"), data_directory("runtime")):
+        for path in sorted(root.rglob("*")):
+            if "__pycache__" not in path.parts and path.is_file():
+                digest.update(f"{path.relative_to(root)}\0".encode() + path.read_bytes() + b"\0")
+    return digest.hexdigest()
