@@ -29,14 +29,15 @@ def write_files(directory: Path, files: Mapping[str, str]) -> None:
 
 def require_writable(path: Path, option: str, is_directory: bool = False) -> None:
     """To be asked before the work, whose result would be lost."""
-    nearest = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
-    if nearest == path and not is_directory:
+    real = path.absolute() if is_directory else Path(os.path.realpath(path))
+    nearest = next(place for place in (real, *real.parents) if os.path.lexists(place))
+    if (nearest == real or path.exists()) and not is_directory:
         if not (path.is_file() and os.access(path, os.R_OK | os.W_OK)):
             flaw = "read-only" if path.is_file() else "not a regular file"
             raise InputError(
                 f"{path} is {flaw}, so it will not be overwritten: choose another {option}"
             )
-        nearest = path.resolve().parent
+        nearest = real.parent
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(
             f"cannot write to {path}, since {nearest} is not a writable directory: "
@@ -49,14 +50,16 @@ def require_ours(
 ) -> None:
     """bikegen puts `mark` within the first bytes of each file of this kind."""
     require_writable(path, option)
+    beginning = b""
     if path.exists():
         with path.open("rb") as file:
             beginning = file.read(within)
-        if mark.encode() not in beginning and (beginning or not or_empty):
-            raise InputError(
-                f"{path} was not written by bikegen for {option}, so it will not be overwritten: "
-                f"move it away, or choose another {option}"
-            )
+    is_free = not beginning if or_empty else not os.path.lexists(path)
+    if not is_free and mark.encode() not in beginning:
+        raise InputError(
+            f"{path} was not written by bikegen for {option}, so it will not be overwritten: "
+            f"move it away, or choose another {option}"
+        )
 
 
 def replace_file(path: Path, contents: bytes) -> None:
