@@ -1,6 +1,7 @@
 """Products and squares in the ring: a polynomial product that follows a plan, then one fold."""
 
 from collections.abc import Callable
+from itertools import accumulate
 
 from ..ir import Affine, Builder, Kernel, Machine, Span, Value
 from ..ir.widen import Widener
@@ -50,6 +51,12 @@ def reduce_product(b: Builder, out: Span, product: Span, r: int) -> None:
         out[i] = word
 
 
+def _borrowed(b: Builder, idle: Span, words: int, count: int) -> list[Span]:
+    """Spans within one that has no use yet, as far as they fit. Less memory is less to wipe."""
+    starts = range(0, count * words, words)
+    return [idle.part(i, words) if i + words <= idle.count else b.scratch(words) for i in starts]
+
+
 class _Products:
     """One kernel for each distinct level of a plan."""
 
@@ -82,19 +89,21 @@ class _Products:
         return [operand.part(i * cut, self.words(n)) for i, n in enumerate(plan.piece_digits)]
 
     def karatsuba(self, b: Builder, plan: Product, out: Span, x: Span, y: Span) -> None:
-        """The outer products are made in place, and share a sum: 5 XORs a word of the cut."""
+        """The outer products are made in place, and share a sum: 5 XORs a word of the cut.
+        Until then, `out` holds the operands of the middle one.
+        """
         cut, unroll = self.words(plan.cut), self.machine.unroll
         low, middle, high = plan.parts
         xs, ys = self.pieces(plan, x), self.pieces(plan, y)
-        sums = [b.scratch(self.words(middle.digits)) for _ in "xy"]
+        sums = _borrowed(b, out, self.words(middle.digits), 2)
         mixed = b.scratch(self.words(2 * middle.digits))
         b.note("add the halves")
         for i in b.loop(sums[0].count, unroll=unroll, cuts=[piece.count for piece in xs]):
             for total, (lower, upper) in zip(sums, (xs, ys), strict=True):
                 total[i] = lower[i] ^ upper[i]
+        b.call(self.kernel(middle), mixed, *sums)
         b.call(self.kernel(low), out, xs[0], ys[0])
         b.call(self.kernel(high), out.part(2 * cut), xs[1], ys[1])
-        b.call(self.kernel(middle), mixed, *sums)
         b.note("add the middle coefficient")
         quarters = [out.part(i * cut) for i in range(5)]
         ends = [quarters[2].count, quarters[3].count, mixed.count - cut]
@@ -109,15 +118,24 @@ class _Products:
     def by_formula(
         self, b: Builder, plan: Product, formula: Formula, out: Span, x: Span, y: Span
     ) -> None:
-        products = [b.scratch(self.words(2 * part.digits)) for part in plan.parts]
-        evaluate = self.evaluation(plan, formula)
+        """The values of x wait in `out`, and those of y where the products of bare pieces, which
+        are made last, will go.
+        """
+        evaluate, points = self.evaluation(plan, formula), range(len(plan.parts))
+        words = evaluate.parameters[0].size // self.machine.word_bytes
+        sizes = [self.words(2 * part.digits) for part in plan.parts]
+        bare = [i for i in points if sum(formula.forms[i]) == 1]
+        shared = b.scratch(max(words, sum(sizes[i] for i in bare)))
+        starts = dict(zip(bare, accumulate((sizes[i] for i in bare), initial=0), strict=False))
+        products = [
+            shared.part(starts[i], sizes[i]) if i in bare else b.scratch(sizes[i]) for i in points
+        ]
         operands = []
-        for operand in (x, y):
-            values = b.scratch(evaluate.parameters[0].size // self.machine.word_bytes)
+        for operand, values in ((x, *_borrowed(b, out, words, 1)), (y, shared.part(0, words))):
             b.call(evaluate, values, operand)
             operands.append(self.operands(plan, formula, operand, values))
-        for part, product, *pair in zip(plan.parts, products, *operands, strict=True):
-            b.call(self.kernel(part), product, *pair)
+        for i in sorted(points, key=bare.__contains__):
+            b.call(self.kernel(plan.parts[i]), products[i], operands[0][i], operands[1][i])
         ends = [product.count for product in products]
         self.interpolate(b, plan, formula, out, lambda i: [p[i] for p in products], ends)
 
@@ -131,9 +149,8 @@ class _Products:
         product_words, words = (p.size // b.machine.word_bytes for p in multiply.parameters[:2])
         places = [b.scratch(2 * words) for _ in range(groups)]
         xs, ys = ([place.part(n * words, words) for place in places[1:]] for n in (0, 1))
-        for n, spans in enumerate((xs, ys), 1):
-            fits = n * words <= out.count
-            spans.append(out.part((n - 1) * words, words) if fits else b.scratch(words))
+        for spans, last in zip((xs, ys), _borrowed(b, out, words, 2), strict=True):
+            spans.append(last)
         evaluate = self.joint_evaluation(plan, formula, groups, words)
         b.call(evaluate, *xs, x)
         b.call(evaluate, *ys, y)
