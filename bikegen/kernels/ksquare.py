@@ -1,13 +1,15 @@
 """Raise a ring element to the power 2^k, by the moves of a plan. All addresses are public."""
 
 from dataclasses import replace
+from functools import cache, reduce
+from operator import or_
 
 from ..ir import Affine, Builder, Kernel, Machine, Span, Value
 from ..ir.nodes import Opcode
 from ..ir.semantics import split
 from ..passes.costs import ceil_div
 from ..passes.ksquare import Gather, KSquare, Move, Routed, Squarings, Tiled
-from .bits import Piece, cyclic, splice, truncate
+from .bits import Piece, splice, truncate
 from .transpose import transpose
 
 
@@ -64,22 +66,44 @@ def _shift_right(bits: Value, count: Value) -> Value:
     return bits.tracer.apply(Opcode.SHR_MOD, bits, count)
 
 
+@cache
+def _repeat(machine: Machine, r: int, count: int) -> Kernel:
+    """Where two copies meet in a word, each is zero outside its own bits."""
+    b, width = Builder(machine, "repeat", "out = copies of x, end to end"), machine.word_bits
+    out, x = b.output("out", count), b.input("x", machine.words(r))
+    copies = [divmod(start, width) for start in range(0, out.count * width, r)]
+    ends = [first + step for first, _ in copies for step in (0, 1, x.count, x.count + 1)]
+    for i in b.loop(out.count, unroll=machine.unroll, cuts=ends):
+        words = (
+            b.funnel(x[i - first - 1], x[i - first], width - shift) if shift else x[i - first]
+            for first, shift in copies
+        )
+        out[i] = reduce(or_, words)
+    return b.finish()
+
+
 def _by_transposition(b: Builder, plan: Tiled, x: Span) -> Span:
     machine, r, size = b.machine, plan.r, plan.size
     groups = ceil_div(len(plan.corners), machine.lanes)
-    corners = b.table("corners", [*plan.corners, *[0] * (-len(plan.corners) % machine.lanes)])
+    corners = b.table("corners", plan.corners)
     rows = b.table("rows", plan.row_offsets)
     twice = b.scratch(machine.words(2 * r + size))
     blocks = b.scratch(groups * size)
 
     b.note("repeat the input, so that no row wraps")
-    splice(b, twice.scalars, cyclic(x.scalars, r, 0, twice.count * machine.word_bits))
+    b.call(_repeat(machine, r, twice.count), twice, x)
     b.note("read the rows of one block into each lane, and transpose")
-    for group in b.loop(groups):
-        matrix = blocks.part(group * size, size)
-        starts = [corners[group * machine.lanes + lane] for lane in range(machine.lanes)]
+    full, rest = divmod(len(plan.corners), machine.lanes)
+    for group in b.loop(groups, cuts=[full]):
+        matrix, lanes = (
+            blocks.part(group * size, size),
+            machine.lanes if group.least < full else rest,
+        )
+        starts = [corners[group * machine.lanes + lane] for lane in range(lanes)]
         for row in b.loop(size):
             offset = rows[row]
+            if lanes < machine.lanes:
+                matrix[row] = b.constant(0)
             for lane, start in enumerate(starts):
                 bit = start + offset
                 bits = _load_at(twice, bit >> 3, machine.lane_bytes)
