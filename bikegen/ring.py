@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from .errors import InputError, require_integer
+from .errors import InputError, blaming, require_integer
+from .forgiving import forgiving, integer
 from .names import checked_name
 
 MIN_R = 101
@@ -20,8 +21,10 @@ class Ring:
     r: int
     name: str
 
+    @forgiving(r=integer)
     def __init__(self, r: int, *, name: str | None = None) -> None:
-        require_integer("r", r, MIN_R, MAX_R)
+        with blaming("r"):
+            require_integer("r", r, MIN_R, MAX_R)
         object.__setattr__(self, "r", r)
         object.__setattr__(self, "name", f"ring{r}" if name is None else checked_name(name))
 

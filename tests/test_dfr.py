@@ -167,7 +167,8 @@ def test_format_1_resumes_into_the_same_trials(run, tmp_path):
 def test_another_checkpoint_is_refused_and_kept(run, tmp_path, option, damage, message):
     (tmp_path / "c.json").write_text(json.dumps(FORMAT_1 | damage))
     before = snapshot(tmp_path)
-    status, _, err = run("dfr", *ITS_FLAGS, option, "--trials=60", "--checkpoint=c.json")
+    others = [flag for flag in ITS_FLAGS if flag.split("=")[0] != option.split("=")[0]]
+    status, _, err = run("dfr", *others, option, "--trials=60", "--checkpoint=c.json")
     assert status == 2
     assert message in err
     assert snapshot(tmp_path) == before

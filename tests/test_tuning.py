@@ -154,7 +154,8 @@ def test_tune_refuses_before_it_starts(run, tmp_path, option, message):
     (tmp_path / "notes.txt").write_text("mine")
     (tmp_path / "other.json").write_text(profile_of(presets.bikel1, {}))
     before = snapshot(tmp_path)
-    status, _, err = run("tune", *SMALL_FLAGS, option)
+    others = [flag for flag in SMALL_FLAGS if flag.split("=")[0] != option.split("=")[0]]
+    status, _, err = run("tune", *others, option)
     assert status == 2
     assert message in err
     assert snapshot(tmp_path) == before

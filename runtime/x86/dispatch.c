@@ -20,7 +20,7 @@ static int has_all(cpu_id cpu, cpu_id needs)
 }
 
 /* The first path that this CPU runs and that has the name, if one is given. */
-static const path *find_path(const char *name)
+static const path *first_runnable(const char *name)
 {
     const cpu_id cpu = identify_cpu();
     for (size_t i = 0; i < sizeof paths / sizeof paths[0]; i++)
@@ -30,29 +30,29 @@ static const path *find_path(const char *name)
 }
 
 /* A path that another thread sets meanwhile stands. */
-static const path *current_path(void)
+static const path *running(void)
 {
     const path *current = __atomic_load_n(&chosen, __ATOMIC_RELAXED);
     if (current != NULL)
         return current;
-    const path *fastest = find_path(NULL);
+    const path *fastest = first_runnable(NULL);
     __atomic_compare_exchange_n(&chosen, &current, fastest, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     return current != NULL ? current : fastest;
 }
 
 size_t path_number(void)
 {
-    return (size_t)(current_path() - paths);
+    return (size_t)(running() - paths);
 }
 
 const char *SYMBOL(path)(void)
 {
-    return current_path()->name;
+    return running()->name;
 }
 
 int SYMBOL(set_path)(const char *name)
 {
-    const path *wanted = find_path(name);
+    const path *wanted = first_runnable(name);
     if (wanted == NULL)
         return -1;
     __atomic_store_n(&chosen, wanted, __ATOMIC_RELAXED);
