@@ -1,12 +1,13 @@
 #include "cpu.h"
 
 #include <cpuid.h>
-#include <immintrin.h>
 
 /* The instruction faults unless the system has set OSXSAVE. */
-__attribute__((target("xsave"))) static uint32_t read_xcr0(void)
+static uint32_t read_xcr0(void)
 {
-    return (uint32_t)_xgetbv(0);
+    uint32_t low;
+    __asm__ __volatile__("xgetbv" : "=a"(low) : "c"(0) : "edx");
+    return low;
 }
 
 cpu_id identify_cpu(void)
