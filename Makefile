@@ -14,6 +14,10 @@ BIKEGEN = $(BIN)/python -m bikegen
 PRESETS = bikel1 bikel3 bikel5
 # The others would take generated/ beyond 8 MB.
 VENDORED_TARGETS = avx2 portable m4
+TEST_TOOLS = cc gcc clang lld tcc arm-none-eabi-gcc newlib qemu-system-arm qemu-x86_64 bochs \
+	cross-arm-linux-gnueabihf cross-aarch64-linux-gnu cross-s390x-linux-gnu valgrind peachpy yosys \
+	cmake pkg-config g++
+SLOW_TEST_TOOLS = x86_64-w64-mingw32-gcc wine
 
 all: $(PRESETS)
 
@@ -25,8 +29,7 @@ $(PRESETS): $(VENV)/has-bikegen
 	$(BIKEGEN) bench $@ --quiet
 
 test: $(VENV)/has-dev
-	@scripts/require-tools cc gcc clang arm-none-eabi-gcc newlib qemu-system-arm qemu-x86_64 bochs \
-		valgrind peachpy yosys
+	@scripts/require-tools $(TEST_TOOLS) $(if $(filter --slow,$(PYTEST_FLAGS)),$(SLOW_TEST_TOOLS))
 	$(BIN)/python -m pytest $(PYTEST_FLAGS)
 
 lint: $(VENV)/has-dev
@@ -45,7 +48,7 @@ generated: build/generated
 	mv build/generated generated
 
 check-generated: build/generated
-	@diff -rq -x '*.o' -x '*.a' -x '*.so' generated build/generated || \
+	@diff -rq -x '*.o' -x '*.a' -x '*.so' -x '*.so.*' generated build/generated || \
 		{ echo 'generated/ is stale: run `make generated`' >&2; exit 1; }
 
 build/generated: $(VENV)/has-bikegen

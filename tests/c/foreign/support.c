@@ -1,0 +1,23 @@
+/* What clang expects of the run-time libraries of Windows and macOS. */
+#include "../bochs/string.c"
+
+#if defined(_WIN32)
+/* Touch each page of a frame of rax bytes, and change no register. */
+__asm__(".globl ___chkstk_ms, __chkstk\n"
+        "___chkstk_ms: __chkstk:\n"
+        "    pushq %rax\n"
+        "    pushq %rcx\n"
+        "    movq %rsp, %rcx\n"
+        "1:  subq $4096, %rcx\n"
+        "    testb $0, (%rcx)\n"
+        "    subq $4096, %rax\n"
+        "    ja 1b\n"
+        "    popq %rcx\n"
+        "    popq %rax\n"
+        "    ret\n");
+#else
+void __bzero(void *to, size_t length)
+{
+    memset(to, 0, length);
+}
+#endif

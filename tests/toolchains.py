@@ -1,0 +1,87 @@
+"""Build a tree by its own Makefile with another toolchain, and run programs that link it."""
+
+from dataclasses import dataclass
+
+import pytest
+
+from bikegen import Ring, known_answers
+from bikegen.library import Implementation
+from bikegen.output import write_files
+from support import TESTS, kat_digest, model_records, rejection_vectors, run_tool, sha256
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    cc: str
+    ar: str = "ar"
+    runner: tuple[str, ...] = ()
+    link_flags: tuple[str, ...] = ()
+    suffix: str = ""
+
+    def make(self, tree, directory, *goals, level="-O3"):
+        write_files(directory, tree.files)
+        settings = [f"CC={self.cc}", f"AR={self.ar}", f"CFLAGS={level} -Werror"]
+        run_tool("make", "-C", directory, *settings, *goals)
+
+    def program(self, directory, source, *further):
+        """The command that runs it."""
+        path = directory / f"{source.stem}{self.suffix}"
+        run_tool(*self.cc.split(), *self.link_flags, "-I", directory, "-o", path, source, *further)
+        return [*self.runner, path]
+
+
+def _linux(triple, qemu):
+    return Toolchain(f"clang --target={triple}", f"{triple}-ar", (qemu,), ("-static",))
+
+
+CPUS = {
+    "arm": _linux("arm-linux-gnueabihf", "qemu-arm"),
+    "aarch64": _linux("aarch64-linux-gnu", "qemu-aarch64"),
+    "s390x": _linux("s390x-linux-gnu", "qemu-s390x"),
+}
+TCC = Toolchain("tcc", runner=("env", "LD_BIND_NOW=1"))
+"""It does not define __GNUC__, and ignores -fno-plt."""
+MINGW = Toolchain("x86_64-w64-mingw32-gcc", "x86_64-w64-mingw32-ar", ("wine",), suffix=".exe")
+
+
+class Driven(Implementation):
+    """A static library behind c/driver.c or c/ring_driver.c, which runs once for each call."""
+
+    def __init__(self, toolchain, tree, directory, level="-O3"):
+        super().__init__(tree.design)
+        name = tree.design.name
+        self.archive = directory / f"lib{name}.a"
+        toolchain.make(tree, directory, self.archive.name, level=level)
+        source = "ring_driver.c" if isinstance(tree.design, Ring) else "driver.c"
+        further = [f"-Dsmall_randombytes={name}_randombytes", self.archive]
+        if toolchain is MINGW:
+            further.append(TESTS / "c" / "foreign" / "binary_streams.c")
+        self.command = toolchain.program(directory, TESTS / "c" / source, *further)
+
+    def _invoke(self, name, outputs, inputs):
+        unused_coins = bytes(32) if name == "enc_derand" else b""
+        answer = run_tool(*self.command, input=b"".join([name[0].encode(), *inputs, unused_coins]))
+        start = 1
+        for output in outputs:
+            output[:], start = answer[start : start + len(output)], start + len(output)
+        assert start == len(answer)
+        return answer[0]
+
+
+def check_known_answers(library, in_full):
+    scheme = library.scheme
+    records = list(known_answers.records(100 if in_full else 2, library.keypair, library.encaps))
+    if in_full:
+        assert sha256(known_answers.text(records).encode()) == kat_digest(scheme)
+    else:  # the model's records meet the digest in a test of their own
+        assert records == model_records(scheme, len(records))
+    for record in records:
+        assert library.decaps(record["sk"], record["ct"]) == record["ss"]
+    sk, cases = rejection_vectors(scheme)
+    for case in cases if in_full else cases[:2]:
+        assert library.decaps(sk, bytes.fromhex(case["ct"])).hex() == case["ss"], case["name"]
+
+
+def require_slow(config):
+    if not config.getoption("slow"):
+        pytest.skip("needs --slow")
