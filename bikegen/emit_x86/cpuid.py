@@ -8,6 +8,7 @@ WORDS = ("leaf1_ecx", "leaf7_ebx", "leaf7_ecx", "xcr0")
 _BITS = {
     "pclmulqdq": ("leaf1_ecx", 1),
     "popcnt": ("leaf1_ecx", 23),
+    "aes": ("leaf1_ecx", 25),
     "osxsave": ("leaf1_ecx", 27),
     "avx": ("leaf1_ecx", 28),
     "bmi1": ("leaf7_ebx", 3),
@@ -18,6 +19,7 @@ _BITS = {
     "avx512bw": ("leaf7_ebx", 30),
     "avx512vl": ("leaf7_ebx", 31),
     "avx512_vbmi2": ("leaf7_ecx", 6),
+    "vaes": ("leaf7_ecx", 9),
     "vpclmulqdq": ("leaf7_ecx", 10),
 }
 _SAVED_STATE = {"avx2": 0x06, "avx512f": 0xE6}

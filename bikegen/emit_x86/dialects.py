@@ -22,12 +22,14 @@ class Dialect:
 
     @property
     def features(self) -> frozenset[str]:
-        """All that its instructions could need."""
+        """All that its instructions could need, but for AES, which few libraries use."""
+        return self.features_of(aes=False)
+
+    def features_of(self, aes: bool) -> frozenset[str]:
         narrowest = self.machine.lane_bits * 2
         widths = (narrowest, narrowest * self.machine.side_by_side)
-        return frozenset().union(
-            *(features(form, bits) for form in self.selection.forms.values() for bits in widths)
-        )
+        forms = (form for form in self.selection.forms.values() if (form.unit == "aes") == aes)
+        return frozenset().union(*(features(form, bits) for form in forms for bits in widths))
 
 
 AVX2 = Dialect(
@@ -54,6 +56,7 @@ AVX2 = Dialect(
         has_popcount=True,
         has_byte_lookup=True,
         unroll=4,
+        has_aes=True,
     ),
     Core(
         issue_width=5,
@@ -63,6 +66,7 @@ AVX2 = Dialect(
             "shift": 2,
             "shuffle": 2,
             "clmul": 1,
+            "aes": 1,
             "load": 2,
             "store": 1,
         },
@@ -94,3 +98,9 @@ AVX512 = Dialect(
     SYSTEM_V_AVX512,
     Avx512Selection,
 )
+
+
+def aes_features(machine: Machine) -> frozenset[str]:
+    """What the machine's AES instructions need, if it has any."""
+    dialects = (d for d in (AVX2, AVX2_VPCLMUL, AVX512) if d.machine == machine)
+    return frozenset().union(*(dialect.features_of(aes=True) for dialect in dialects))

@@ -64,6 +64,8 @@ AVX2_FORMS = {
     "vpermq": Form("vpermq {1}, {0}, {d}", "shuffle", 4, "avx2", memory=0),
     "vpermd": Form("vpermd {0}, {1}, {d}", "shuffle", 4, "avx2", memory=0),
     "vpclmulqdq": Form("vpclmulqdq {2}, {1}, {0}, {d}", "clmul", 5, "pclmulqdq", memory=1),
+    "vaesenc": Form("vaesenc {1}, {0}, {d}", "aes", 4, "aes", memory=1),
+    "vaesenclast": Form("vaesenclast {1}, {0}, {d}", "aes", 4, "aes", memory=1),
 }
 
 
@@ -80,13 +82,19 @@ _EVEX_SPELLINGS = {
     "vpor": "vporq",
     "vpandn": "vpandnq",
 }
-_EVEX_FEATURES = {"vpshufb": "avx512bw", "vpalignr": "avx512bw", "vpclmulqdq": "vpclmulqdq"}
+_EVEX_FEATURES = {
+    "vpshufb": "avx512bw",
+    "vpalignr": "avx512bw",
+    "vpclmulqdq": "vpclmulqdq",
+    "vaesenc": "vaes",
+    "vaesenclast": "vaes",
+}
 _VEX_ONLY = ("vpcmpgtq", "vblendvpd", "vinserti128", "vperm2i128", "vpermd")
 
 
 def _promoted(name: str, form: Form) -> Form:
     """The same instruction for 32 registers."""
-    if form.feature not in ("avx2", "pclmulqdq"):
+    if form.feature not in ("avx2", "pclmulqdq", "aes"):
         return form
     mnemonic, operands = form.syntax.split(maxsplit=1)
     syntax = f"{_EVEX_SPELLINGS.get(mnemonic, mnemonic)} {operands}"
@@ -121,6 +129,8 @@ def features(form: Form, bits: int) -> set[str]:
     needed = {form.feature} - {""}
     if form.unit == "clmul":
         needed |= {"pclmulqdq", "avx2", *(["vpclmulqdq"] if bits > 128 else [])}
+    if form.unit == "aes":
+        needed |= {"aes", "avx2"}
     if form in _EVEX_FORMS:
         needed |= {"avx512f", *(["avx512vl"] if bits < 512 else [])}
     return needed

@@ -37,6 +37,8 @@ _VECTOR = {
     Opcode.SHL_BY: "vpsllvq",
     Opcode.SHR_BY: "vpsrlvq",
     Opcode.LOOKUP: "vpshufb",
+    Opcode.AES_ROUND: "vaesenc",
+    Opcode.AES_LAST_ROUND: "vaesenclast",
 }
 _AVX2 = {Opcode.EQUAL: "vpcmpeqq", Opcode.SELECT: "vblendvpd", Opcode.PERMUTE: "vpermd"}
 _LOADS = {1: "movzb", 2: "movzw", 4: "movl", 8: "load"}

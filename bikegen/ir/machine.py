@@ -19,6 +19,7 @@ class Machine(Costs):
     """FUNNEL on vectors, and with it PERMUTE of two sources."""
     has_ternary: bool = False
     """TERNARY and ROTL on vectors, and 32 registers for them."""
+    has_aes: bool = False
     select_run: int = 1
     """Words to select by one mask before turning to the next, where a change of mask costs."""
 

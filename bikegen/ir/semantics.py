@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ..errors import ensure
 from ..passes import gf2x
+from .aes_round import aes_round
 from .nodes import Opcode
 
 LOOKUP_ENTRIES = 16
@@ -63,6 +64,8 @@ def evaluate(
 ) -> int:
     if opcode is Opcode.MUL_WIDE:
         return (args[0] * args[1] + args[2] + (args[3] << immediates[0])) % (1 << result_bits)
+    if opcode in (Opcode.AES_ROUND, Opcode.AES_LAST_ROUND):
+        return aes_round(args[0], args[1], mixes=opcode is Opcode.AES_ROUND)
     if opcode is Opcode.LOOKUP:
         table, indices = (split(arg, argument_bits, 8) for arg in args)
         repeats = table == table[:LOOKUP_ENTRIES] * (len(table) // LOOKUP_ENTRIES)

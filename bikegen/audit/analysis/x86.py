@@ -47,6 +47,7 @@ _CONSTANT_TIME = re.compile(
     r"|(sh[lr]|sar|ro[lr])x?|sh[lr]d|(pop|lz|tz)cnt|(cmov|set)\w+"
     r"|k(mov|andn?|x?n?or|not|shift[lr]|unpck)\w+"
     r"|v?mov(dq[au]\d*|[au]p[sd]|[dq])|v?p(andn?|x?or)[dq]?|v?(andn?|x?or)p[sd]|v?pclmulqdq"
+    r"|vaesenc(last)?"
     r"|vp(add|sub|mul|min|max|cmp(?![ei]str)|testn?m|s[lr][la]|sh[lr]d|ro[lr]|ternlog|popcnt)\w*"
     r"|v(p?(blend|broadcast|shuf|align|unpck)|perm|insert|extract|pinsr|pextr|pmov|gf2p8)\w*"
 )

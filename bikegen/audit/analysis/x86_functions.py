@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from operator import and_, xor
 
+from ...ir.aes_round import aes_round
 from .effects import Function
 from .forms import Word, join, ones, rotated_right, shifted_signed, signed, split
 
@@ -155,6 +156,8 @@ _FUNCTIONS: Mapping[str, Function] = {
     "vpsrldq": _each_with(128, lambda a, count: a >> 8 * count),
     "valignq": lambda bits, high, low, count: join([low, high], bits) >> 64 * count % bits,
     "vpclmulqdq": _each_with(128, _carryless),
+    "vaesenc": _each(128, lambda a, key: aes_round(int(a), int(key), mixes=True)),
+    "vaesenclast": _each(128, lambda a, key: aes_round(int(a), int(key), mixes=False)),
     "vpbroadcastq": _broadcast(64),
     "vpbroadcastd": _broadcast(32),
     "vbroadcasti128 vbroadcasti32x4": _broadcast(128),

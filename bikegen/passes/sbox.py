@@ -1,0 +1,131 @@
+"""The S-box of AES as a circuit, derived from inversion in a tower field. [FIPS197, 5.1.1]
+
+Write a = u x + v (x + 1), where x is the tower's last generator and x^2 + x = c. Then the norm
+n = u v + c (u + v)^2 lies in the subfield, and 1 / a = (v x + u (x + 1)) / n. Products are
+Karatsuba's, down to single ANDs, and all that lies between two layers of ANDs is one matrix.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, reduce
+from operator import xor
+from random import Random
+from typing import Protocol, Self, TypeVar
+
+from ..tower import Tower
+from .binary_matrix import BinaryMatrix
+from .boyar_peralta import WIDEST, boyar_peralta
+from .gf2x import exponents
+from .paar import paar
+from .xor_circuit import XorCircuit
+
+MODULUS = 0x11B
+CONSTANT = 0x63
+"""What the S-box adds last. The circuit leaves that to its user."""
+_AFFINE_ROTATIONS = 0x1F
+_TOWER = Tower(8)
+
+
+class Plane(Protocol):
+    def __xor__(self, other: Self, /) -> Self: ...
+
+    def __and__(self, other: Self, /) -> Self: ...
+
+
+P = TypeVar("P", bound=Plane)
+
+
+@dataclass(frozen=True)
+class Inverter:
+    """An inversion, with a linear map before it and one after it."""
+
+    products: int
+    """ANDs in one product of the subfield."""
+    before: XorCircuit
+    """To the factors of u, those of v, and c (u + v)^2. In GF(4) it is the whole inverter."""
+    of_norm: Inverter | None = None
+    """From the ANDs of u v and from c (u + v)^2, to the factors of 1 / n."""
+    after: XorCircuit | None = None
+
+    def __str__(self) -> str:
+        return f"inversion in a tower field, {self.gates} gates"
+
+    @property
+    def gates(self) -> int:
+        if not (self.of_norm and self.after):
+            return self.before.xors
+        return self.before.xors + 3 * self.products + self.of_norm.gates + self.after.xors
+
+    def run(self, planes: Sequence[P], zero: P) -> list[P]:
+        """Plane i holds bit i of many inputs."""
+        linear, k = _apply(self.before, planes, zero), self.products
+        if not (self.of_norm and self.after):
+            return linear
+        u, v, square = linear[:k], linear[k : 2 * k], linear[2 * k :]
+        norm = [a & b for a, b in zip(u, v, strict=True)] + square
+        reciprocal = self.of_norm.run(norm, zero)
+        quotients = [a & b for a, b in zip(v + u, reciprocal * 2, strict=True)]
+        return _apply(self.after, quotients, zero)
+
+
+@cache
+def sbox() -> Inverter:
+    """Each root of AES's modulus in the tower gives a circuit. This is the smallest."""
+    rotations = (_AFFINE_ROTATIONS << j for j in range(8))
+    affine = BinaryMatrix.from_columns(((x | x >> 8) & 0xFF for x in rotations), 8)
+    circuits = []
+    for root in range(256):
+        powers = [1]
+        for _ in range(8):
+            powers.append(_TOWER.multiply(powers[-1], root))
+        if reduce(xor, (powers[i] for i in exponents(MODULUS))) == 0:
+            into_tower = BinaryMatrix.from_columns(powers[:8], 8)
+            circuits.append(_inverter(into_tower, affine @ into_tower.inverse()))
+    return min(circuits, key=lambda circuit: circuit.gates)
+
+
+def _inverter(before: BinaryMatrix, after: BinaryMatrix) -> Inverter:
+    h, times = before.height // 2, _TOWER.multiply
+    if h == 1:  # the inverse is the square
+        square = BinaryMatrix.from_columns((times(a, a) for a in (1, 2)), 2)
+        return Inverter(0, _circuit(after @ square @ before))
+    factors, weights = _karatsuba(h)
+    low, high = before.rows[:h], before.rows[h:]
+    u, v, u_plus_v = (
+        BinaryMatrix(x, before.width) for x in (tuple(map(xor, low, high)), low, high)
+    )
+    units = [1 << j for j in range(h)]
+    scaled_square = (times(_TOWER.constant(h), times(a, a)) for a in units)
+    parts = (factors @ u, factors @ v, BinaryMatrix.from_columns(scaled_square, h) @ u_plus_v)
+    inverse = [w << h for w in weights] + [w << h | w for w in weights]
+    return Inverter(
+        len(weights),
+        _circuit(BinaryMatrix(tuple(row for part in parts for row in part.rows), before.width)),
+        _inverter(BinaryMatrix.from_columns(weights + units, h), factors),
+        _circuit(after @ BinaryMatrix.from_columns(inverse, 2 * h)),
+    )
+
+
+def _karatsuba(degree: int) -> tuple[BinaryMatrix, list[int]]:
+    """The sums of an element's bits that a product ANDs, and what each AND adds to the product."""
+    if degree == 1:
+        return BinaryMatrix.identity(1), [1]
+    h = degree // 2
+    half, weights = _karatsuba(h)
+    rows = (row * spread for spread in (1, 1 << h, 1 << h | 1) for row in half.rows)
+    multiples = (1 << h | 1, _TOWER.constant(h), 1 << h)
+    return BinaryMatrix(tuple(rows), degree), [
+        _TOWER.multiply(w, multiple) for multiple in multiples for w in weights
+    ]
+
+
+@cache
+def _circuit(matrix: BinaryMatrix) -> XorCircuit:
+    return (boyar_peralta if matrix.width <= WIDEST else paar)(matrix, Random(0))
+
+
+def _apply(circuit: XorCircuit, planes: Sequence[P], zero: P) -> list[P]:
+    outputs = dict(circuit.run(planes.__getitem__, zero))
+    return [outputs[i] for i in range(len(outputs))]
