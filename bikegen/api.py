@@ -30,6 +30,8 @@ _ENC = Function("enc", "uint8_t *ct, uint8_t *ss, const uint8_t *pk")
 _DEC = Function("dec", "uint8_t *ss, const uint8_t *ct, const uint8_t *sk")
 _KEYPAIR_DERAND = Function("keypair_derand", f"{_KEYPAIR.parameters}, const uint8_t coins[64]")
 _ENC_DERAND = Function("enc_derand", f"{_ENC.parameters}, const uint8_t coins[32]")
+_SK_SHORTEN = Function("sk_shorten", "uint8_t *short_sk, const uint8_t *sk")
+_SK_EXPAND = Function("sk_expand", "uint8_t *sk, const uint8_t *short_sk")
 _MUL = Function("mul", "uint8_t *c, const uint8_t *a, const uint8_t *b", "void")
 _INV = Function("inv", "uint8_t *c, const uint8_t *a", "void")
 
@@ -38,7 +40,15 @@ def path_functions(design: Design) -> list[Function]:
     """Those that each path defines."""
     if isinstance(design, Ring):
         return _in_both_forms(_MUL, *[_INV] * inverts(design))
-    return _in_both_forms(*[_KEYPAIR_DERAND] * design.keygen, _ENC_DERAND, _DEC)
+    operations = _in_both_forms(*[_KEYPAIR_DERAND] * design.keygen, _ENC_DERAND, _DEC)
+    return operations + key_conversions(design)
+
+
+def key_conversions(design: Design) -> list[Function]:
+    """Those of a path's functions that a program links only if it calls them."""
+    if isinstance(design, Ring):
+        return []
+    return [_SK_SHORTEN, *_in_both_forms(*[_SK_EXPAND] * design.keygen)]
 
 
 def coin_functions(design: Design) -> list[Function]:

@@ -8,11 +8,12 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.typing import NDArray
 
 from .decoders import Kind
 from .errors import InputError
-from .scheme import SEED_BYTES, Scheme
+from .scheme import SEED_BYTES, Profile, Scheme
 
 Bits = NDArray[np.uint8]
 
@@ -62,9 +63,14 @@ def invert(a: Bits) -> Bits:
 # --- Sampling and hashing
 
 
-def stream(seed: bytes, count: int) -> list[int]:
-    """The first `count` 32-bit words of SHAKE256(seed)."""
-    return [int(word) for word in np.frombuffer(hashlib.shake_256(seed).digest(4 * count), "<u4")]
+def stream(profile: Profile, seed: bytes, count: int) -> list[int]:
+    """The first `count` 32-bit words that a seed expands to."""
+    if profile is Profile.ROUND4:
+        data = hashlib.shake_256(seed).digest(4 * count)
+    else:
+        counters = b"".join(k.to_bytes(16, "little") for k in range(count // 4 + 1))
+        data = Cipher(algorithms.AES256(seed), modes.ECB()).encryptor().update(counters)
+    return [int(word) for word in np.frombuffer(data, "<u4", count)]
 
 
 def sample(words: Sequence[int], n: int) -> list[int]:
@@ -76,20 +82,52 @@ def sample(words: Sequence[int], n: int) -> list[int]:
     return positions
 
 
+def sample_by_rejection(words: Iterator[int], n: int, count: int) -> list[int]:
+    """The first `count` distinct positions below n among the words' low bits.
+
+    Words run out with probability below 2^-128, and then the positions are 0, 1, 2, ...
+    """
+    positions: list[int] = []
+    for word in words:
+        candidate = word % 2 ** n.bit_length()
+        if candidate < n and candidate not in positions:
+            positions.append(candidate)
+        if len(positions) == count:
+            return positions
+    return list(range(count))
+
+
+def key_positions(scheme: Scheme, words: Sequence[int]) -> list[int]:
+    """Those of h0, then those of h1, which start at the next unused word."""
+    r, d = scheme.r, scheme.d
+    if scheme.profile is Profile.ROUND4:
+        return sample(words[:d], r) + sample(words[d:], r)
+    unused = iter(words)
+    return sample_by_rejection(unused, r, d) + sample_by_rejection(unused, r, d)
+
+
+def error_positions(scheme: Scheme, words: Sequence[int]) -> list[int]:
+    if scheme.profile is Profile.ROUND4:
+        return sample(words, 2 * scheme.r)
+    return sample_by_rejection(iter(words), 2 * scheme.r, scheme.t)
+
+
 def error_of(scheme: Scheme, m: bytes) -> Bits:
     """The function H: an error of weight t, as the two rows e0 and e1."""
-    n = 2 * scheme.r
-    return from_positions(sample(stream(m, scheme.t), n), n).reshape(2, scheme.r)
+    positions = error_positions(scheme, stream(scheme.profile, m, scheme.error_words))
+    return from_positions(positions, 2 * scheme.r).reshape(2, scheme.r)
 
 
-def digest(*parts: bytes) -> bytes:
+def digest(scheme: Scheme, *parts: bytes) -> bytes:
     """The functions K and L."""
-    return hashlib.sha3_384(b"".join(parts)).digest()[:SEED_BYTES]
+    function = hashlib.sha3_384 if scheme.profile is Profile.ROUND4 else hashlib.sha384
+    return function(b"".join(parts)).digest()[:SEED_BYTES]
 
 
-def mask_message(m: bytes, e: Bits) -> bytes:
+def mask_message(scheme: Scheme, m: bytes, e: Bits) -> bytes:
     """m xor L(e0, e1), which is its own inverse."""
-    return bytes(x ^ y for x, y in zip(m, digest(pack(e[0]), pack(e[1])), strict=True))
+    mask = digest(scheme, pack(e[0]), pack(e[1]))
+    return bytes(x ^ y for x, y in zip(m, mask, strict=True))
 
 
 # --- The decoder
@@ -137,11 +175,14 @@ def keypair(scheme: Scheme, coins: bytes) -> tuple[bytes, bytes]:
     """(pk, sk) from 64 random bytes. Where the ring does not promise an inverse, it may fail."""
     require_length("coins", coins, 2 * SEED_BYTES)
     seed, sigma = coins[:SEED_BYTES], coins[SEED_BYTES:]
-    words = stream(seed, scheme.w)
-    p0, p1 = sample(words[: scheme.d], scheme.r), sample(words[scheme.d :], scheme.r)
-    h0, h1 = from_positions(p0, scheme.r), from_positions(p1, scheme.r)
+    positions = key_positions(scheme, stream(scheme.profile, seed, scheme.key_words))
+    return _keys(scheme, positions, sigma)
+
+
+def _keys(scheme: Scheme, positions: list[int], sigma: bytes) -> tuple[bytes, bytes]:
+    h0, h1 = (from_positions(p, scheme.r) for p in (positions[: scheme.d], positions[scheme.d :]))
     pk = pack(multiply(h1, invert(h0)))
-    return pk, np.array(p0 + p1, "<u4").tobytes() + pack(h0) + pack(h1) + pk + sigma
+    return pk, np.array(positions, "<u4").tobytes() + pack(h0) + pack(h1) + pk + sigma
 
 
 def some_keypair(scheme: Scheme, coins: bytes) -> tuple[bytes, bytes]:
@@ -162,8 +203,8 @@ def encaps(scheme: Scheme, pk: bytes, m: bytes) -> tuple[bytes, bytes]:
     if pack(h) != pk:
         raise InputError("the public key has padding bits set")
     e = error_of(scheme, m)
-    ct = pack(e[0] ^ multiply(e[1], h)) + mask_message(m, e)
-    return ct, digest(m, ct)
+    ct = pack(e[0] ^ multiply(e[1], h)) + mask_message(scheme, m, e)
+    return ct, digest(scheme, m, ct)
 
 
 def decaps(scheme: Scheme, sk: bytes, ct: bytes) -> bytes:
@@ -173,13 +214,29 @@ def decaps(scheme: Scheme, sk: bytes, ct: bytes) -> bytes:
     h, sigma = secret_rows(scheme, sk), sk[-SEED_BYTES:]
     c0, c1 = unpack(ct, scheme.r), ct[-SEED_BYTES:]
     e = decode(scheme, c0, h)
-    m = mask_message(c1, e)
+    m = mask_message(scheme, c1, e)
     accepted = (
         np.array_equal(error_of(scheme, m), e)
         and np.array_equal(syndrome_of(e, h), multiply(h[0], c0))
         and pack(c0) + c1 == ct
     )
-    return digest(m if accepted else sigma, ct)
+    return digest(scheme, m if accepted else sigma, ct)
+
+
+def shorten(scheme: Scheme, sk: bytes) -> bytes:
+    """h0 || h1 || sigma"""
+    require_length("the secret key", sk, scheme.secret_key_bytes)
+    return sk[4 * scheme.w :][: 2 * scheme.ring.bytes] + sk[-SEED_BYTES:]
+
+
+def expand(scheme: Scheme, short_sk: bytes) -> bytes:
+    """The secret key of which that is the short form, with its positions in rising order."""
+    require_length("the short secret key", short_sk, scheme.short_secret_key_bytes)
+    h = [unpack(short_sk[start:], scheme.r) for start in (0, scheme.ring.bytes)]
+    if b"".join(map(pack, h)) != short_sk[:-SEED_BYTES] or any(x.sum() != scheme.d for x in h):
+        raise InputError(f"h0 and h1 must each have weight {scheme.d}, and no padding bit set")
+    positions = [int(p) for row in h for p in np.flatnonzero(row)]
+    return _keys(scheme, positions, short_sk[-SEED_BYTES:])[1]
 
 
 def secret_rows(scheme: Scheme, sk: bytes) -> Bits:

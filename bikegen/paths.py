@@ -4,10 +4,12 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import PurePosixPath
 
 from . import kernels
 from .choices import Tuning
 from .design import Design
+from .emit_x86.dialects import aes_features
 from .emitted import Listing, Mix, Unit, prototype
 from .errors import ensure
 from .ir import Kernel
@@ -15,6 +17,7 @@ from .ir.nodes import callees_first
 from .plans import RingPlans, make_plans
 from .rendering import Renderer
 from .ring import Ring
+from .scheme import Profile
 from .targets import Target
 from .workspace import workspace_bytes
 
@@ -23,7 +26,8 @@ log = logging.getLogger("bikegen")
 RUNTIME_STACK_BYTES = 1024
 """An allowance for the frames of the C runtime between an operation and a kernel."""
 _RUNTIME = ("element.h", "platform.h", "words.h", "workspace.h")
-_KEM_RUNTIME = ("decode.c", "decode.h", "factor.h", "hash.c", "hash.h", "kem.c", "rule.h")
+_KEM_RUNTIME = ("decode.c", "decode.h", "factor.h", "kem.c", "keys.h", "rule.h", "short_key.c")
+_PROFILE_RUNTIME = ("hash.c", "hash.h")
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,14 @@ def kernel_symbol(prefix: str, kernel: Kernel) -> str:
     return f"{prefix}_kernel_{kernel.name}"
 
 
+def target_for(design: Design, target: Target) -> Target:
+    """With the further CPU features that this design's kernels need."""
+    if isinstance(design, Ring) or design.profile is not Profile.ROUND3:
+        return target
+    paths = tuple(target_for(design, path) for path in target.paths)
+    return replace(target, features=target.features | aes_features(target.machine), paths=paths)
+
+
 def compile_path(
     design: Design, target: Target, strategies: Mapping[str, str], tuning: Tuning, nested: bool
 ) -> Path:
@@ -68,14 +80,14 @@ def compile_path(
     mixes = {k: mix for listing in listings.values() for k, mix in listing.mixes.items()}
     render = Renderer(design, target)
     files = {f"kernels/{name}{target.suffix}": listing.text for name, listing in listings.items()}
-    operations = ("ring.c",) if isinstance(design, Ring) else _KEM_RUNTIME
-    files |= {name: render.runtime(name) for name in (*_RUNTIME, *operations)}
+    files |= {PurePosixPath(source).name: render.runtime(source) for source in _runtime(design)}
     files["kernels.h"] = kernels_header(render, prefix, exported)
     files["params.h"] = render(
         "params.h",
         prefix=prefix,
         nested=nested,
         plans=plans,
+        kernel_names=[kernel.name for kernel in exported],
         element_bytes=target.machine.words(design.r) * target.machine.word_bytes,
         workspace_bytes=workspace_bytes(design, exported),
         spill_stack_bytes=RUNTIME_STACK_BYTES + _deepest_stack(exported, frames),
@@ -84,6 +96,12 @@ def compile_path(
     files = {f"{directory}/{name}": text for name, text in files.items()}
     by_name = {kernel.name: kernel for kernel in exported}
     return Path(target, prefix, directory, plans, by_name, features, mixes, files)
+
+
+def _runtime(design: Design) -> list[str]:
+    if isinstance(design, Ring):
+        return [*_RUNTIME, "ring.c"]
+    return [*_RUNTIME, *_KEM_RUNTIME, *(f"{design.profile}/{name}" for name in _PROFILE_RUNTIME)]
 
 
 def kernels_header(render: Renderer, prefix: str, exported: Sequence[Kernel]) -> str:

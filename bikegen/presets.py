@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from .scheme import Scheme
+from .scheme import Profile, Scheme
 from .threshold import Threshold, derive_threshold
 
 __all__ = ["bikel1", "bikel3", "bikel5"]
@@ -21,6 +21,9 @@ bikel5 = Scheme(
 PRESETS = {scheme.name: scheme for scheme in (bikel1, bikel3, bikel5)}
 
 NO_CLAIM = "This set is not a BIKE preset: it has no security or failure-rate claim."
+SUPERSEDED = (
+    "The round3 profile is superseded. Use it only to reproduce results and to interoperate."
+)
 
 
 def find(spelling: str) -> Scheme | None:
@@ -30,16 +33,20 @@ def find(spelling: str) -> Scheme | None:
 
 
 def is_preset(scheme: Scheme) -> bool:
-    """Whether `scheme` is a preset in all that changes a result."""
-    like = (replace(scheme, name=p.name, basis=p.basis, keygen=True) for p in PRESETS.values())
-    return any(other in PRESETS.values() for other in like)
+    """Whether `scheme` is a preset in all that changes a result, in either profile."""
+    return any(
+        replace(scheme, name=p.name, basis=p.basis, profile=p.profile, keygen=True) == p
+        for p in PRESETS.values()
+    )
 
 
 def caveats(scheme: Scheme) -> list[str]:
     """What a user of `scheme` must be told."""
+    sentences = [SUPERSEDED] * (scheme.profile is Profile.ROUND3)
     if is_preset(scheme):
-        return []
-    sentences, derived = [NO_CLAIM], derive_threshold(scheme.r, scheme.w, scheme.t)
+        return sentences
+    sentences.append(NO_CLAIM)
+    derived = derive_threshold(scheme.r, scheme.w, scheme.t)
     if scheme.threshold == derived.threshold and scheme.threshold in (r.line for r in scheme.rules):
         sentences.append(f"The threshold {scheme.threshold} was derived {derived.method}.")
     if scheme.decoder.name == "bike-flip":

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from . import decoders
 from .decoders import Decoder, Rule
+from .draws import MOST_DRAWS, RUN_OUT_BITS, draws
 from .errors import InputError, require_integer
 from .names import checked_name
 from .ring import Ring
@@ -23,6 +24,14 @@ class Profile(StrEnum):
 
     ROUND4 = "round4"
     """BIKE v5.0 and v5.1: SHA3-384, SHAKE256 and a Fisher-Yates style sampler."""
+    ROUND3 = "round3"
+    """BIKE v4.0: SHA-384, AES-256 and rejection sampling. It is superseded."""
+
+    @property
+    def specification(self) -> str:
+        if self is Profile.ROUND3:
+            return "BIKE v4.0 (round 3), as corrected in June 2020"
+        return "BIKE v5.1 (round 4)"
 
 
 @dataclass(frozen=True, init=False)
@@ -78,6 +87,7 @@ class Scheme:
         for step, rule in zip(self.decoder.steps, self.rules, strict=True):
             if step.threshold is not None:
                 _checked_threshold(rule.line, r, self.d)
+        _ = self.key_words, self.error_words  # they refuse weights that the profile cannot sample
 
     @property
     def ring(self) -> Ring:
@@ -93,6 +103,25 @@ class Scheme:
         """The decoder's steps, each with its threshold."""
         return self.decoder.rules(self.d, self.threshold)
 
+    @property
+    def key_words(self) -> int:
+        """How many words of its stream key generation reads."""
+        return self._words("w", self.r, self.d, lists=2)
+
+    @property
+    def error_words(self) -> int:
+        return self._words("t", 2 * self.r, self.t, lists=1)
+
+    def _words(self, weight: str, n: int, count: int, lists: int) -> int:
+        words = count * lists if self.profile is Profile.ROUND4 else draws(n, count, lists)
+        if words is None:
+            raise InputError(
+                f"{weight} = {count * lists} is too near 2r = {2 * self.r} for rejection sampling: "
+                f"it would take over {MOST_DRAWS} words to run out with probability below "
+                f"2^-{RUN_OUT_BITS}. Lower {weight}, raise r, or use the profile {Profile.ROUND4}"
+            )
+        return words
+
     def require_library(self) -> None:
         if self.keygen:
             self.ring.require_inversion()
@@ -104,6 +133,10 @@ class Scheme:
     @property
     def secret_key_bytes(self) -> int:
         return 4 * self.w + 3 * self.ring.bytes + SEED_BYTES
+
+    @property
+    def short_secret_key_bytes(self) -> int:
+        return 2 * self.ring.bytes + SEED_BYTES
 
     @property
     def ciphertext_bytes(self) -> int:

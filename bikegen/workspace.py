@@ -27,25 +27,30 @@ def workspace_bytes(design: Design, kernels: Iterable[Kernel]) -> int:
     return most + -most % _CACHE_LINE + _ALIGNMENTS * _CACHE_LINE
 
 
-def _sponge(size: dict[str, int]) -> int:
-    return size["keccak.state"] + size["squeeze.block"]
+def _hash(size: dict[str, int]) -> int:
+    sha384 = sum(size[f"sha384_compress.{buffer}"] for buffer in ("state", "block", "scratch"))
+    return max(size["keccak.state"] + size["squeeze.block"], sha384, size["aes_ctr.scratch"])
+
+
+def _stream(size: dict[str, int], words: int) -> int:
+    return max(4 * words, size["aes_ctr.stream"])
 
 
 def _keypair(scheme: Scheme, size: dict[str, int], element: int) -> int:
     kernels = ("sample_key", "set_key_bits", "invert", "multiply")
     scratch = max(size[f"{kernel}.scratch"] for kernel in kernels)
-    return scheme.keygen * (scratch + 4 * element + _sponge(size) + 2 * size["sample_key.stream"])
+    return scheme.keygen * (scratch + 4 * element + _hash(size) + _stream(size, scheme.key_words))
 
 
 def _encapsulation(scheme: Scheme, size: dict[str, int], element: int) -> int:
     by_positions = size["multiply_error.scratch"] + size["schedule_error.steps"]
     phases = (
         size["set_error_bits.scratch"],
-        size["sample_error.scratch"] + size["sample_error.stream"],
+        size["sample_error.scratch"] + _stream(size, scheme.error_words),
         2 * element + (by_positions or size["multiply.scratch"]),
-        2 * _sponge(size),
+        2 * _hash(size),
     )
-    return max(phases) + 2 * element + 4 * scheme.t + _sponge(size)
+    return max(phases) + 2 * element + 4 * scheme.t + _hash(size)
 
 
 def _decapsulation(scheme: Scheme, size: dict[str, int], element: int) -> int:

@@ -1,11 +1,7 @@
 /* Key generation, encapsulation and decapsulation. */
 #include "decode.h"
-#include "hash.h"
+#include "keys.h"
 #include "workspace.h"
-
-#define SK_H0 (2 * HALF_KEY_POSITION_BYTES)
-#define SK_H (SK_H0 + 2 * R_BYTES)
-#define SK_SIGMA (SK_H + R_BYTES)
 
 /* --- The functions H, L and K, and the encryption of an error */
 
@@ -13,17 +9,17 @@ typedef union {
     uint8_t set_bits[SET_ERROR_BITS_SCRATCH_BYTES];
     struct {
         uint8_t scratch[SAMPLE_ERROR_SCRATCH_BYTES];
-        uint8_t stream[SAMPLE_ERROR_STREAM_BYTES];
+        uint8_t stream[STREAM_BYTES(SAMPLE_ERROR_STREAM_BYTES)];
     } sample;
     struct {
         element h, c0;
         uint8_t scratch[ERROR_PRODUCT_SCRATCH_BYTES];
     } ring;
-    sponge hashes[2];
+    hash_workspace hashes[2];
 } error_workspace;
 
 /* e = H(m) */
-static void error_of(error_vector *e, const uint8_t *m, sponge *hash, error_workspace *work)
+static void error_of(error_vector *e, const uint8_t *m, hash_workspace *hash, error_workspace *work)
 {
     expand_seed(work->sample.stream, sizeof work->sample.stream, m, hash);
     KERNEL(sample_error)(e->positions, work->sample.stream, work->sample.scratch);
@@ -46,14 +42,14 @@ static void add_seed(uint8_t *sum, const uint8_t *term)
 }
 
 /* out = in xor L(e0, e1) */
-static void mask_message(uint8_t *out, const uint8_t *in, const element e[2], sponge *hash)
+static void mask_message(uint8_t *out, const uint8_t *in, const element e[2], hash_workspace *hash)
 {
     hash_pair(out, e[0].bytes, R_BYTES, e[1].bytes, R_BYTES, hash);
     add_seed(out, in);
 }
 
 /* ss = K(m, ct) */
-static void shared_secret(uint8_t *ss, const uint8_t *m, const uint8_t *ct, sponge *hash)
+static void shared_secret(uint8_t *ss, const uint8_t *m, const uint8_t *ct, hash_workspace *hash)
 {
     hash_pair(ss, m, SEED_BYTES, ct, CT_BYTES, hash);
 }
@@ -61,34 +57,19 @@ static void shared_secret(uint8_t *ss, const uint8_t *m, const uint8_t *ct, spon
 /* --- Key generation */
 #if KEY_GENERATION
 
-typedef struct {
-    union {
-        uint8_t sample[SAMPLE_KEY_SCRATCH_BYTES];
-        uint8_t set_bits[SET_KEY_BITS_SCRATCH_BYTES];
-        uint8_t invert[INVERT_SCRATCH_BYTES];
-        uint8_t multiply[MULTIPLY_SCRATCH_BYTES];
-    } kernels;
-    element half[2], inverse, h;
-    sponge sponge;
-    uint8_t stream[2][HALF_KEY_POSITION_BYTES];
-} keypair_workspace;
 FITS_LENT_MEMORY(keypair_workspace);
 
 static NO_INLINE void generate_keys(uint8_t *pk, uint8_t *sk, const uint8_t *coins,
                                     keypair_workspace *work)
 {
-    expand_seed((uint8_t *)work->stream, sizeof work->stream, coins, &work->sponge);
-    memcpy(sk + SK_SIGMA, coins + SEED_BYTES, SEED_BYTES);
-    for (size_t half = 0; half < 2; half++) {
-        uint8_t *positions = sk + half * HALF_KEY_POSITION_BYTES;
-        KERNEL(sample_key)(positions, work->stream[half], work->kernels.sample);
-        KERNEL(set_key_bits)(work->half[half].bytes, positions, work->kernels.set_bits);
-        memcpy(sk + SK_H0 + half * R_BYTES, work->half[half].bytes, R_BYTES);
-    }
-    KERNEL(invert)(work->inverse.bytes, work->half[0].bytes, work->kernels.invert);
-    KERNEL(multiply)(work->h.bytes, work->half[1].bytes, work->inverse.bytes,
-                     work->kernels.multiply);
-    memcpy(sk + SK_H, work->h.bytes, R_BYTES);
+    expand_seed(work->stream, sizeof work->stream, coins, &work->hash);
+    for (size_t i = 0; i < KEY_SAMPLES; i++)
+        KERNEL(sample_key)(sk + i * SAMPLE_KEY_POSITIONS_BYTES,
+                           work->stream + i * SAMPLE_KEY_STREAM_BYTES, work->kernels.sample);
+    for (size_t half = 0; half < 2; half++)
+        KERNEL(set_key_bits)(work->half[half].bytes, sk + half * HALF_KEY_POSITION_BYTES,
+                             work->kernels.set_bits);
+    complete_key(sk, coins + SEED_BYTES, work);
     memcpy(pk, work->h.bytes, R_BYTES);
 }
 
@@ -118,7 +99,7 @@ int SYMBOL(keypair_derand_ws)(uint8_t *pk, uint8_t *sk, const uint8_t coins[64],
 typedef struct {
     error_workspace error CACHE_ALIGNED;
     error_vector e CACHE_ALIGNED;
-    sponge hash CACHE_ALIGNED;
+    hash_workspace hash CACHE_ALIGNED;
 } enc_workspace;
 FITS_LENT_MEMORY(enc_workspace);
 
@@ -131,7 +112,7 @@ static NO_INLINE void encapsulate(uint8_t *ct, uint8_t *ss, const uint8_t *pk, c
     /* K needs the result of L only for c1, at the very end of its input. */
     const message texts[2] = {{{work->e.half[0].bytes, work->e.half[1].bytes}, {R_BYTES, R_BYTES}},
                               {{m, ct}, {SEED_BYTES, CT_BYTES}}};
-    sponge *hashes = work->error.hashes;
+    hash_workspace *hashes = work->error.hashes;
     const size_t known = R_BYTES + (R_BYTES < SEED_BYTES ? R_BYTES : SEED_BYTES);
     const size_t absorbed = hash_two_beginnings(texts, known, hashes);
     hash_rest(ct + R_BYTES, &texts[0], absorbed, &hashes[0]);

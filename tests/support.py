@@ -37,7 +37,7 @@ SMALL_FLAGS = [f"--{field}={getattr(SMALL, field)}" for field in ("name", "r", "
 
 def kat_digest(scheme):
     """SHA-256 of the preset's .rsp file of 100 records."""
-    lines = (TESTS / "data" / "round4.sha256").read_text().splitlines()
+    lines = (TESTS / "data" / f"{scheme.profile}.sha256").read_text().splitlines()
     return next(line.split()[0] for line in lines if line.endswith(f" {scheme.name}.rsp"))
 
 

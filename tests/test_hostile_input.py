@@ -50,7 +50,7 @@ def flipped(data, *bits):
 
 
 def rejection(ct):
-    return OK + model.digest(SK[-32:], ct)
+    return OK + model.digest(SMALL, SK[-32:], ct)
 
 
 def test_unaligned_buffers_and_the_program_s_own_randomness(ask):

@@ -97,8 +97,8 @@ def test_symbols_and_threads(target, tmp_path):
         lines = run_tool("nm", *options, tmp_path / library).decode().splitlines()
         return {line.split()[-1]: line.split()[-2] for line in lines if len(line.split()) > 1}
 
-    api = {"keypair", "keypair_derand", "enc", "enc_derand", "dec"}
-    api |= {f"{name}_ws" for name in api} | {"randombytes"}
+    api = {"keypair", "keypair_derand", "enc", "enc_derand", "dec", "sk_expand"}
+    api |= {f"{name}_ws" for name in api} | {"randombytes", "sk_shorten"}
     assert set(symbols("libsmall.so", "-D", "--defined-only")) == {f"small_{name}" for name in api}
     defined = symbols("libsmall.a", "--extern-only", "--defined-only")
     assert all(name.startswith("small_") for name in defined)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .. import model, ring_model
+from ..api import path_functions
 from ..design import Design, inverts, ring_of, scheme_of
 from ..ring import Ring
 from ..scheme import SEED_BYTES, Scheme
@@ -47,9 +48,11 @@ class Operations(ABC):
         zeros = bytes(self.workspace_bytes)
         lent = Buffer("workspace", zeros, writable=True)
         first = {case[0].symbol: case for case in reversed(self.expected)}
+        lending = {f"{self.prefix}_{function.name}" for function in path_functions(self.design)}
         return [
             (Call(f"{call.symbol}_ws", [*call.buffers, lent]), status, [*outputs, zeros])
             for call, status, outputs in first.values()
+            if f"{call.symbol}_ws" in lending
         ]
 
     def _call(self, function: str, outputs: Mapping[str, int], *inputs: Buffer) -> Call:
@@ -120,6 +123,14 @@ class KemOperations(Operations):
             "dec", {"ss": SEED_BYTES}, Buffer("ct", ct, secret=False), Buffer("sk", sk)
         )
 
+    def shorten(self, sk: bytes) -> Call:
+        sizes = {"short_sk": self.scheme.short_secret_key_bytes}
+        return self._call("sk_shorten", sizes, Buffer("sk", sk))
+
+    def expand(self, short_sk: bytes) -> Call:
+        sizes = {"sk": self.scheme.secret_key_bytes}
+        return self._call("sk_expand", sizes, Buffer("short_sk", short_sk, is_judged=True))
+
     @cached_property
     def keys(self) -> list[tuple[bytes, bytes]]:
         return [model.some_keypair(self.scheme, coins(i, 64)) for i in range(self.secrets)]
@@ -132,10 +143,14 @@ class KemOperations(Operations):
     @cached_property
     def alike(self) -> list[list[Call]]:
         keypairs = [self.keypair(coins(i, 64)) for i in range(self.secrets)]
+        shorts = [model.shorten(self.scheme, sk) for _, sk in self.keys[:2]]
+        expansions = [self.expand(short) for short in (*shorts, _flipped(shorts[0], 0))]
         return [
             *[keypairs] * self.scheme.keygen,
             [self.enc(self.keys[0][0], coins(i)) for i in range(self.secrets)],
             [self.dec(self.ct, sk) for _, sk in self.keys],
+            [self.shorten(sk) for _, sk in self.keys],
+            *[expansions] * self.scheme.keygen,
         ]
 
     @property
@@ -161,6 +176,17 @@ class KemOperations(Operations):
         if padding >= scheme.r:
             zeros = [bytes(len(ct)), bytes(len(ss))]
             cases.append((self.enc(_flipped(pk, padding), coins(0)), -1, zeros))
+        return cases + self._conversions(sk)
+
+    def _conversions(self, sk: bytes) -> list[Case]:
+        """The bad keys have a one too few in h0, one too many in h1, and a padding bit set."""
+        scheme, short = self.scheme, model.shorten(self.scheme, sk)
+        cases: list[Case] = [(self.shorten(sk), 0, [short])]
+        if scheme.keygen:
+            cases.append((self.expand(short), 0, [model.expand(scheme, short)]))
+            (h0, h1), half = model.secret_rows(scheme, sk), 8 * scheme.ring.bytes
+            for bit in (int(h0.argmax()), half + int(h1.argmin()), 2 * half - 1):
+                cases.append((self.expand(_flipped(short, bit)), -1, [bytes(len(sk))]))
         return cases
 
 

@@ -44,3 +44,31 @@ def streams(draw: Random, count: int, n: int, rounds: int) -> Iterator[list[int]
         yield [max(0, word - 1) for word in aimed(pool(count))]
         yield [draw.getrandbits(32) for _ in range(count)]
     yield from ([0] * count, [2**32 - 1] * count)
+
+
+def rejection_streams(
+    draw: Random, count: int, n: int, words: int, rounds: int
+) -> Iterator[list[int]]:
+    """Words for the rejection sampler, of which `count` are wanted. Some streams run out."""
+    values = 1 << n.bit_length()
+
+    def noisy(candidates: Iterable[int]) -> list[int]:
+        return [draw.getrandbits(32) & -values | c for c in candidates]
+
+    def scattered(usable: int) -> list[int]:
+        """Between the new candidates, each word is too large or repeats any earlier one."""
+        fresh, candidates = draw.sample(range(n), usable), list[int]()
+        places = set(draw.sample(range(words), usable))
+        for i in range(words):
+            stale = [n, draw.randrange(n, values), *draw.choices(candidates or [n], k=4)]
+            candidates.append(fresh.pop() if i in places else draw.choice(stale))
+        return candidates
+
+    for _ in range(rounds):
+        yield noisy(scattered(min(count + 1, n, words)))
+        yield noisy(scattered(count - 1))
+        yield noisy(c ^ 1 << draw.randrange(n.bit_length()) for c in scattered(count // 2))
+        yield noisy(scattered(count))
+        yield [draw.getrandbits(32) for _ in range(words)]
+    yield [n] * (words - count) + [(n - 1 - i) % n for i in range(count)]
+    yield from ([0] * words, [2**32 - 1] * words, [1, *[n] * (words - count), *range(1, count)])

@@ -15,7 +15,7 @@ from ..design import Design
 from .analysis import x86
 from .binary import Binary
 from .results import counted
-from .runner import Call, LibraryRunner, Residue
+from .runner import Buffer, Call, LibraryRunner, Residue
 from .subject import MOST_PARAMETERS
 
 _REQUEST, _REPLY = struct.Struct(f"<{4 + 2 * MOST_PARAMETERS}Q"), struct.Struct("<7Q")
@@ -54,6 +54,10 @@ class _Reply(NamedTuple):
     steps: int
     outputs: list[bytes]
     residue: Residue
+
+
+def _flags(buffer: Buffer) -> int:
+    return buffer.writable + 2 * buffer.secret + 4 * buffer.is_judged
 
 
 class Native(LibraryRunner):
@@ -121,7 +125,7 @@ class Native(LibraryRunner):
             self._process = subprocess.Popen(
                 self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
             )
-        shapes = [n for b in call.buffers for n in (len(b.contents), b.writable + 2 * b.secret)]
+        shapes = [n for buffer in call.buffers for n in (len(buffer.contents), _flags(buffer))]
         shapes += [0] * (2 * MOST_PARAMETERS - len(shapes))
         function = self.binary.functions[call.symbol]
         header = _REQUEST.pack(function, mode, placement, self._seconds, *shapes)

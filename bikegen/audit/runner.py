@@ -13,6 +13,8 @@ class Buffer(NamedTuple):
     contents: bytes
     writable: bool = False
     secret: bool = True
+    is_judged: bool = False
+    """Whether the call's status says if this secret is well-formed, which is then public."""
 
 
 class Call(NamedTuple):

@@ -1,4 +1,4 @@
-"""What each kernel must compute, in the terms of the model and of hashlib.
+"""What each kernel must compute, in the terms of the model and of other libraries.
 
 Kernels that pass each other data in a layout of their own are judged together, from plain input to
 plain output. Each function returns what it tried, in words.
@@ -16,8 +16,8 @@ import numpy as np
 from .. import model
 from ..design import inverts, scheme_of
 from ..model import Bits
-from ..scheme import Scheme
-from .inputs import as_words, position_sets, streams
+from ..scheme import Profile, Scheme
+from .inputs import as_words, position_sets, rejection_streams, streams
 from .results import Claim
 from .subject import CodePath
 from .trial import Trial
@@ -45,16 +45,21 @@ def _of_the_kem(path: CodePath, scheme: Scheme) -> Iterator[tuple[Claim, Specifi
     yield Claim("kernels/weight", "weight counts the ones"), weight
     claim = "schedule, count and compare find the counters that reach a threshold"
     yield Claim("kernels/counters", claim), counters
+    is_round3 = scheme.profile is Profile.ROUND3
     for secret, count, halves in (("key", scheme.d, 1), ("error", scheme.t, 2)):
         jobs = [
-            (f"sample_{secret}", "follows BIKE's sampler", sample),
+            (f"sample_{secret}", "follows BIKE's sampler", rejection if is_round3 else sample),
             (f"set_{secret}_bits", "sets the bits at its positions", set_bits),
         ]
         if f"multiply_{secret}" in path.kernels:
             jobs.append((f"multiply_{secret}", f"multiplies by the {secret}", sparse_product))
         for name, does, job in jobs:
             yield Claim(f"kernels/{name}", f"{name} {does}"), partial(job, name, count, halves)
-    yield Claim("kernels/sponge", "the sponge's kernels give SHA3-384 and SHAKE256"), sponge
+    if is_round3:
+        yield Claim("kernels/aes_ctr", "aes_ctr gives the stream of AES-256"), aes_stream
+        yield Claim("kernels/sha384", "sha384_start and sha384_compress give SHA-384"), sha384
+    else:
+        yield Claim("kernels/sponge", "the sponge's kernels give SHA3-384 and SHAKE256"), sponge
     if "keccak_two" in path.kernels:
         yield Claim("kernels/keccak_two", "keccak_two permutes two states"), two_way_sponge
 
@@ -142,6 +147,20 @@ def sample(name: str, count: int, halves: int, trial: Trial) -> str:
     return f"{trial.count} streams, most of them aimed at collisions"
 
 
+def rejection(name: str, count: int, halves: int, trial: Trial) -> str:
+    """One call gives both halves of a key."""
+    scheme = scheme_of(trial.design)
+    positions_of, length, wanted = (
+        (model.key_positions, scheme.key_words, 2 * count)
+        if halves == 1
+        else (model.error_positions, scheme.error_words, count)
+    )
+    for words in trial.cases(rejection_streams(trial.draw, wanted, halves * scheme.r, length, 50)):
+        expected = as_words(positions_of(scheme, words))
+        trial.expect(trial.call(name, stream=as_words(words)), expected)
+    return f"{trial.count} streams of {length} words, most of them repetitive, some running out"
+
+
 def set_bits(name: str, count: int, halves: int, trial: Trial) -> str:
     n = halves * trial.design.r
     for positions in trial.cases(position_sets(trial.draw, count, n)):
@@ -174,6 +193,29 @@ def sponge(trial: Trial) -> str:
             trial.expect(found[:48], hashlib.sha3_384(message).digest())
         else:
             trial.expect(found, hashlib.shake_256(message).digest(rate))
+    return f"{trial.count} messages, against hashlib"
+
+
+def aes_stream(trial: Trial) -> str:
+    """The buffer may go on beyond the words that the samplers read."""
+    scheme = scheme_of(trial.design)
+    words = max(scheme.key_words, scheme.error_words)
+    keys = chain((trial.draw.randbytes(32) for _ in range(32)), (bytes(32), b"\xff" * 32))
+    for key in trial.cases(keys):
+        expected = as_words(model.stream(Profile.ROUND3, key, words))
+        trial.expect(trial.call("aes_ctr", key=key)[: 4 * words], expected)
+    return f"{trial.count} keys, {words} words of each, against the cryptography package"
+
+
+def sha384(trial: Trial) -> str:
+    """The state is little-endian words, and the digest big-endian ones."""
+    for blocks in trial.cases(chain([2], range(1, 17))):
+        message, state = trial.draw.randbytes(128 * blocks - 17), trial.call("sha384_start")
+        padded = message + b"\x80" + (8 * len(message)).to_bytes(16, "big")
+        for start in range(0, len(padded), 128):
+            state = trial.call("sha384_compress", state=state, block=padded[start : start + 128])
+        found = np.frombuffer(state, "<u8", 6).byteswap().tobytes()
+        trial.expect(found, hashlib.sha384(message).digest())
     return f"{trial.count} messages, against hashlib"
 
 

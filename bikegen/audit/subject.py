@@ -11,6 +11,7 @@ from ..choices import Tuning, tuning_from_json
 from ..design import Design, design_in, require_library, scheme_of
 from ..errors import InputError, require_integer
 from ..ir.nodes import Access
+from ..paths import target_for
 from ..scheme import Scheme
 from ..strategies import resolve
 from ..targets import Target, find_target
@@ -114,6 +115,7 @@ class Subject:
         design = design_in(manifest)
         require_library(design)
         target = find_target(manifest["target"] or "", manifest.get("float_abi"))
+        target = target_for(design, target)
         paths = [_path(design, path, manifest["paths"][path.name]) for path in target.paths] or [
             _path(design, target, {**manifest, "prefix": design.name, "directory": "src"})
         ]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from .. import toolchain
-from ..api import coin_functions, path_functions
+from ..api import coin_functions, key_conversions, path_functions
 from ..library import Implementation
 from ..rendering import data_directory
 from ..tree import Tree
@@ -13,11 +13,12 @@ from .probe import Measurement, ProbedCore
 
 
 def link_library(tree: Tree, directory: Path, keep_internals: bool = False) -> Image:
-    """`directory` holds the compiled tree. Unless told, keep only what a user's program would."""
+    """`directory` holds the compiled tree. Unless told, keep only what the KEM itself needs."""
     name = tree.name
     inputs = [directory / f"lib{name}.a", data_directory("runtime") / "emulator" / "randombytes.c"]
     api = coin_functions(tree.design) + path_functions(tree.design)
-    roots = None if keep_internals else [f"{name}_{function.name}" for function in api]
+    kept = (function for function in api if function not in key_conversions(tree.design))
+    roots = None if keep_internals else [f"{name}_{function.name}" for function in kept]
     return Image.read(toolchain.link(tree.target, inputs, directory / f"{name}.elf", roots))
 
 

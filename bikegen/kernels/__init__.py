@@ -9,12 +9,13 @@ from ..ir import Machine
 from ..ir.nodes import Kernel
 from ..passes.fafft import FftProduct
 from ..plans import Plans, RingPlans
-from ..scheme import Scheme
-from . import counters, keccak, sampling
+from ..scheme import Profile, Scheme
+from . import aes, counters, keccak, sampling, sha384
 from .fafft import FftSteps
 from .invert import inversion
 from .ksquare import KSquarer
 from .multiply import ring_product, ring_square
+from .rejection import sample_by_rejection
 from .schedule import schedule
 from .set_bits import set_bits
 from .sparse import sparse_product
@@ -56,16 +57,17 @@ def _kem_units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
         ),
         counters.compare(machine, d, plans.rotation.folding),
     )
+    of_profile = _round3 if scheme.profile is Profile.ROUND3 else _round4
+    samplers, symmetric = of_profile(scheme, machine)
     sample = (
-        sampling.sample(machine, "sample_key", d, r),
-        sampling.sample(machine, "sample_error", t, 2 * r),
+        *samplers,
         set_bits(machine, "set_key_bits", d, r, elements=1),
         set_bits(machine, "set_error_bits", t, r, elements=2),
     )
     result = [
         Unit("counters", "The decoder's counters and thresholds", decoder),
         Unit("sample", "From random words to positions, and from positions to bits", sample),
-        Unit("keccak", "The sponge of SHA-3 and SHAKE", keccak.sponge(machine)),
+        *symmetric,
     ]
     sparse: list[Kernel] = []
     for name, weight, base, walk in (
@@ -78,3 +80,24 @@ def _kem_units(scheme: Scheme, machine: Machine, plans: Plans) -> list[Unit]:
     if sparse:
         result.append(Unit("sparse", "Products with a sparse secret", tuple(sparse)))
     return result
+
+
+def _round4(scheme: Scheme, machine: Machine) -> tuple[list[Kernel], list[Unit]]:
+    """A profile's samplers, and the units behind its hash and its streams."""
+    samplers = [
+        sampling.sample(machine, "sample_key", scheme.d, scheme.r),
+        sampling.sample(machine, "sample_error", scheme.t, 2 * scheme.r),
+    ]
+    return samplers, [Unit("keccak", "The sponge of SHA-3 and SHAKE", keccak.sponge(machine))]
+
+
+def _round3(scheme: Scheme, machine: Machine) -> tuple[list[Kernel], list[Unit]]:
+    samplers = [
+        sample_by_rejection(machine, "sample_key", scheme.d, scheme.r, scheme.key_words, lists=2),
+        sample_by_rejection(machine, "sample_error", scheme.t, 2 * scheme.r, scheme.error_words),
+    ]
+    stream = aes.counter_mode(machine, 4 * max(scheme.key_words, scheme.error_words))
+    return samplers, [
+        Unit("aes", "AES-256 in counter mode", (stream,)),
+        Unit("sha384", "The compression function of SHA-384", sha384.kernels(machine)),
+    ]

@@ -97,7 +97,7 @@ def _settle(machine: Machine, name: str) -> Kernel:
 
 
 @dataclass(frozen=True)
-class _Fields:
+class Fields:
     """Subtracting one from every field of a word borrows only if some field is zero."""
 
     count: int
@@ -106,7 +106,7 @@ class _Fields:
     """Whether a field's top bit is clear to begin with, which saves an operation in four."""
 
     @classmethod
-    def for_numbers_below(cls, n: int, word_bits: int) -> "_Fields":
+    def for_numbers_below(cls, n: int, word_bits: int) -> "Fields":
         width = (n - 1).bit_length()
         loose, tight = word_bits // (width + 1), word_bits // width
         count = loose if 4 * loose >= 3 * tight else tight
@@ -127,7 +127,7 @@ class _Fields:
 
 def _in_fields(b: Builder, name: str, positions: Span, stream: Span, n: int) -> None:
     machine, count = b.machine, positions.count
-    fields = _Fields.for_numbers_below(n, machine.word_bits)
+    fields = Fields.for_numbers_below(n, machine.word_bits)
     size = min(_TAKEN_WORDS * fields.count, _LONGEST_BLOCK)
     entries, taken = b.scratch(3 * count), b.scratch(ceil_div(size, fields.count))
     copies, clashes, places = _columns(entries)
@@ -153,7 +153,7 @@ def _columns(entries: Span) -> list[Span]:
 
 
 @cache
-def _settle_fields(machine: Machine, name: str, size: int, fields: _Fields) -> Kernel:
+def _settle_fields(machine: Machine, name: str, size: int, fields: Fields) -> Kernel:
     """An empty field clashes with candidate 0, which can only be in place 0 anyway."""
     b = Builder(machine, f"{name}_settle_{size}", "turn one block of candidates into positions")
     positions = b.output("positions", size, POSITION_BYTES)

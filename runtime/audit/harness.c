@@ -24,7 +24,7 @@
 
 enum { PLAIN, RESIDUE, RECORD, COMPARE };
 enum { AT_END, AT_START, UNALIGNED };
-enum { WRITABLE = 1, SECRET = 2 };
+enum { WRITABLE = 1, SECRET = 2, JUDGED = 4 };
 
 /* The contents of all buffers follow. */
 static struct {
@@ -176,8 +176,11 @@ static void call(uint8_t **arguments, uint8_t *stack)
             VALGRIND_MAKE_MEM_UNDEFINED(arguments[i], request.buffers[i].size);
     reply.result = (uint64_t)((function *)request.function)(arguments[0], arguments[1],
                                                             arguments[2], arguments[3]);
-    for (size_t i = 0; i < BUFFERS; i++)
+    for (size_t i = 0; i < BUFFERS; i++) {
         VALGRIND_MAKE_MEM_DEFINED(arguments[i], request.buffers[i].size);
+        if (request.buffers[i].flags & JUDGED)
+            VALGRIND_MAKE_MEM_DEFINED(&reply.result, sizeof reply.result);
+    }
 #else
     const uint64_t start = cycles(), flags = request.mode >= RECORD ? TRAP_FLAG : 0;
     reply.result = call_on_stack(request.function, arguments, stack + STACK_BYTES, flags);

@@ -1,0 +1,181 @@
+"""The compression function of SHA-384. [FIPS180, 6.4]
+
+The state is eight little-endian words. Vectors, where there are any, extend the message two words
+at a time, beside the scalars that do the rounds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import reduce
+from operator import xor
+
+from ..ir import Affine, Builder, Kernel, Machine, Span, Value
+from ..ir.nodes import Opcode
+from ..ir.semantics import join, split
+
+ROUNDS, STATE_WORDS, BLOCK_WORDS = 80, 8, 16
+_BITS = 64
+
+
+@dataclass(frozen=True)
+class _Word:
+    """64 bits in each lane of one value, or in two scalars, the low one first."""
+
+    b: Builder
+    parts: tuple[Value, ...]
+
+    def _of(self, parts: Iterable[Value]) -> _Word:
+        return _Word(self.b, tuple(parts))
+
+    def __xor__(self, other: _Word) -> _Word:
+        return self._of(x ^ y for x, y in zip(self.parts, other.parts, strict=True))
+
+    def __and__(self, other: _Word) -> _Word:
+        return self._of(x & y for x, y in zip(self.parts, other.parts, strict=True))
+
+    def __add__(self, other: _Word) -> _Word:
+        if len(self.parts) == 1:
+            return self._of([self.parts[0] + other.parts[0]])
+        # A product by one is the IR's addition with a carry.
+        total = self.parts[0], self.parts[1]
+        low, high = self.b.multiply_accumulate(other.parts[0], self.b.constant(1), total)
+        return self._of([low, high + other.parts[1]])
+
+    def sigma(self, *rotations: int, shift: int | None = None) -> _Word:
+        """The XOR of some rotations to the right, and perhaps of a shift."""
+        machine, (first, *_) = self.b.machine, self.parts
+        shifts = [] if shift is None else [shift]
+        if first.bits == _BITS or machine.has_ternary:
+            terms = [first.rotl(_BITS - n) for n in rotations] + [first >> n for n in shifts]
+            return self._of([reduce(xor, terms)])
+        shifts += [*rotations, *(n - _BITS for n in rotations)]
+        width, sums = machine.lane_bits, []
+        for k in range(len(self.parts)):
+            moves = ((x, n + (k - i) * width) for n in shifts for i, x in enumerate(self.parts))
+            terms = [x >> n if n >= 0 else x << -n for x, n in moves if abs(n) < width]
+            sums.append(reduce(xor, terms))
+        return self._of(sums)
+
+
+@dataclass(frozen=True)
+class _Words:
+    """An array of them, of which each item takes `parts` items of the span."""
+
+    span: Span
+
+    @property
+    def parts(self) -> int:
+        return max(1, 8 // self.span.item_bytes)
+
+    def __getitem__(self, i: Affine | int) -> _Word:
+        return _Word(self.span.builder, tuple(self.span.part(i * self.parts, self.parts)))
+
+    def __setitem__(self, i: Affine | int, word: _Word) -> None:
+        for k, part in enumerate(word.parts):
+            self.span[i * self.parts + k] = part
+
+
+def kernels(machine: Machine) -> tuple[Kernel, ...]:
+    """All that the runtime's hash function calls."""
+    return start(machine), compress(machine)
+
+
+def start(machine: Machine) -> Kernel:
+    b = Builder(machine, "sha384_start", "set the state to SHA-384's initial value")
+    state = b.output("state", STATE_WORDS, 8).scalars
+    for i, scalar in enumerate(_scalars(machine, _roots(2, 2 * STATE_WORDS)[STATE_WORDS:])):
+        state[i] = b.lanes([scalar])
+    return b.finish()
+
+
+def compress(machine: Machine) -> Kernel:
+    b = Builder(machine, "sha384_compress", "take a block into the state of SHA-384")
+    state, block = (
+        _Words(b.inout("state", STATE_WORDS, 8).scalars),
+        b.input("block", BLOCK_WORDS, 8),
+    )
+    table = b.table("round_constants", _scalars(machine, _roots(3, ROUNDS)), machine.lane_bytes)
+    schedule = b.scratch(ROUNDS, 8)
+    _read_block(b, schedule, block)
+
+    b.note("the rounds, and the words of the message for 16 rounds later")
+    parts = state.parts
+    working = [part for i in range(STATE_WORDS) for part in state[i].parts]
+    extend = _extension(b, schedule)
+    extending = (ROUNDS - BLOCK_WORDS) // STATE_WORDS
+    for trip in b.loop(ROUNDS // STATE_WORDS, carry=[working], cuts=[extending]):
+        words = [_Word(b, tuple(working[i : i + parts])) for i in range(0, len(working), parts)]
+        for i in (trip * STATE_WORDS + k for k in range(STATE_WORDS)):
+            words = _round(words, _Words(schedule.scalars)[i], _Words(table)[i])
+            if trip.least < extending:
+                extend(i + BLOCK_WORDS)
+        working[:] = [part for word in words for part in word.parts]
+    for j in range(STATE_WORDS):
+        state[j] = _Word(b, tuple(working[j * parts : (j + 1) * parts])) + state[j]
+    return b.finish()
+
+
+def _round(words: list[_Word], message: _Word, constant: _Word) -> list[_Word]:
+    """The majority shares a ^ b with the next round, where that is b ^ c."""
+    a, b, c, d, e, f, g, h = words
+    first = h + message + constant + ((f ^ g) & e ^ g) + e.sigma(14, 18, 41)
+    return [first + ((b ^ c) & (a ^ b) ^ b) + a.sigma(28, 34, 39), a, b, c, d + first, e, f, g]
+
+
+def _extension(b: Builder, schedule: Span) -> Callable[[Affine], None]:
+    """A function that writes word i of the schedule, or the pair that starts with it."""
+    in_pairs = b.machine.lanes > 1
+
+    def place(i: Affine) -> _Words:
+        return _Words(schedule.part(i, 2).view(16) if in_pairs else schedule.part(i).scalars)
+
+    def word(i: Affine) -> _Word:
+        if in_pairs and i.constant % 2:  # a load that straddles two stores would wait for both
+            low, high = (word(i + step).parts[0] for step in (-1, 1))
+            return _Word(b, (b.funnel(low, high, _BITS),))
+        return place(i)[0]
+
+    def extend(i: Affine) -> None:
+        if not (in_pairs and i.constant % 2):
+            older = word(i - 15).sigma(1, 8, shift=7) + word(i - 16) + word(i - 7)
+            place(i)[0] = older + word(i - 2).sigma(19, 61, shift=6)
+
+    return extend
+
+
+def _read_block(b: Builder, schedule: Span, block: Span) -> None:
+    b.note("the block's words are big-endian")
+    machine = b.machine
+    if machine.has_byte_lookup:
+        reversal = b.constant(join((i ^ 7 for i in range(16)), 8), 128)
+        for i, pair in enumerate(block.view(16)):
+            schedule.view(16)[i] = b.apply(Opcode.LOOKUP, pair, reversal)
+        return
+    for j in b.loop(BLOCK_WORDS, unroll=2):
+        parts = reversed(_Words(block.scalars)[j].parts)
+        _Words(schedule.scalars)[j] = _Word(b, tuple(map(_bytes_reversed, parts)))
+
+
+def _bytes_reversed(scalar: Value) -> Value:
+    for width in (width for width in (8, 16) if 2 * width < scalar.bits):
+        mask = join([-1, 0] * (scalar.bits // (2 * width)), width)
+        scalar = (scalar & mask) << width | scalar >> width & mask
+    return scalar.rotl(scalar.bits // 2)
+
+
+def _scalars(machine: Machine, words: Iterable[int]) -> list[int]:
+    return [scalar for word in words for scalar in split(word, _BITS, machine.lane_bits)]
+
+
+def _roots(degree: int, count: int) -> list[int]:
+    """The first 64 bits after the point, in the roots of the first primes."""
+    primes = [n for n in range(2, count**2) if all(n % k for k in range(2, min(n, count)))][:count]
+    roots = []
+    for prime in primes:
+        root = 0
+        for bit in reversed(range(_BITS + prime.bit_length())):
+            root |= ((root | 1 << bit) ** degree <= prime << degree * _BITS) << bit
+        roots.append(root % (1 << _BITS))
+    return roots

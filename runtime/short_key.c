@@ -1,0 +1,90 @@
+/* Between a secret key and its short form, h0 || h1 || sigma. The KEM itself needs none of this. */
+#include "keys.h"
+#include "workspace.h"
+
+#define SHORT_SIGMA (2 * R_BYTES)
+
+static NO_INLINE void shorten(uint8_t *short_sk, const uint8_t *sk)
+{
+    memcpy(short_sk, sk + SK_H0, 2 * R_BYTES);
+    memcpy(short_sk + SHORT_SIGMA, sk + SK_SIGMA, SEED_BYTES);
+}
+
+int SYMBOL(sk_shorten)(uint8_t *short_sk, const uint8_t *sk)
+{
+    shorten(short_sk, sk);
+    wipe_spills();
+    return 0;
+}
+
+#if KEY_GENERATION
+
+#define ELEMENT_BITS (8 * ELEMENT_BYTES)
+
+/* Clear the lowest one of x, and return its position: ELEMENT_BITS if x is zero. */
+static word take_lowest(element *x)
+{
+    word seeking = ~(word)0, bit = 0, position = 0;
+    for (size_t i = 0; i < ELEMENT_BYTES; i += CHUNK_BYTES) {
+        const word chunk = element_chunk(x, i), taken = chunk & (0 - chunk) & seeking;
+        store_bytes(x->bytes + i, chunk ^ taken, CHUNK_BYTES);
+        bit |= taken;
+        seeking &= zero_mask(chunk);
+        position += seeking & 8 * CHUNK_BYTES;
+    }
+    for (unsigned width = 32; width > 0; width >>= 1) {
+        const word is_above = ~zero_mask(bit >> width);
+        bit = choose(is_above, bit >> width, bit);
+        position = opaque(position + (is_above & width));
+    }
+    return position;
+}
+
+/* Takes x apart. Returns zero if and only if it had weight d. */
+static word list_positions(uint8_t *positions, element *x)
+{
+    word last = 0;
+    for (size_t i = 0; i < BIKE_D; i++) {
+        last = take_lowest(x);
+        store32(positions + i * POSITION_BYTES, last);
+    }
+    return equal_mask(last, ELEMENT_BITS) | (take_lowest(x) ^ ELEMENT_BITS);
+}
+
+/* A bad key takes the same steps as a good one. */
+static NO_INLINE int expand(uint8_t *sk, const uint8_t *short_sk, keypair_workspace *work)
+{
+    word flaws = 0;
+    for (size_t half = 0; half < 2; half++)
+        element_load(&work->half[half], short_sk + half * R_BYTES);
+    complete_key(sk, short_sk + SHORT_SIGMA, work);
+    for (size_t half = 0; half < 2; half++) {
+        flaws |= element_padding(short_sk + half * R_BYTES);
+        flaws |= list_positions(sk + half * HALF_KEY_POSITION_BYTES, &work->half[half]);
+    }
+    const word is_valid = zero_mask(flaws);
+    for (size_t i = 0; i < SK_BYTES; i++)
+        sk[i] &= (uint8_t)is_valid;
+    return FAILURE * (int)(~is_valid & 1);
+}
+
+static int expand_in(uint8_t *sk, const uint8_t *short_sk, keypair_workspace *work)
+{
+    const int status = expand(sk, short_sk, work);
+    wipe(work, sizeof *work);
+    wipe_spills();
+    return status;
+}
+
+int SYMBOL(sk_expand)(uint8_t *sk, const uint8_t *short_sk)
+{
+    keypair_workspace work CACHE_ALIGNED;
+    return expand_in(sk, short_sk, &work);
+}
+
+int SYMBOL(sk_expand_ws)(uint8_t *sk, const uint8_t *short_sk, void *workspace)
+{
+    return expand_in(sk, short_sk, aligned(workspace));
+}
+
+#endif
