@@ -34,10 +34,8 @@ def find(spelling: str) -> Scheme | None:
 
 def is_preset(scheme: Scheme) -> bool:
     """Whether `scheme` is a preset in all that changes a result, in either profile."""
-    return any(
-        replace(scheme, name=p.name, basis=p.basis, profile=p.profile, keygen=True) == p
-        for p in PRESETS.values()
-    )
+    plain = replace(scheme, profile=Profile.ROUND4, keygen=True, description="")
+    return any(replace(plain, name=p.name, basis=p.basis) == p for p in PRESETS.values())
 
 
 def caveats(scheme: Scheme) -> list[str]:

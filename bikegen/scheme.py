@@ -6,8 +6,9 @@ from enum import StrEnum
 from . import decoders
 from .decoders import Decoder, Rule
 from .draws import MOST_DRAWS, RUN_OUT_BITS, draws
-from .errors import InputError, require_integer
-from .names import checked_name
+from .errors import InputError, blaming, require_integer
+from .forgiving import boolean, forgiving, integer
+from .names import checked_description, checked_name
 from .ring import Ring
 from .threshold import Threshold, derive_threshold
 from .tower import CantorBasis
@@ -52,7 +53,10 @@ class Scheme:
     basis: CantorBasis
     keygen: bool
     """Whether the library generates keys, which is all that needs inversion in the ring."""
+    description: str
+    """One line for the manifest and the header. Like the name, it changes no result."""
 
+    @forgiving(r=integer, w=integer, t=integer, keygen=boolean)
     def __init__(
         self,
         *,
@@ -65,10 +69,9 @@ class Scheme:
         profile: Profile | str = Profile.ROUND4,
         basis: CantorBasis | None = None,
         keygen: bool = True,
+        description: str = "",
     ) -> None:
         _check_sizes(r, w, t)
-        if not isinstance(keygen, bool):
-            raise InputError(f"keygen must be true or false, not {keygen!r}")
         if threshold is None:
             threshold = derive_threshold(r, w, t).threshold
         fields = {
@@ -80,7 +83,8 @@ class Scheme:
             "decoder": decoders.bgf() if decoder is None else _checked_decoder(decoder),
             "profile": _checked_profile(profile),
             "basis": CantorBasis() if basis is None else _checked_basis(basis),
-            "keygen": keygen,
+            "keygen": _checked_keygen(keygen),
+            "description": checked_description(description),
         }
         for field, value in fields.items():
             object.__setattr__(self, field, value)
@@ -104,11 +108,13 @@ class Scheme:
         return self.decoder.rules(self.d, self.threshold)
 
     @property
+    @blaming("w")
     def key_words(self) -> int:
         """How many words of its stream key generation reads."""
         return self._words("w", self.r, self.d, lists=2)
 
     @property
+    @blaming("t")
     def error_words(self) -> int:
         return self._words("t", 2 * self.r, self.t, lists=1)
 
@@ -149,6 +155,13 @@ class Scheme:
 
 def _check_sizes(r: int, w: int, t: int) -> None:
     Ring(r)
+    _check_w(r, w)
+    with blaming("t"):
+        require_integer("t", t, 1, min(MAX_T, 2 * r), f"at most {MAX_T}, and at most 2r")
+
+
+@blaming("w")
+def _check_w(r: int, w: int) -> None:
     largest_d = min(MAX_D, (r - 2) | 1)
     require_integer("w", w, 2, 2 * largest_d, f"d = w/2 is odd, at most {MAX_D} and below r")
     if w % 4 != 2:
@@ -158,9 +171,16 @@ def _check_sizes(r: int, w: int, t: int) -> None:
             f"{flaw}. Each half of the key has weight w/2, which must be odd for it to have "
             f"an inverse; the nearest valid w: {below} and {below + 4}"
         )
-    require_integer("t", t, 1, min(MAX_T, 2 * r), f"at most {MAX_T}, and at most 2r")
 
 
+@blaming("keygen")
+def _checked_keygen(keygen: object) -> bool:
+    if not isinstance(keygen, bool):
+        raise InputError(f"keygen must be true or false, not {keygen!r}")
+    return keygen
+
+
+@blaming("threshold")
 def _checked_threshold(threshold: object, r: int, d: int) -> Threshold:
     if not isinstance(threshold, Threshold):
         raise InputError(f"threshold must be a Threshold(a, b, minimum), not {threshold!r}")
@@ -172,12 +192,14 @@ def _checked_threshold(threshold: object, r: int, d: int) -> Threshold:
     return threshold
 
 
+@blaming("decoder")
 def _checked_decoder(decoder: object) -> Decoder:
     if not isinstance(decoder, Decoder):
         raise InputError(f"decoder must be a Decoder such as decoders.bgf(), not {decoder!r}")
     return decoder
 
 
+@blaming("basis")
 def _checked_basis(basis: object) -> CantorBasis:
     if not isinstance(basis, CantorBasis):
         raise InputError(f"basis must be a CantorBasis(Tower(...), top=...), not {basis!r}")
@@ -189,9 +211,10 @@ def _checked_basis(basis: object) -> CantorBasis:
     return basis
 
 
+@blaming("profile")
 def _checked_profile(profile: object) -> Profile:
     try:
-        return Profile(str(profile).lower())
+        return Profile(str(profile).strip().lower())
     except ValueError:
         raise InputError(
             f"the profile {profile!r} is not available: choose from {', '.join(Profile)}"
