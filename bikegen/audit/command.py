@@ -12,6 +12,7 @@ from typing import Any
 
 from ..design import design_entry, name_in
 from ..errors import ToolError
+from ..output import require_writable
 from ..tree import Tree, compile_tree, digest
 from ..version import __version__
 from . import Options, pages, provenance, summary
@@ -42,9 +43,10 @@ def audit(tree: Tree | Path, options: Options) -> dict[str, Any]:
     on_x86_linux = (sys.platform, platform.machine()) == ("linux", "x86_64")
     if not subject.target.is_bare_metal and not on_x86_linux:
         raise ToolError(f"the audit of the {subject.target.name} target needs x86-64 Linux")
-    for path, is_directory in ((options.html, False), (options.export, True)):
-        if path:
-            pages.require_writable(path, is_directory)
+    if options.html:
+        pages.require_replaceable(options.html, "--html")
+    if options.export:
+        require_writable(options.export, "--export", is_directory=True)
     with TemporaryDirectory(prefix="bikegen-") as directory:
         log.info("compiling")
         workshop = Workshop(subject, Path(directory))

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ..cache import cache_directory
 from ..errors import InputError, require_integer
 from ..output import replace_file, require_writable
 from ..stored import read_stored
@@ -31,7 +32,7 @@ class Checkpoint:
         self._is_own, self._is_working = path is None, True
         if path is None:
             identity = json.dumps([FORMAT, self._experiments, asdict(limits)]).encode()
-            path = _cache() / f"{hashlib.sha256(identity).hexdigest()[:32]}.json"
+            path = cache_directory("dfr") / f"{hashlib.sha256(identity).hexdigest()[:32]}.json"
         else:
             require_writable(path, "--checkpoint")
         self.path, self.tallies = path, [Tally()] * len(experiments)
@@ -77,7 +78,3 @@ def _tally(point: dict[str, Any]) -> Tally:
     if len(set(tally.failing)) != min(tally.failures, KEPT_FAILURES):
         raise InputError("its failing trials do not match its count of failures")
     return tally
-
-
-def _cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "bikegen", "dfr").expanduser()
