@@ -19,17 +19,20 @@ Spec = Scheme | str | os.PathLike[str]
 
 FORMAT_VERSION = 1
 """Of .toml parameter files. A file without a `format` key has version 1."""
-FIELDS = ("name", "r", "w", "t", "threshold", "decoder", "iterations", "profile", "keygen")
-"""The fields that have a flag."""
-_KEYS = (*FIELDS, "basis")
-_BASIS_KEYS = ("tower", "top", "elements")
 _SIZES = ("r", "w", "t")
+_OF_THE_SIZES = ("name", "description", "threshold")
+"""The fields that no longer hold when a size changes."""
+FIELDS = (*_SIZES, "name", "threshold", "decoder", "iterations", "profile", "keygen")
+"""The fields that have a flag."""
+_KEYS = (*FIELDS, "description", "basis")
+_BASIS_KEYS = ("tower", "top", "elements")
 
 
 def load_scheme(spec: Spec | None = None, **overrides: object) -> Scheme:
     """The set that `spec` names, with `overrides` (Scheme's fields) applied.
 
-    When r, w or t changes, the name and the threshold are derived afresh unless given.
+    When r, w or t changes, the name, the description and the threshold go back to their defaults
+    unless given.
     """
     given = _parse_fields({key: value for key, value in overrides.items() if value is not None})
     if spec is None or isinstance(spec, Scheme):
@@ -55,8 +58,7 @@ def load_scheme(spec: Spec | None = None, **overrides: object) -> Scheme:
 
 def _overridden(spec: Spec | None, fields: dict[str, Any], given: dict[str, Any]) -> Scheme:
     if any(size in fields and fields[size] != given.get(size, fields[size]) for size in _SIZES):
-        fields.pop("name", None)
-        fields.pop("threshold", None)
+        fields = {key: value for key, value in fields.items() if key not in _OF_THE_SIZES}
     fields |= given
     if (iterations := fields.pop("iterations", None)) is not None:
         decoder = fields.get("decoder", decoders.bgf())
@@ -79,6 +81,7 @@ def describe(scheme: Scheme) -> dict[str, Any]:
     """A scheme as JSON, for manifests, checkpoints and reports."""
     return {
         "name": scheme.name,
+        **({"description": scheme.description} if scheme.description else {}),
         "r": scheme.r,
         "w": scheme.w,
         "t": scheme.t,
@@ -93,6 +96,7 @@ def describe(scheme: Scheme) -> dict[str, Any]:
 
 def described(data: Mapping[str, Any]) -> Scheme:
     """The inverse of `describe`."""
+    data = {"description": "", **data}
     fields = {key: data[key] for key in _KEYS if key not in ("decoder", "iterations")}
     return load_scheme(None, decoder=decoders.from_json(data["decoder"]), **fields)
 

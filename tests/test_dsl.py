@@ -176,7 +176,7 @@ def test_toml_decimals_stay_exact(tmp_path):
         ("a.toml", "", "a.toml lacks r, w, t"),
         ("a.toml", "r = ", "a.toml, line 1: 'r =' is not TOML"),
         ("a.toml", TOML + "treshold = 1", "unknown key 'treshold': did you mean 'threshold'"),
-        ("a.toml", "[scheme]\n" + TOML, "unknown key 'scheme': the keys are name, r"),
+        ("a.toml", "[scheme]\n" + TOML, "unknown key 'scheme': the keys are r, w, t"),
         ("a.toml", TOML + "R = 101", "twice"),
         ("a.toml", TOML + "format = 2", "format = 2 is not known"),
         ("a.toml", TOML.replace("12323", "12.323"), "r must be an integer, not '12.323'"),
