@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from .design import Design, ring_of, scheme_of
-from .errors import CheckError, ToolError
+from .errors import CheckError, InputError, ToolError
 from .model import require_length
 from .scheme import SEED_BYTES, Scheme
 
@@ -37,6 +37,20 @@ class Implementation(ABC):
         require_length("the secret key", sk, self.scheme.secret_key_bytes)
         require_length("the ciphertext", ct, self.scheme.ciphertext_bytes)
         return self._call("dec", (SEED_BYTES,), ct, sk)[0]
+
+    def shorten(self, sk: bytes) -> bytes:
+        require_length("the secret key", sk, self.scheme.secret_key_bytes)
+        return self._call("sk_shorten", (self.scheme.short_secret_key_bytes,), sk)[0]
+
+    def expand(self, short_sk: bytes) -> bytes:
+        require_length("the short secret key", short_sk, self.scheme.short_secret_key_bytes)
+        sk = bytearray(self.scheme.secret_key_bytes)
+        if self._invoke("sk_expand", [sk], (short_sk,)):
+            raise InputError(
+                f"this is no short secret key: h0 and h1 must each have weight {self.scheme.d}, "
+                "and no padding bit set"
+            )
+        return bytes(sk)
 
     def ring_operation(self, name: str, *elements: bytes) -> bytes:
         """`mul` or `inv` of a ring's library. They return no status."""

@@ -110,8 +110,7 @@ class LoadedKem(LoadedRing):
 
     def keypair(self, coins: BytesLike | None = None) -> tuple[bytes, bytes]:
         """(pk, sk), from 64 bytes that are by default the operating system's."""
-        if not self.scheme.keygen:
-            raise InputError(f"{self.scheme.name} leaves out key generation: set keygen to true")
+        self._require_keygen()
         return self._library.keypair(_coins(coins, 2 * SEED_BYTES))
 
     def encaps(self, pk: BytesLike, coins: BytesLike | None = None) -> tuple[bytes, bytes]:
@@ -126,7 +125,18 @@ class LoadedKem(LoadedRing):
         lengths = (self.scheme.ciphertext_bytes, self.scheme.secret_key_bytes)
         if (len(key), len(ciphertext)) == lengths:
             raise InputError("the arguments are swapped: call decaps(ct, sk), as in the C API")
+        if len(key) == self.scheme.short_secret_key_bytes:
+            raise InputError("the secret key is in its short form: expand() it first")
         return self._library.decaps(key, ciphertext)
+
+    def shorten(self, sk: BytesLike) -> bytes:
+        """h0 || h1 || sigma"""
+        return self._library.shorten(_bytes_of("the secret key", sk))
+
+    def expand(self, short_sk: BytesLike) -> bytes:
+        """A secret key that decapsulates like the one that was shortened."""
+        self._require_keygen()
+        return self._library.expand(_bytes_of("the short secret key", short_sk))
 
     def weight(self, a: BytesLike) -> int:
         """The number of ones."""
@@ -146,6 +156,10 @@ class LoadedKem(LoadedRing):
             reaching = self._kernels("compare", planes, least.to_bytes(4, "little"))
             total += model.unpack(reaching, self.r)
         return total
+
+    def _require_keygen(self) -> None:
+        if not self.scheme.keygen:
+            raise InputError(f"{self.scheme.name} leaves out key generation: set keygen to true")
 
 
 def _coins(given: BytesLike | None, length: int) -> bytes:

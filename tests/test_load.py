@@ -70,6 +70,13 @@ def test_the_kem(kem):
     assert kem.decaps(forged, SK) == model.decaps(SMALL, SK, forged)
 
 
+def test_short_keys(kem):
+    short = kem.shorten(SK)
+    assert short == model.shorten(SMALL, SK)
+    assert kem.expand(short) == model.expand(SMALL, short)
+    assert kem.decaps(CT, kem.expand(short)) == SS
+
+
 def test_fresh_coins_by_default(kem):
     assert kem.keypair() != kem.keypair()
     exchanges = dict(kem.encaps(PK) for _ in range(5))
@@ -118,6 +125,8 @@ def test_another_set_of_the_same_name_without_key_generation(kem):
         check_counters(each, random.Random(0))
     with pytest.raises(InputError, match="leaves out key generation"):
         other.keypair()
+    with pytest.raises(InputError, match="leaves out key generation"):
+        other.expand(bytes(scheme.short_secret_key_bytes))
     with pytest.raises(InputError, match="has no inversion: r = 128 is not prime"):
         other.invert(pk)
 
@@ -149,6 +158,10 @@ PADDED = PK[:-1] + bytes([PK[-1] | 1 << SMALL.r % 8])
         ("decaps", [SK, CT], r"swapped: call decaps\(ct, sk\)"),
         ("decaps", [CT[:-1], SK], "the ciphertext must be 160 bytes long"),
         ("decaps", [CT, PK], "the secret key must be"),
+        ("decaps", [CT, model.shorten(SMALL, SK)], r"expand\(\) it first"),
+        ("shorten", [PK], "the secret key must be"),
+        ("expand", [SK], "the short secret key must be 288 bytes long"),
+        ("expand", [bytes(288)], "must each have weight 15"),
         ("multiply", [PK, PK[:-1]], "b must be 128 bytes long, not 127"),
         ("multiply", [PADDED, PK], "a has padding bits set"),
         ("square", [np.zeros(SMALL.r, np.uint8)], "numpy.packbits"),
