@@ -1,14 +1,19 @@
 """Malformed keys and ciphertexts, unaligned buffers and failing randomness, under sanitizers."""
 
 import random
+from collections import Counter
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
 
 from bikegen import model
-from bikegen.output import write_files
+from bikegen.scheme import Profile
+from bikegen.targets import TARGETS
 from comparisons import as_words
-from support import MIXES, SMALL, TESTS, built_kernels, mix, run_tool, tree_of
+from fuzzing import ENVIRONMENT, Subject, cases, sanitized, with_fault
+from support import MIXES, SMALL, built_kernels, mix, run_tool, tree_of
 
 OK, FAILED = b"\0", b"\1"
 R, R_BYTES = SMALL.r, SMALL.ring.bytes
@@ -18,30 +23,15 @@ CT, SS = model.encaps(SMALL, PK, COINS[:32])
 
 
 @pytest.fixture(scope="module")
-def drivers(tmp_path_factory):
-    programs = {}
-
-    def compiled(target):
-        if target not in programs:
-            flags = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
-            program = tmp_path_factory.mktemp(target) / "driver"
-            # The shared library is not loaded: a sanitized one needs a sanitized program.
-            directory = program.parent
-            write_files(directory, tree_of(SMALL, target).files)
-            run_tool("make", "-C", directory, "libsmall.a", "CC=gcc", f"CFLAGS={flags}")
-            sources = [TESTS / "c" / "driver.c", directory / "libsmall.a"]
-            run_tool("gcc", *flags.split(), "-I", directory, "-o", program, *sources)
-            programs[target] = program
-        return programs[target]
-
-    return compiled
+def sources(tmp_path_factory):
+    """A tree, and a directory in which to build it once."""
+    return cache(lambda scheme, target: (tree_of(scheme, target), tmp_path_factory.mktemp(target)))
 
 
 @pytest.fixture
-def ask(drivers, target):
-    # The library allocates nothing, and the leak checker does not run in every container.
-    environment = {"ASAN_OPTIONS": "detect_leaks=0"}
-    return lambda *parts: run_tool(drivers(target), input=b"".join(parts), env=environment)
+def ask(sources, target):
+    driver = sanitized(*sources(SMALL, target), "driver")
+    return lambda *parts: run_tool(driver, input=b"".join(parts), env=ENVIRONMENT)
 
 
 def flipped(data, *bits):
@@ -117,3 +107,47 @@ def test_no_bytes_make_a_kernel_leave_its_buffers(target, number):
             for fill in (draw.randbytes, lambda size: b"\xff" * size):
                 inputs = {p.name: fill(p.size) for p in kernel.parameters}
                 assert library.kernel(kernel, **inputs)
+
+
+# --- Fuzzing
+
+
+@cache
+def short_run(scheme):
+    return list(cases(scheme, seed=0, count=300))
+
+
+def test_a_short_fuzzing_run(sources, target):
+    with Subject(*sources(SMALL, target)) as subject:
+        for case in short_run(SMALL):
+            subject.check(case)
+
+
+def test_a_short_fuzzing_run_of_round_3(sources):
+    scheme = replace(SMALL, profile=Profile.ROUND3)
+    with Subject(*sources(scheme, TARGETS["x86"].running.name)) as subject:
+        for case in short_run(scheme):
+            subject.check(case)
+
+
+def test_the_run_reaches_every_outcome():
+    kinds = Counter(case.kind for case in short_run(SMALL))
+    assert len(kinds) == 8
+    assert min(kinds.values()) >= 10, kinds
+
+
+@pytest.mark.parametrize(
+    ("file", "right", "wrong", "verdict"),
+    [
+        ("kem.c", "flaws = element_padding(ct)", "flaws = 0", "ciphertext rejected: the model"),
+        ("kem.c", "load64(sk + SK_SIGMA + i)", "load64(sk + SK_SIGMA + i + 1)", "a crash"),
+        ("kem.c", "memset(ss, 0, SS_BYTES);", "", "dirty memory"),
+    ],
+    ids=["a missing check", "an overread", "an unwritten output"],
+)
+def test_the_run_finds_a_planted_fault(sources, tmp_path, file, right, wrong, verdict):
+    tree, directory = sources(SMALL, TARGETS["x86"].running.name)
+    faulty = with_fault(sanitized(tree, directory, "any_call"), tmp_path, file, right, wrong)
+    with Subject(tree, faulty) as subject, pytest.raises(AssertionError, match=verdict):
+        for case in short_run(SMALL):
+            subject.check(case)
