@@ -18,6 +18,7 @@ from .design import Design, caveats, design_entry, load_design, require_library
 from .errors import InputError
 from .library import Library
 from .loaded import Kernels, LoadedKem, LoadedRing
+from .paths import target_for
 from .rendering import data_directory
 from .ring import Ring
 from .self_test import self_test
@@ -60,6 +61,7 @@ def load(
             "target, which changes no result, or have `kat` run it in the emulator"
         )
     require_library(design)
+    found = target_for(design, found)
     found.require_host()
     tunings = profile.tunings(design, found, None if tuning is None else Path(tuning))
     for caveat in caveats(design):

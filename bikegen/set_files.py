@@ -35,6 +35,8 @@ class SetFile:
         except UnicodeDecodeError as error:
             line = len(error.object[: error.start + 1].splitlines())
             raise self._error(line, _NOT_TEXT) from None
+        except (LookupError, UnicodeError):  # it declares a codec that is not for text
+            raise self._error(None, _NOT_TEXT) from None
         if "\0" in self.text:
             raise self._error(None, _NOT_TEXT)
         self._lines = self.text.split("\n")

@@ -83,6 +83,8 @@ def test_every_form_gives_the_clean_set(tmp_path, suffix, typed):
 def test_python_may_declare_its_encoding(tmp_path):
     text = f"# coding: latin-1\n{PYTHON}".encode("latin-1")
     assert load_scheme(written(tmp_path, "py", text)) == presets.bikel1
+    with pytest.raises(InputError, match="save the file as UTF-8"):
+        load_scheme(written(tmp_path, "py", text.replace(b"latin-1", b"hex")))
 
 
 def test_calls_forgive_the_same():
