@@ -13,10 +13,11 @@ from bikegen.output import write_files
 from support import TESTS, Fenced, run_tool
 
 SOURCES = TESTS / "c" / "foreign"
-TRIPLES = {
-    "mingw": "x86_64-w64-mingw32",
-    "msvc": "x86_64-pc-windows-msvc",  # as clang-cl has it: __GNUC__ is not defined
-    "macos": "x86_64-apple-macos11",
+SYSTEMS = {
+    "mingw": ["--target=x86_64-w64-mingw32"],
+    "clang_cl": ["--target=x86_64-pc-windows-msvc"],
+    "like_msvc": ["--target=x86_64-pc-windows-msvc", "-U__clang__"],
+    "macos": ["--target=x86_64-apple-macos11"],
 }
 WARNINGS = ("-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror")
 PRESERVED = ["rbx", "rbp", "rsi", "rdi", *(f"r{n}" for n in range(12, 16))]
@@ -40,7 +41,7 @@ class Linked:
 
 
 def _clang(system):
-    return ["clang", f"--target={TRIPLES[system]}", "-O2", "-fno-stack-protector", "-c"]
+    return ["clang", *SYSTEMS[system], "-O2", "-fno-stack-protector", "-c"]
 
 
 def compile_for(system, directory, pattern, without=("random",)):

@@ -72,7 +72,12 @@ def secrets_on_the_stack(library):
 @pytest.mark.parametrize(
     ("target", "system"),
     [
-        *(("avx2", "mingw"), ("avx2_vpclmul", "mingw"), ("avx512", "msvc"), ("portable", "msvc")),
+        *(
+            ("avx2", "mingw"),
+            ("avx2_vpclmul", "mingw"),
+            ("avx512", "clang_cl"),
+            ("portable", "like_msvc"),
+        ),
         *(("avx2", "macos"), ("avx512", "macos")),
     ],
 )
@@ -91,7 +96,7 @@ def test_a_ring_on_windows(load):
 def test_the_choice_of_a_path_compiles(tmp_path):
     """Its table of functions needs a real loader, so only Wine runs it."""
     write_files(tmp_path, small_tree("x86").files)
-    for system in foreign.TRIPLES:
+    for system in ("mingw", "clang_cl", "macos"):
         objects = foreign.compile_for(system, tmp_path, "src/*.c")
         assert {"coins.o", "cpu.o", "dispatch.o"} <= {path.name for path in objects}
 
