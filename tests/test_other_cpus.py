@@ -11,7 +11,7 @@ from bikegen import Ring, model
 from bikegen.presets import PRESETS, bikel1
 from support import TESTS, run_tool, sha256, tree_of
 from test_rings import check_ring
-from toolchains import CPUS, TCC, Driven, check_known_answers, require_slow
+from toolchains import CPUS, TCC, check_known_answers, driven, require_slow
 
 TOOLCHAINS = {**CPUS, "tcc": TCC}
 each_toolchain = pytest.mark.parametrize("toolchain", TOOLCHAINS.values(), ids=TOOLCHAINS)
@@ -28,26 +28,27 @@ def test_known_answers_rejections_and_a_wiped_stack(toolchain, scheme, tmp_path,
     slow, name = pytestconfig.getoption("slow"), scheme.name
     if scheme is not bikel1:
         require_slow(pytestconfig)
-    library = Driven(toolchain, portable_tree(scheme), tmp_path, "-O3" if slow else "-O1")
-    check_known_answers(library, in_full=slow)
+    with driven(toolchain, portable_tree(scheme), tmp_path, "-O3" if slow else "-O1") as library:
+        check_known_answers(library, in_full=slow)
 
+    archive = tmp_path / f"lib{name}.a"
     names = [f"-DKEYPAIR={name}_keypair_derand", f"-DENC={name}_enc_derand", f"-DDEC={name}_dec"]
-    residue = toolchain.program(tmp_path, TESTS / "c" / "residue.c", *names, library.archive)
+    residue = toolchain.program(tmp_path, TESTS / "c" / "residue.c", *names, archive)
     assert run_tool(*residue).split() == [b"0"] * 3
 
 
 @each_toolchain
 def test_a_ring(toolchain, tmp_path, pytestconfig):
     require_slow(pytestconfig)
-    library = Driven(toolchain, portable_tree(Ring(1019, name="ring")), tmp_path)
-    check_ring(library, random.Random(0))
+    with driven(toolchain, portable_tree(Ring(1019, name="ring")), tmp_path) as library:
+        check_ring(library, random.Random(0))
 
 
 @pytest.mark.parametrize("toolchain", CPUS.values(), ids=CPUS)
 def test_other_secrets_take_the_same_branches(toolchain, tmp_path, pytestconfig):
     """Where words have 32 bits, a compiler might branch to shift one of 64."""
     require_slow(pytestconfig)
-    qemu, driver = Driven(toolchain, portable_tree(bikel1), tmp_path).command
+    qemu, driver = toolchain.driver(portable_tree(bikel1), tmp_path)
 
     def blocks_executed(seed, ct_damage=0, pk_padding=0):
         coins = random.Random(seed).randbytes(64)

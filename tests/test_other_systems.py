@@ -23,7 +23,7 @@ from comparisons import Kernels, check_kem
 from random_programs import random_kernel
 from support import ROOT, SMALL, Emulated, Fenced, machine_of, run_tool, tree_of, tree_with
 from test_rings import check_ring
-from toolchains import MINGW, Driven, check_known_answers, require_slow
+from toolchains import MINGW, check_known_answers, driven, require_slow
 
 pytestmark = pytest.mark.skipif(bool(TARGETS["x86"].missing_features()), reason="needs x86-64")
 
@@ -169,7 +169,8 @@ def wine(pytestconfig, tmp_path_factory):
 
 @pytest.mark.parametrize("scheme", PRESETS.values(), ids=PRESETS)
 def test_known_answers_under_wine(wine, scheme, target, tmp_path):
-    check_known_answers(Driven(MINGW, tree_of(scheme, target), tmp_path), in_full=scheme is bikel1)
+    with driven(MINGW, tree_of(scheme, target), tmp_path) as library:
+        check_known_answers(library, in_full=True)
 
 
 def test_the_x86_dll_under_wine_with_the_system_s_randomness(wine, tmp_path):

@@ -1,5 +1,7 @@
 """Build a tree by its own Makefile with another toolchain, and run programs that link it."""
 
+import subprocess
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pytest
@@ -29,6 +31,13 @@ class Toolchain:
         run_tool(*self.cc.split(), *self.link_flags, "-I", directory, "-o", path, source, *further)
         return [*self.runner, path]
 
+    def driver(self, tree, directory, level="-O3"):
+        name = tree.design.name
+        self.make(tree, directory, f"lib{name}.a", level=level)
+        source = "ring_driver.c" if isinstance(tree.design, Ring) else "driver.c"
+        inputs = [TESTS / "c" / source, TESTS / "c" / "streams.c", directory / f"lib{name}.a"]
+        return self.program(directory, *inputs, f"-Dsmall_randombytes={name}_randombytes")
+
 
 def _linux(triple, qemu):
     return Toolchain(f"clang --target={triple}", f"{triple}-ar", (qemu,), ("-static",))
@@ -45,27 +54,29 @@ MINGW = Toolchain("x86_64-w64-mingw32-gcc", "x86_64-w64-mingw32-ar", ("wine",), 
 
 
 class Driven(Implementation):
-    """A static library behind c/driver.c or c/ring_driver.c, which runs once for each call."""
+    """A library behind the pipes of c/driver.c or c/ring_driver.c."""
 
-    def __init__(self, toolchain, tree, directory, level="-O3"):
-        super().__init__(tree.design)
-        name = tree.design.name
-        self.archive = directory / f"lib{name}.a"
-        toolchain.make(tree, directory, self.archive.name, level=level)
-        source = "ring_driver.c" if isinstance(tree.design, Ring) else "driver.c"
-        further = [f"-Dsmall_randombytes={name}_randombytes", self.archive]
-        if toolchain is MINGW:
-            further.append(TESTS / "c" / "foreign" / "binary_streams.c")
-        self.command = toolchain.program(directory, TESTS / "c" / source, *further)
+    def __init__(self, design, process):
+        super().__init__(design)
+        self.process = process
 
     def _invoke(self, name, outputs, inputs):
         unused_coins = bytes(32) if name == "enc_derand" else b""
-        answer = run_tool(*self.command, input=b"".join([name[0].encode(), *inputs, unused_coins]))
-        start = 1
+        self.process.stdin.write(b"".join([name[0].encode(), *inputs, unused_coins]))
+        self.process.stdin.flush()
+        status = self.process.stdout.read(1)
+        assert status, f"the driver ended in {name}"
         for output in outputs:
-            output[:], start = answer[start : start + len(output)], start + len(output)
-        assert start == len(answer)
-        return answer[0]
+            output[:] = self.process.stdout.read(len(output))
+        return status[0]
+
+
+@contextmanager
+def driven(toolchain, tree, directory, level="-O3"):
+    command = toolchain.driver(tree, directory, level)
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        yield Driven(tree.design, process)
+    assert process.returncode == 0
 
 
 def check_known_answers(library, in_full):
@@ -78,7 +89,7 @@ def check_known_answers(library, in_full):
     for record in records:
         assert library.decaps(record["sk"], record["ct"]) == record["ss"]
     sk, cases = rejection_vectors(scheme)
-    for case in cases if in_full else cases[:2]:
+    for case in cases:
         assert library.decaps(sk, bytes.fromhex(case["ct"])).hex() == case["ss"], case["name"]
 
 

@@ -1,4 +1,4 @@
-/* As driver.c, for a ring named `ring`. The request is m and two elements, or i and one. */
+/* As driver.c, for a ring named `ring`. A request is m and two elements, or i and one. */
 #include <stdio.h>
 
 #include "ring.h"
@@ -6,14 +6,16 @@
 int main(void)
 {
     static uint8_t elements[2 * RING_BYTES], result[RING_BYTES];
-    const int request = getchar();
-    if (fread(elements, RING_BYTES, 2, stdin) != (request == 'm' ? 2 : 1))
-        return 1;
-    if (request == 'm')
-        ring_mul(result, elements, elements + RING_BYTES);
-    else
-        ring_inv(result, elements);
-    putchar(0);
-    fwrite(result, 1, RING_BYTES, stdout);
+    for (int request; (request = getchar()) != EOF;) {
+        const size_t count = request == 'm' ? 2 : 1;
+        if (fread(elements, RING_BYTES, count, stdin) != count)
+            return 1;
+        if (request == 'm')
+            ring_mul(result, elements, elements + RING_BYTES);
+        else
+            ring_inv(result, elements);
+        putchar(0);
+        fwrite(result, 1, RING_BYTES, stdout);
+    }
     return 0;
 }
