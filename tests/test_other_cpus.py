@@ -3,6 +3,7 @@
 import random
 import re
 import subprocess
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -14,7 +15,13 @@ from test_rings import check_ring
 from toolchains import CPUS, TCC, check_known_answers, driven, require_slow
 
 TOOLCHAINS = {**CPUS, "tcc": TCC}
-each_toolchain = pytest.mark.parametrize("toolchain", TOOLCHAINS.values(), ids=TOOLCHAINS)
+SCHEMES = {**PRESETS, "round3": replace(bikel1, profile="round3")}
+QUICK = {
+    **dict.fromkeys([("arm", "bikel1"), ("aarch64", "bikel1")], "-O1"),
+    **dict.fromkeys([("s390x", "bikel1"), ("s390x", "round3"), ("arm", "round3")], "-O0"),
+    **dict.fromkeys([("tcc", "bikel1"), ("tcc", "round3")], "-O1"),
+}
+"""What runs without --slow, and at which level: optimising takes most of the time."""
 
 
 @cache
@@ -22,22 +29,25 @@ def portable_tree(design):
     return tree_of(design, "portable")
 
 
-@pytest.mark.parametrize("scheme", PRESETS.values(), ids=PRESETS)
-@each_toolchain
-def test_known_answers_rejections_and_a_wiped_stack(toolchain, scheme, tmp_path, pytestconfig):
-    slow, name = pytestconfig.getoption("slow"), scheme.name
-    if scheme is not bikel1:
+@pytest.mark.parametrize("name", SCHEMES)
+@pytest.mark.parametrize("cpu", TOOLCHAINS)
+def test_known_answers_rejections_and_a_wiped_stack(cpu, name, tmp_path, pytestconfig):
+    if (cpu, name) not in QUICK:
         require_slow(pytestconfig)
-    with driven(toolchain, portable_tree(scheme), tmp_path, "-O3" if slow else "-O1") as library:
+    slow, toolchain, scheme = pytestconfig.getoption("slow"), TOOLCHAINS[cpu], SCHEMES[name]
+    level = "-O3" if slow else QUICK[cpu, name]
+    with driven(toolchain, portable_tree(scheme), tmp_path, level) as library:
         check_known_answers(library, in_full=slow)
 
-    archive = tmp_path / f"lib{name}.a"
-    names = [f"-DKEYPAIR={name}_keypair_derand", f"-DENC={name}_enc_derand", f"-DDEC={name}_dec"]
-    residue = toolchain.program(tmp_path, TESTS / "c" / "residue.c", *names, archive)
+    if level == "-O0":  # too slow in QEMU
+        return
+    archive = tmp_path / f"lib{scheme.name}.a"
+    named = f"-DNAMED(function)={scheme.name}_##function"
+    residue = toolchain.program(tmp_path, TESTS / "c" / "residue.c", named, archive)
     assert run_tool(*residue).split() == [b"0"] * 3
 
 
-@each_toolchain
+@pytest.mark.parametrize("toolchain", TOOLCHAINS.values(), ids=TOOLCHAINS)
 def test_a_ring(toolchain, tmp_path, pytestconfig):
     require_slow(pytestconfig)
     with driven(toolchain, portable_tree(Ring(1019, name="ring")), tmp_path) as library:

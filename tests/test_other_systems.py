@@ -5,6 +5,7 @@ import os
 import random
 import re
 import subprocess
+from dataclasses import replace
 from functools import cache, reduce
 from operator import xor
 from unittest import mock
@@ -28,6 +29,8 @@ from toolchains import MINGW, check_known_answers, driven, require_slow
 pytestmark = pytest.mark.skipif(bool(TARGETS["x86"].missing_features()), reason="needs x86-64")
 
 ASSEMBLY = "src/kernels/*.S"
+QUICK = [("avx2", "mingw"), ("avx512", "clang_cl"), ("portable", "like_msvc")]
+QUICK += [("avx2_vpclmul", "macos"), ("avx512", "macos")]
 
 
 @pytest.fixture(scope="module")
@@ -47,8 +50,8 @@ def load(caller, tmp_path):
 
 
 @cache
-def small_tree(target):
-    return tree_of(SMALL, target)
+def small_tree(target, profile="round4"):
+    return tree_of(replace(SMALL, profile=profile), target)
 
 
 def secrets_on_the_stack(library):
@@ -69,21 +72,14 @@ def secrets_on_the_stack(library):
     return [sum(x != y for x, y in zip(*pair, strict=True)) for pair in stacks.values()]
 
 
-@pytest.mark.parametrize(
-    ("target", "system"),
-    [
-        *(
-            ("avx2", "mingw"),
-            ("avx2_vpclmul", "mingw"),
-            ("avx512", "clang_cl"),
-            ("portable", "like_msvc"),
-        ),
-        *(("avx2", "macos"), ("avx512", "macos")),
-    ],
-)
-def test_every_kernel_and_the_whole_kem(load, target, system):
-    library = load(small_tree(target), system)
-    Kernels(library.tree, library.kernel, random.Random(0)).check_all()
+@pytest.mark.parametrize("profile", ["round4", "round3"])
+@pytest.mark.parametrize("system", foreign.SYSTEMS)
+def test_every_kernel_and_the_whole_kem(load, any_target, system, profile, pytestconfig):
+    if (any_target, system) not in QUICK or profile == "round3":
+        require_slow(pytestconfig)
+    library = load(small_tree(any_target, profile), system)
+    if profile == "round4":
+        Kernels(library.tree, library.kernel, random.Random(0)).check_all()
     check_kem(library, random.Random(0))
     if system != "macos":
         assert secrets_on_the_stack(library) == [0, 0, 0]

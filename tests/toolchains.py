@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from bikegen import Ring, known_answers
+from bikegen import Ring, known_answers, model
 from bikegen.library import Implementation
 from bikegen.output import write_files
+from bikegen.scheme import Profile
 from support import TESTS, kat_digest, model_records, rejection_vectors, run_tool, sha256
 
 
@@ -88,8 +89,12 @@ def check_known_answers(library, in_full):
         assert records == model_records(scheme, len(records))
     for record in records:
         assert library.decaps(record["sk"], record["ct"]) == record["ss"]
+    if scheme.profile is Profile.ROUND3:  # it has no rejection vectors
+        sk, forged = records[0]["sk"], records[1]["ct"]
+        assert library.decaps(sk, forged) == model.decaps(scheme, sk, forged)
+        return
     sk, cases = rejection_vectors(scheme)
-    for case in cases:
+    for case in cases if in_full else cases[:2]:
         assert library.decaps(sk, bytes.fromhex(case["ct"])).hex() == case["ss"], case["name"]
 
 

@@ -1,4 +1,5 @@
-/* For each operation, print how many bytes of its dead stack differ between two secrets. */
+/* For each operation, print how many bytes of its dead stack differ between two secrets.
+ * NAMED(function) must give the library's name for a function. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +19,8 @@ static uint8_t after_first[OPERATIONS][STACK_BYTES];
 int main(void)
 {
     uint8_t *stack = malloc(STACK_BYTES);
-    operation *operations[OPERATIONS] = {(operation *)KEYPAIR, (operation *)ENC, (operation *)DEC};
+    operation *operations[OPERATIONS] = {(operation *)NAMED(keypair_derand),
+                                         (operation *)NAMED(enc_derand), (operation *)NAMED(dec)};
     void *buffers[OPERATIONS][4] = {{pk, sk, coins}, {ct, ss, pk, coins}, {ss, ct, sk}};
     for (int secret = 0; secret < 2; secret++) {
         memset(coins, secret, sizeof coins);

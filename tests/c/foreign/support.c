@@ -20,4 +20,10 @@ void __bzero(void *to, size_t length)
 {
     memset(to, 0, length);
 }
+
+void memset_pattern16(char *to, const char *pattern, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        to[i] = pattern[i % 16];
+}
 #endif
