@@ -15,7 +15,7 @@ from .paths import emit_unit
 from .stopwatch import Stopwatch, calls_of_unit
 from .tree import Tree
 
-_VECTOR_UNITS = ("logic", "shift", "shuffle", "clmul")
+_VECTOR_UNITS = ("logic", "shift", "shuffle", "clmul", "aes")
 """They share the ports that take logic."""
 _CHAINS, _UNROLL, _TRIPS = 10, 6, 200
 """Enough independent chains to hide any unit's latency."""
@@ -82,6 +82,8 @@ def _probe(machine: Machine, unit: str, bits: int) -> Kernel:
                 return b.shuffle((value, other), unpack)
             case "clmul":
                 return b.apply(Opcode.CLMUL, value, other, immediates=(0, 0))
+            case "aes":
+                return b.apply(Opcode.AES_ROUND, value, other)
         return value ^ other
 
     for _ in b.loop(_TRIPS * _UNROLL, unroll=_UNROLL, carry=[chains] * (unit != "store")):

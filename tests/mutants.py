@@ -12,6 +12,7 @@ import re
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import cache
 from unittest import mock
 
 from audit_support import edited, workshop_of
@@ -109,6 +110,12 @@ class Mutant:
         return "\n".join([*lines[: self.number], self.new, *lines[self.number + 1 :]])
 
 
+@cache
+def _end_of_macros(source):
+    """What comes before is assembled only for Windows."""
+    return source.count(b"\n", 0, max(0, source.find(b".endm")))
+
+
 def mutants(subject, draw):
     """Every instruction is as likely as any other, and so is every kind of change."""
     instructions = [
@@ -116,7 +123,7 @@ def mutants(subject, draw):
         for source in subject.sources
         if source.endswith(".S")
         for number, line in enumerate(subject.files[source].decode().split("\n"))
-        if re.match(r"\s+[a-z]", line)
+        if re.match(r"\s+[a-z]", line) and number > _end_of_macros(subject.files[source])
     ]
     seen = set()
     while True:

@@ -139,14 +139,19 @@ def test_traces_and_valgrind_see_a_leak(target, plant):
     ("source", "wipe"),
     [
         ("src/kem.c", "wipe(work, sizeof *work);"),
-        ("src/kem.c", "wipe_spills();"),
+        ("src/kem.c", "wipe(frames, sizeof frames);"),
         ("src/coins.c", "wipe(coins, COIN_BYTES);"),
     ],
 )
 @pytest.mark.parametrize("target", ["avx2", "m4"])
 def test_a_missing_wipe_is_found(target, source, wipe):
     workshop = needs(target)
-    with edited(workshop, source, replacing(wipe, "")), runner_for(workshop) as run:
+    header = (workshop.directory / "src/workspace.h").read_text()
+
+    def without(text):
+        return text.replace('#include "workspace.h"', header).replace(wipe, "")
+
+    with edited(workshop, source, without), runner_for(workshop) as run:
         assert list(failures(operations.check_wiping(calls_of(workshop), run))) == ["wiping/stack"]
 
 

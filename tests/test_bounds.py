@@ -36,6 +36,13 @@ def test_the_busiest_unit_decides_and_vector_units_share_their_ports():
     assert busiest({("shift", 256): 10, ("load", 256): 6, ("load", 64): 9}, rates) == (21, "load")
 
 
+@pytest.mark.skipif(bool(TARGETS["avx2"].missing_features()), reason="needs AVX2")
+def test_aes_has_a_bound(run, monkeypatch):
+    monkeypatch.setenv("CFLAGS", "-O0")
+    options = ["--profile=round3", "--target=avx2", "--rounds=2", "--json"]
+    assert json.loads(run("bench", *SMALL_FLAGS, *options)[1])["kernels"]["aes_ctr"]["bound_ns"] > 0
+
+
 def test_bench_bounds_and_draws_the_kernels(run, target, tmp_path, monkeypatch):
     monkeypatch.setenv("CFLAGS", "-O1")
     plot = tmp_path / "plot.svg"
