@@ -95,6 +95,7 @@ def _add_common_options(parser: argparse.ArgumentParser) -> None:
         "spec", nargs="?", metavar="SPEC", help=f"{', '.join(PRESETS)}, or a .py or .toml file"
     )
     scheme.add_argument("--name", help="prefix of every symbol and file")
+    scheme.add_argument("--description", metavar="TEXT", help="for the header and the manifest")
     scheme.add_argument("--r", help="block length")
     scheme.add_argument("--w", help="row weight")
     scheme.add_argument("--t", help="error weight")
