@@ -91,7 +91,9 @@ def compiled(tree: Tree, expose_internals: bool = False) -> Iterator[Path]:
         flags = ["CPPFLAGS=-DBIKEGEN_EXPOSE_INTERNALS"] if expose_internals else []
         if cross:
             flags += [f"{v}={shlex.quote(cross_tool(t))}" for v, t in (("CC", "gcc"), ("AR", "ar"))]
-        run(["make", f"-j{os.cpu_count() or 1}", *flags], directory, cross)
+        else:
+            flags.append(f"SHARED=lib{tree.name}.so")  # whatever the system calls such a file
+        run(["make", f"-j{os.cpu_count() or 1}", *flags, *tree.libraries], directory, cross)
         yield directory
 
 

@@ -2,19 +2,20 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
 from .api import coin_functions, path_functions
 from .choices import Tuning, tuning_to_json
-from .design import Design, caveats, design_entry, inverts, scheme_of
+from .design import Design, caveats, design_entry, inverts, scheme_of, sizes_in_words
 from .emit_x86.cpuid import required_bits
 from .ir import Kernel
-from .paths import Path, compile_path
+from .paths import Path, compile_path, target_for
 from .rendering import Renderer
-from .scheme import Scheme
+from .scheme import Profile, Scheme
 from .targets import CORTEX_M4F, Target
 from .tuning import profile
 from .version import __version__
@@ -22,6 +23,10 @@ from .workspace import workspace_bytes
 
 MANIFEST = "manifest.json"
 MANIFEST_FORMAT = 1
+STANDALONE = "standalone"
+"""The layout of a tree that needs nothing else. `folders` has the others."""
+FIPS202_OPTION = "options/hash_fips202.c"
+_PACKAGING = ("install.sh", "package.pc", "config.cmake", "config-version.cmake")
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,10 @@ class Tree:
         return scheme_of(self.design)
 
     @property
+    def libraries(self) -> tuple[str, ...]:
+        return tuple(f"lib{self.name}.{suffix}" for suffix in self.target.library_suffixes)
+
+    @property
     def running(self) -> Path:
         """The path that the library takes on this machine."""
         return next(path for path in self.paths if path.target == self.target.running)
@@ -57,6 +66,7 @@ def compile_tree(
     tunings: Mapping[str, Tuning] | None = None,
 ) -> Tree:
     """`tunings` go by the name of the path. By default they are the shipped ones."""
+    target = target_for(design, target)
     nested, render = bool(target.paths), Renderer(design, target)
     tunings = profile.tunings(design, target) if tunings is None else tunings
     paths = tuple(
@@ -65,53 +75,69 @@ def compile_tree(
     )
     features = sorted(paths[-1].features)
     files = {name: text for path in paths for name, text in path.files.items()}
+    functions = coin_functions(design) + path_functions(design)
+    workspace = max(workspace_bytes(design, path.kernels.values()) for path in paths)
     files[f"{design.name}.h"] = render(
         "library.h",
         features=features,
         caveats=caveats(design),
         inverts=inverts(design),
-        functions=coin_functions(design) + path_functions(design),
-        workspace_bytes=max(workspace_bytes(design, path.kernels.values()) for path in paths),
+        functions=functions,
+        workspace_bytes=workspace,
     )
     if isinstance(design, Scheme):
-        files |= _around_the_kem(render, target)
+        files |= _around_the_kem(render, design, target)
+    contents: dict[str, Any]
     if nested:
         files |= _dispatcher(render, design, paths)
         contents = {"paths": {path.target.name: _nested_contents(path) for path in paths}}
     else:
         contents = _contents(paths[0])
-    names = [PurePosixPath(name) for name in sorted(files)]
-    files["Makefile"] = render(
-        "Makefile",
-        cortex_m4f=CORTEX_M4F,
-        headers=[name for name in names if name.suffix == ".h"],
-        objects=[name.with_suffix(".o") for name in names if _is_compiled(name)],
+    interface = [sizes_in_words(design), workspace, nested, *(f.name for f in functions)]
+    soversion = zlib.crc32(json.dumps(interface).encode()) % 10**6
+    files |= _build_files(render, files, soversion)
+    contents = {"cpu_features": features, **contents}
+    files[MANIFEST] = manifest_text(
+        design, target, strategies, tunings, STANDALONE, contents, files
     )
+    return Tree(design, target, strategies, paths, files)
+
+
+def manifest_text(
+    design: Design,
+    target: Target,
+    strategies: Mapping[str, str],
+    tunings: Mapping[str, Tuning],
+    layout: str,
+    contents: Mapping[str, Any],
+    files: Mapping[str, str],
+) -> str:
     manifest = {
         "format": MANIFEST_FORMAT,
         "bikegen": __version__,
         **design_entry(design),
         **target.settings(),
-        "cpu_features": features,
+        "layout": layout,
         "strategies": strategies,
         "tuning": {name: tuning_to_json(tuning) for name, tuning in tunings.items()},
         **contents,
         "files": {name: digest(files[name].encode()) for name in sorted(files)},
     }
-    files[MANIFEST] = json.dumps(manifest, indent=2) + "\n"
-    return Tree(design, target, strategies, paths, files)
+    return json.dumps(manifest, indent=2) + "\n"
 
 
 def digest(contents: bytes) -> str:
     return hashlib.sha256(contents).hexdigest()
 
 
-def _around_the_kem(render: Renderer, target: Target) -> dict[str, str]:
+def _around_the_kem(render: Renderer, scheme: Scheme, target: Target) -> dict[str, str]:
     """`options` is not built by default."""
     files = {"api.h": render("api.h"), "src/coins.c": render.runtime("coins.c")}
-    if target.is_bare_metal:
-        return files | {"options/hash_fips202.c": render.runtime("options/hash_fips202.c")}
-    return files | {"src/random.c": render.runtime("random.c")}
+    if not target.is_bare_metal:
+        files["src/random.c"] = render.runtime("random.c")
+    elif scheme.profile is Profile.ROUND4:
+        files[FIPS202_OPTION] = render.runtime(FIPS202_OPTION)
+    return files
 
 
 def _dispatcher(render: Renderer, design: Design, paths: Sequence[Path]) -> dict[str, str]:
@@ -125,8 +151,21 @@ def _dispatcher(render: Renderer, design: Design, paths: Sequence[Path]) -> dict
     return {f"src/{name}": text for name, text in files.items()}
 
 
-def _is_compiled(path: PurePosixPath) -> bool:
-    return path.parts[0] == "src" and path.suffix != ".h"
+def _build_files(render: Renderer, names: Collection[str], soversion: int) -> dict[str, str]:
+    paths = [PurePosixPath(name) for name in sorted(names)]
+    sources = [path for path in paths if path.parts[0] == "src" and path.suffix != ".h"]
+    return {
+        "Makefile": render(
+            "Makefile",
+            cortex_m4f=CORTEX_M4F,
+            soversion=soversion,
+            takes_fips202=FIPS202_OPTION in names,
+            headers=[path for path in paths if path.suffix == ".h"],
+            objects=[path.with_suffix(".o") for path in sources],
+        ),
+        "CMakeLists.txt": render("CMakeLists.txt", sources=sources),
+        **{f"packaging/{name}": render(f"packaging/{name}") for name in _PACKAGING},
+    }
 
 
 def _contents(path: Path) -> dict[str, Any]:
