@@ -1,12 +1,14 @@
 """What each command does, as a Python call. Progress and warnings go to the `bikegen` logger.
 
-All take a Scheme or whatever `load_scheme` takes, and all but `kat` take a Ring. `target` defaults
-to the fastest that this machine runs, `strategies` maps kernels to strategy names, `tuning` is the
-path of a profile that `tune` wrote, and `float_abi` is for the m4 target.
+All take a Scheme, whatever `load_scheme` takes, or a tree or its manifest; all but `kat` take a
+Ring. `target` defaults to the fastest that this machine runs, `strategies` maps kernels to strategy
+names, `tuning` is the path of a profile that `tune` wrote, and `float_abi` is for the m4 target.
+A manifest has its own defaults for these.
 """
 
 import logging
 import os
+import shlex
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
@@ -14,13 +16,11 @@ from typing import Any
 
 from . import bench_plot, benchmark, known_answers, lengths, toolchain
 from .audit import Options, load_audit, tree_directory
-from .choices import Tuning
 from .design import (
     Design,
     caveats,
     design_entry,
     encoded_sizes,
-    load_design,
     require_library,
     scheme_of,
 )
@@ -29,17 +29,17 @@ from .library import Implementation, Library
 from .output import Destination
 from .plans import make_plans
 from .plot import Plot
+from .recipe import Recipe, choose_recipe, read_recipe
 from .ring import Ring, checked_range
 from .scheme import Scheme
 from .security import attack_bits
 from .self_test import TRIALS, self_test
 from .spec import Spec
 from .strategies import resolve
-from .targets import Target, find_target
+from .targets import Target
 from .threshold import derive_threshold
-from .tree import Tree, compile_tree
+from .tree import MANIFEST, STANDALONE, Tree
 from .tuning import command as tuner
-from .tuning import profile
 
 log = logging.getLogger("bikegen")
 
@@ -59,11 +59,14 @@ def generate(
     strategies: Strategies = None,
     tuning: PathLike | None = None,
     float_abi: str | None = None,
+    layout: str | None = None,
 ) -> Path:
-    """Write a source tree that make and a C compiler can build. Returns its directory."""
-    Destination(
-        Path(out), _compile(spec, find_target(target, float_abi), strategies, tuning, to_run=False)
-    ).publish()
+    """Write a source tree that make and a C compiler can build. Returns its directory.
+
+    With the `layout` pqclean or pqm4, it is a folder for that project's crypto_kem.
+    """
+    recipe = choose_recipe(spec, target, strategies, tuning, float_abi, layout)
+    Destination(Path(out), _compile(recipe, to_run=False)).publish()
     log.info("wrote %s", out)
     return Path(out)
 
@@ -78,8 +81,10 @@ def build(
     float_abi: str | None = None,
 ) -> Path:
     """Generate, compile and compare with the model; only then write to `out`, and return it."""
-    tree = _compile(spec, find_target(target, float_abi), strategies, tuning)
-    names = tuple(f"lib{tree.name}.{suffix}" for suffix in tree.target.library_suffixes)
+    recipe = choose_recipe(spec, target, strategies, tuning, float_abi)
+    _require_standalone(recipe, spec, "build")
+    tree = _compile(recipe)
+    names = tree.libraries
     destination = Destination(Path(out), tree, names)
     with toolchain.compiled(tree) as directory:
         log.info("comparing with the model")
@@ -101,10 +106,10 @@ def kat(
 ) -> str:
     """The text of NIST's .rsp file, computed by the emitted library."""
     require_integer("count", count, 1, 10_000)
-    spec = scheme_of(load_design(spec))
-    if not spec.keygen:
+    recipe = choose_recipe(spec, target, strategies, tuning, float_abi, STANDALONE)
+    if not scheme_of(recipe.design).keygen:
         raise InputError("known answers begin with key generation, which this set leaves out")
-    tree = _compile(spec, find_target(target, float_abi), strategies, tuning)
+    tree = _compile(recipe)
     with toolchain.compiled(tree) as directory:
         library = _load(tree, directory)
         log.info("computing %d records", count)
@@ -118,7 +123,7 @@ def bench(
     spec: Spec | Ring,
     *,
     against: PathLike | None = None,
-    rounds: int = DEFAULT_ROUNDS,
+    rounds: int | None = None,
     plot: PathLike | None = None,
     target: str | None = None,
     strategies: Strategies = None,
@@ -127,25 +132,29 @@ def bench(
 ) -> dict[str, Any]:
     """Time the operations and kernels, beside the shared library `against` if one is given.
 
-    For m4, `against` is a linked ELF file, and cycles are modelled: `rounds` changes nothing.
+    For m4, `against` is a linked ELF file, and cycles are modelled, in no `rounds`.
     `plot` names an .svg or .png file to draw the report in.
     """
-    require_integer("rounds", rounds, 1, 1_000_000)
-    found, picture = find_target(target, float_abi), None if plot is None else Plot(Path(plot))
+    recipe = choose_recipe(spec, target, strategies, tuning, float_abi, STANDALONE)
+    found, picture = recipe.target, None if plot is None else Plot(Path(plot))
+    if rounds is not None:
+        require_integer("rounds", rounds, 1, 1_000_000)
     if found.is_bare_metal:
         from . import emulator
 
-        if against is not None and isinstance(spec, Ring):
+        if rounds is not None:
+            raise InputError("modelled cycles are the same in every round: leave out --rounds")
+        if against is not None and isinstance(recipe.design, Ring):
             raise InputError("a ring has peers only on this machine's targets: leave out --against")
         rival = None if against is None else emulator.Peer.read(Path(against))
-        tree = _compile(spec, found, strategies, tuning)
+        tree = _compile(recipe)
         with toolchain.compiled(tree) as directory:
             figures = emulator.measure(tree, emulator.link_library(tree, directory), rival)
     else:
         peer = None if against is None else benchmark.find_peer(Path(against))
-        tree = _compile(spec, found, strategies, tuning)
+        tree = _compile(recipe)
         with toolchain.compiled(tree, expose_internals=True) as directory:
-            figures = benchmark.measure(tree, directory, peer, rounds)
+            figures = benchmark.measure(tree, directory, peer, rounds or DEFAULT_ROUNDS)
     report = _report(tree.design, found, tree.strategies) | figures
     if picture:
         bench_plot.draw(picture, report, Path(against or "").stem)
@@ -169,10 +178,9 @@ def params(
         if not isinstance(search, tuple | list) or len(search) != 2:
             raise InputError(f"search is a pair such as (11000, 13000), not {search!r}")
         checked_range(*search, "the search")
-    design, found = load_design(spec), find_target(target, float_abi)
-    chosen = _strategies(design, strategies)
-    report = _report(design, found, chosen)
-    path, tunings = found.running, _tunings(design, found, tuning)
+    recipe = choose_recipe(spec, target, strategies, tuning, float_abi, STANDALONE)
+    design, path, chosen = recipe.design, recipe.target.running, recipe.strategies
+    report, tunings = _report(design, recipe.target, chosen), recipe.tunings
     report["plans"] = make_plans(design, path.machine, chosen, tunings.get(path.name)).summary()
     if isinstance(design, Scheme):
         if design.keygen and (problem := design.ring.why_no_inversion()):
@@ -204,13 +212,14 @@ def audit(
     examine = load_audit()
     options = Options(strict, timing, *(None if p is None else Path(p) for p in (html, export)))
     if (directory := tree_directory(spec)) is None:
-        found = find_target(target, float_abi)
-        return examine(_compile(spec, found, strategies, tuning, to_run=False), options)
+        recipe = choose_recipe(spec, target, strategies, tuning, float_abi)
+        return examine(_compile(recipe, to_run=False), options)
     if target or strategies or tuning or float_abi:
         raise InputError(
             f"{directory} is audited as it lies, and its manifest names the target and the "
             "strategies: leave those options out"
         )
+    _require_standalone(read_recipe(directory / MANIFEST), directory, "audit")
     return examine(directory, options)
 
 
@@ -221,34 +230,24 @@ def tune(
     profile `out`. What that holds for other targets stays.
     """
     require_integer("seconds", seconds, 1, 86_400)
-    design, found = load_design(spec), find_target(target)
+    recipe = choose_recipe(spec, target, layout=STANDALONE)
+    design, found = recipe.design, recipe.target
     return _report(design, found, resolve(None)) | tuner.tune(design, found, Path(out), seconds)
 
 
-def _strategies(design: Design, strategies: Strategies) -> dict[str, str]:
-    chosen = resolve(strategies)
-    for kernel in ("rotate", "sparse") if isinstance(design, Ring) else ():
-        if chosen[kernel] != "search":
-            raise InputError(f"a ring alone has no kernel {kernel}: leave out its strategy")
-    return chosen
+def _require_standalone(recipe: Recipe, spec: object, command: str) -> None:
+    if recipe.layout != STANDALONE:
+        raise InputError(
+            f"{spec} has the layout {recipe.layout}, which compiles only within that project. For "
+            f"the same code on its own, run `bikegen generate {shlex.quote(str(spec))} --layout "
+            f"{STANDALONE} --out TREE`, and then `bikegen {command} TREE`"
+        )
 
 
-def _tunings(design: Design, target: Target, tuning: PathLike | None) -> dict[str, Tuning]:
-    return profile.tunings(design, target, None if tuning is None else Path(tuning))
-
-
-def _compile(
-    spec: Spec | Ring,
-    target: Target,
-    strategies: Strategies,
-    tuning: PathLike | None,
-    to_run: bool = True,
-) -> Tree:
+def _compile(recipe: Recipe, to_run: bool = True) -> Tree:
     """Everything that can be refused is refused before the work starts."""
-    design = load_design(spec)
-    chosen = _strategies(design, strategies)
+    design, target = recipe.design, recipe.target
     require_library(design)
-    tunings = _tunings(design, target, tuning)
     if to_run:
         target.require_host()
         toolchain.require_tools(target)
@@ -256,7 +255,7 @@ def _compile(
             import_module(".emulator", __package__)  # it says what is missing
     for caveat in caveats(design):
         log.warning(caveat)
-    return compile_tree(design, target, chosen, tunings)
+    return recipe.compile()
 
 
 def _load(tree: Tree, directory: Path) -> Implementation:

@@ -1,0 +1,222 @@
+"""All that decides the bytes of a tree: chosen by options, or read back from a manifest."""
+
+import json
+import logging
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from . import presets
+from .choices import Tuning, tuning_from_json
+from .design import Design, design_in, kernels_of, load_design, require_library
+from .errors import InputError
+from .folders import FOLDER_TARGETS, compile_folder, require_folder
+from .paths import target_for
+from .ring import Ring
+from .spec import Spec
+from .strategies import resolve
+from .targets import TARGETS, Target, find_target
+from .tree import MANIFEST, MANIFEST_FORMAT, STANDALONE, Tree, compile_tree, digest
+from .tuning import profile
+from .version import __version__
+
+log = logging.getLogger("bikegen")
+
+Parsed = TypeVar("Parsed")
+
+LAYOUTS = (STANDALONE, *FOLDER_TARGETS)
+REMEDY = "restore it, or write the tree again with `bikegen generate`"
+
+
+@dataclass(frozen=True)
+class Original:
+    """The tree that a manifest came with."""
+
+    manifest: Path
+    version: str
+    hashes: Mapping[str, str]
+
+    def warn_of_differences(self, tree: Tree) -> None:
+        """Every banner states the version, so that alone is not counted."""
+        hashes = {
+            name: digest(text.replace(__version__, self.version).encode())
+            for name, text in tree.files.items()
+            if name != MANIFEST
+        }
+        names = sorted(hashes.keys() | self.hashes.keys())
+        differing = ", ".join(name for name in names if hashes.get(name) != self.hashes.get(name))
+        if self.version != __version__:
+            log.warning(
+                "bikegen %s wrote %s, and this is %s. Apart from that number, %s",
+                *(self.version, self.manifest, __version__),
+                f"these files differ: {differing}" if differing else "the files are the same",
+            )
+        elif differing:
+            log.warning("these files differ from those in %s: %s", self.manifest, differing)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    design: Design
+    target: Target
+    strategies: Mapping[str, str]
+    tunings: Mapping[str, Tuning]
+    """By the name of the path."""
+    layout: str
+    original: Original | None = field(default=None, compare=False)
+
+    @classmethod
+    def described(cls, manifest: Mapping[str, Any]) -> Self:
+        design = design_in(manifest)
+        require_library(design)
+        return cls(
+            design,
+            target_for(design, find_target(manifest["target"] or "", manifest.get("float_abi"))),
+            resolve(manifest["strategies"]),
+            {name: tuning_from_json(data) for name, data in manifest.get("tuning", {}).items()},
+            _checked_layout(manifest.get("layout", STANDALONE)),
+        )
+
+    def compile(self) -> Tree:
+        ingredients = self.design, self.target, self.strategies, self.tunings
+        if self.layout == STANDALONE:
+            tree = compile_tree(*ingredients)
+        else:
+            tree = compile_folder(*ingredients, self.layout)
+        if self.original:
+            self.original.warn_of_differences(tree)
+        return tree
+
+
+def choose_recipe(
+    spec: Spec | Ring,
+    target: str | None = None,
+    strategies: Mapping[str, str] | None = None,
+    tuning: str | os.PathLike[str] | None = None,
+    float_abi: str | None = None,
+    layout: str | None = None,
+) -> Recipe:
+    """If `spec` is a manifest, it supplies the options that are not given."""
+    layout = None if layout is None else _checked_layout(layout)
+    manifest = manifest_path(spec)
+    base = read_recipe(manifest) if manifest else _default_recipe(load_design(spec), layout)
+    name = base.target.name if target is None else target
+    if float_abi is None and find_target(name).name == base.target.name:
+        float_abi = base.target.float_abi
+    found = target_for(base.design, find_target(name, float_abi))
+    recipe = Recipe(
+        base.design,
+        found,
+        _checked_strategies(base.design, {**base.strategies, **(strategies or {})}),
+        _kept_tunings(base, found) if tuning is None else _read_tunings(base, found, Path(tuning)),
+        layout or base.layout,
+    )
+    if recipe.layout != STANDALONE:
+        require_folder(recipe.design, recipe.target, recipe.layout)
+    return base if recipe == base else recipe
+
+
+def manifest_path(spec: object) -> Path | None:
+    """If `spec` names a tree or its manifest. A preset's name stands for the preset."""
+    if not isinstance(spec, str | os.PathLike) or spec == "" or presets.find(os.fspath(spec)):
+        return None
+    path = Path(spec)
+    if path.suffix.lower() in (".py", ".toml") and not (path / MANIFEST).exists():
+        return None
+    if path.is_dir():
+        return path / MANIFEST
+    return path if path.suffix.lower() == ".json" else None
+
+
+def read_recipe(path: Path) -> Recipe:
+    def parse(manifest: Mapping[str, Any]) -> Recipe:
+        version, hashes = manifest["bikegen"], dict(manifest["files"].items())
+        if not "".join([version, *hashes]).isprintable():
+            raise InputError("its version or a file's name has a control character")
+        return replace(Recipe.described(manifest), original=Original(path, version, hashes))
+
+    return parse_manifest(path, read_manifest(path), parse)
+
+
+def read_manifest(path: Path) -> bytes:
+    if path.parent.is_dir() and path.name == MANIFEST and not path.exists():
+        raise InputError(
+            f"{path.parent} has no {MANIFEST}: name a directory that `bikegen generate` or "
+            "`bikegen build` wrote"
+        )
+    return read_tree_file(path)
+
+
+def read_tree_file(path: Path) -> bytes:
+    if not path.is_file():
+        raise InputError(f"{path} is {'not a file' if path.exists() else 'missing'}: {REMEDY}")
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}): {REMEDY}") from error
+
+
+def parse_manifest(
+    path: Path, contents: bytes, parse: Callable[[Mapping[str, Any]], Parsed]
+) -> Parsed:
+    try:
+        manifest = json.loads(contents)
+        if "kind" in manifest:  # every other file that bikegen stores has one
+            why = f"holds a {manifest['kind']!r}, not the manifest of a tree"
+        elif manifest["format"] != MANIFEST_FORMAT:
+            why = (
+                f"has format {manifest['format']!r}, and this bikegen reads format "
+                f"{MANIFEST_FORMAT} only: upgrade bikegen"
+            )
+        else:
+            return parse(manifest)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        flaw = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is damaged ({flaw}): {REMEDY}") from error
+    raise InputError(f"{path} {why}")
+
+
+def _default_recipe(design: Design, layout: str | None) -> Recipe:
+    if layout in FOLDER_TARGETS:
+        target = TARGETS[FOLDER_TARGETS[layout][0]]
+    else:
+        target = target_for(design, TARGETS["x86"]).running
+    return Recipe(design, target, resolve(None), profile.tunings(design, target), STANDALONE)
+
+
+def _checked_layout(layout: object) -> str:
+    if str(layout).lower() not in LAYOUTS:
+        raise InputError(
+            f"the layout {layout!r} is not available: choose from {', '.join(LAYOUTS)}"
+        )
+    return str(layout).lower()
+
+
+def _checked_strategies(design: Design, chosen: Mapping[str, str]) -> dict[str, str]:
+    strategies = resolve(chosen)
+    for kernel, default in resolve(None).items():
+        if strategies[kernel] != default and kernel not in kernels_of(design):
+            raise InputError(
+                f"{design.name} has no kernel {kernel}, only {', '.join(kernels_of(design))}: "
+                "leave out its strategy"
+            )
+    return strategies
+
+
+def _kept_tunings(base: Recipe, target: Target) -> dict[str, Tuning]:
+    """A path of `base` keeps its tuning, or its lack of one, whatever is shipped by now."""
+    old, new = ({path.name for path in t.paths or [t]} for t in (base.target, target))
+    kept = {name: tuning for name, tuning in base.tunings.items() if name in old & new}
+    shipped = profile.tunings(base.design, target)
+    return kept | {name: tuning for name, tuning in shipped.items() if name not in old}
+
+
+def _read_tunings(base: Recipe, target: Target, path: Path) -> dict[str, Tuning]:
+    if target.is_bare_metal:
+        raise InputError(
+            f"a tuning profile means nothing to the {target.name} target, whose plans come from "
+            "its cycle model: leave out --tuning"
+        )
+    return profile.tunings(base.design, target, path)
