@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from unittest import mock
 
 import pytest
@@ -29,6 +30,7 @@ def test_build(run, tmp_path):
     tree = tmp_path / "build" / "small"
     assert {"small.h", "libsmall.a", "libsmall.so"} <= {path.name for path in tree.iterdir()}
     assert "no security or failure-rate claim" in (tree / "small.h").read_text()
+    assert "Wire format: BIKE v5.1" in (tree / "small.h").read_text()
 
 
 def test_a_set_that_cannot_decode_builds_with_a_warning(run):
@@ -76,8 +78,8 @@ def test_bench_against_a_nist_library(run, tmp_path):
     bikegen.generate(SMALL, "peer", target="portable")
     names = " ".join(f"-Dsmall_{name}=crypto_kem_{name}" for name in ("keypair", "enc", "dec"))
     run_tool("make", "-C", "peer", f"CFLAGS=-O0 {names}")
-    options = ["bench", *SMALL_FLAGS, "--rounds=3", "--against=peer/libsmall.so"]
-    status, out, err = run(*options, "--json")
+    options = ["bench", "--rounds=3", "--against=peer/libsmall.so"]
+    status, out, err = run(*options, *SMALL_FLAGS, "--json")
     report = json.loads(out)
     assert status == 0
     assert "another parameter set" not in err
@@ -89,7 +91,7 @@ def test_bench_against_a_nist_library(run, tmp_path):
         assert 0 < result["against"]["min_ns"] <= result["against"]["median_ns"]
     assert {"multiply", "count", "invert"} <= report["kernels"].keys()
 
-    status, out, err = run(*options, "--r=541")
+    status, out, err = run(*options, "--r=541", "--w=30", "--t=14")
     assert status == 0
     assert "speed-up" in out
     assert "another parameter set" in err
@@ -116,7 +118,32 @@ def test_bench_against_a_nist_library(run, tmp_path):
         ("build bikel1 --strategy turn=barrel", "choose from rotate"),
         ("build bikel1 --strategy rotate=fast", "choose from .*barrel"),
         ("build bikel1 --strategy rotate=walk --strategy rotate=barrel", "keep one"),
-        ("build bikel1 --targ avx2", "unrecognized arguments"),
+        ("build bikel1 --targ avx2", "--targ is not an option .*: did you mean --target"),
+        ("build bikel1 --target avx2 --target=m4", "--target is given as both 'avx2' and 'm4'"),
+        ("dfr bikel1 --trials 1e3 --seed 0 --seed 1", "--seed is given as both 0 and 1"),
+        ("xor --steps 1 --steps 2", "--steps is given as both"),
+        ("kat bikel1 --count 0 --count 0", "choose from 1 to"),
+        ("build bikel1 --R=12347", "did you mean --r"),
+        ("build bikel1 --frobnicate", "see `bikegen build --help`"),
+        ("build bikel1 bikel3", "'bikel3' is neither an option nor the value of one"),
+        ("build bikel1 --layout pqm4", "--layout is not an option .*: it is for generate\\."),
+        ("kat --ring 1019", "--ring is not an option .*: it is for generate, build"),
+        ("tune bikel1 --tuning t.json", "--tuning is not an option"),
+        ("replay f.json --target m4", "--target is not an option"),
+        ("xor --r 101", "--r is not an option"),
+        ("generate bikel1 --layout liboqs", "choose from standalone, pqclean, pqm4"),
+        ("generate bikel1 --layout pqm4 --target avx2", "choose a --target from m4, portable"),
+        ("generate bikel1 --layout pqclean --target m4", "has no place for the m4 target"),
+        ("generate bikel1 --layout pqclean --float-abi hard", "means nothing to the x86 target"),
+        ("generate bikel1 --layout pqm4 --no-keygen", "this set leaves out key generation"),
+        ("generate --ring 1019 --layout pqm4", "a ring alone has no key generation"),
+        ("generate bikel1 --target m4 --tuning t.json", "means nothing to the m4 target"),
+        ("generate bikel1 --no-keygen --strategy chain=dgk", "has no kernel chain"),
+        ("params --ring 1024 --strategy ksquare=benes", "has no kernel ksquare, only mul"),
+        ("bench bikel1 --target m4 --rounds 5", "leave out --rounds"),
+        ("dfr bikel1 --trials 1 --compare b,bg --decoder bgf", "takes the place of --decoder"),
+        ("dfr bikel1 --trials 1 --rederive --threshold 0,9,9", "takes the place of --threshold"),
+        ("kat bikel1 --no-keygen", "known answers begin with key generation"),
         ("kat bikel1 --count 0", "choose from 1 to"),
         ("bench bikel1 --rounds 0", "choose from 1 to"),
         ("bench bikel1 --against missing.so", "no such file"),
@@ -158,6 +185,16 @@ def test_a_machine_without_avx2(run, monkeypatch):
     assert status == 2
     assert "use --target portable" in err
     assert run("generate", *SMALL_FLAGS, "--target=avx2")[0] == 0
+
+
+def test_only_round3_needs_aes(run, monkeypatch):
+    flags = " ".join(targets.TARGETS["avx2"].features)
+    monkeypatch.setattr(targets, "cpu_info", lambda key: flags)
+    chosen = [bikegen.params(replace(SMALL, profile=p))["target"] for p in ("round4", "round3")]
+    assert chosen == ["avx2", "portable"]
+    status, _, err = run("build", *SMALL_FLAGS, "--profile=round3", "--target=avx2")
+    assert status == 2
+    assert "and aes: use --target portable" in err
 
 
 def test_an_interrupted_build_leaves_nothing(run, monkeypatch, tmp_path):

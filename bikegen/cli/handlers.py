@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import commands, reports
@@ -13,10 +14,13 @@ from ..design import Design
 from ..dfr import report as dfr_report
 from ..dfr.command import dfr, replay
 from ..errors import InputError, require_integer
+from ..recipe import manifest_path, read_recipe
 from ..ring import MAX_R, MIN_R, Ring, next_valid, parse_range
 from ..scheme import Scheme
 from ..spec import FIELDS, load_scheme, parse_integer
 from . import dfr_options
+
+_REPLACED_IN_DFR = (("compare", "decoder"), ("compare", "iterations"), ("rederive", "threshold"))
 
 
 class Output(NamedTuple):
@@ -25,45 +29,51 @@ class Output(NamedTuple):
 
 
 def _write(arguments: Namespace) -> Output:
-    write = commands.generate if arguments.command == "generate" else commands.build
-    design = _design(arguments)
-    write(design, arguments.out or f"build/{design.name}", **_options(arguments))
+    spec = _spec(arguments)
+    out = arguments.out or f"build/{_name(spec)}"
+    if arguments.command == "generate":
+        commands.generate(spec, out, **_options(arguments, "layout"))
+    else:
+        commands.build(spec, out, **_options(arguments))
     return Output()
 
 
 def _kat(arguments: Namespace) -> Output:
-    return Output(commands.kat(_scheme(arguments), count=arguments.count, **_options(arguments)))
+    spec = _manifest(arguments) or _scheme(arguments)
+    return Output(commands.kat(spec, **_options(arguments, "count")))
 
 
 def _bench(arguments: Namespace) -> Output:
     options = _options(arguments, "against", "rounds", "plot")
-    return _shown(arguments, commands.bench(_design(arguments), **options), reports.bench_text)
+    return _shown(arguments, commands.bench(_spec(arguments), **options), reports.bench_text)
 
 
 def _audit(arguments: Namespace) -> Output:
-    fields, directory = _fields(arguments), tree_directory(arguments.spec)
-    if directory and (fields or arguments.ring):
-        flag = _flag(next(iter(fields), "ring"))
-        raise InputError(f"{directory} is audited as it lies: leave out {flag}")
+    directory = tree_directory(arguments.spec)
+    if directory and (flags := _design_flags(arguments)):
+        raise InputError(f"{directory} is audited as it lies: leave out {flags[0]}")
     options = _options(arguments, "strict", "timing", "html", "export")
     report = commands.audit(directory or _design(arguments), **options)
     return _shown(arguments, report, summary)._replace(status=0 if report["passed"] else 1)
 
 
 def _tune(arguments: Namespace) -> Output:
-    design = _design(arguments)
-    out = arguments.out or f"{design.name}.tuning.json"
-    report = commands.tune(design, out, seconds=arguments.seconds, target=arguments.target)
+    spec = _spec(arguments)
+    out = arguments.out or f"{_name(spec)}.tuning.json"
+    report = commands.tune(spec, out, seconds=arguments.seconds, target=arguments.target)
     return _shown(arguments, report, reports.tune_text)
 
 
 def _params(arguments: Namespace) -> Output:
     search = None if arguments.search is None else parse_range(arguments.search, "--search")
-    report = commands.params(_design(arguments, search), search=search, **_options(arguments))
+    report = commands.params(_spec(arguments, search), search=search, **_options(arguments))
     return _shown(arguments, report, reports.params_text)
 
 
 def _dfr(arguments: Namespace) -> Output:
+    for option, field in _REPLACED_IN_DFR:
+        if getattr(arguments, option) and field in _fields(arguments):
+            raise InputError(f"--{option} takes the place of --{field}: leave out one of them")
     keywords = dfr_options.keywords(arguments)
     report = dfr(_scheme(arguments, keywords["sweep"]), **keywords)
     return _shown(arguments, report, dfr_report.text)
@@ -97,10 +107,28 @@ def _shown(
     return Output((json.dumps(report, indent=2) if arguments.json else layout(report)) + "\n")
 
 
+def _spec(arguments: Namespace, lengths: Sequence[int] | None = None) -> Design | Path:
+    return _manifest(arguments) or _design(arguments, lengths)
+
+
+def _manifest(arguments: Namespace) -> Path | None:
+    manifest = manifest_path(arguments.spec)
+    if manifest and (flags := _design_flags(arguments)):
+        raise InputError(
+            f"{manifest} fixes the set or the ring, and its name: leave out {flags[0]}, "
+            "or give another SPEC"
+        )
+    return manifest
+
+
+def _name(spec: Design | Path) -> str:
+    return read_recipe(spec).design.name if isinstance(spec, Path) else spec.name
+
+
 def _design(arguments: Namespace, lengths: Sequence[int] | None = None) -> Design:
     if arguments.ring is None:
         return _scheme(arguments, lengths)
-    others = [_flag(field) for field in _fields(arguments) if field != "name"]
+    others = [flag for flag in _design_flags(arguments) if flag not in ("--name", "--ring")]
     if clash := arguments.spec or next(iter(others), None):
         raise InputError(
             f"--ring is for a ring without the KEM, and {clash} for a whole parameter set: "
@@ -111,8 +139,10 @@ def _design(arguments: Namespace, lengths: Sequence[int] | None = None) -> Desig
     return Ring(length, name=arguments.name)
 
 
-def _flag(field: str) -> str:
-    return "--no-keygen" if field == "keygen" else f"--{field}"
+def _design_flags(arguments: Namespace) -> list[str]:
+    """Those that were given."""
+    given = [field for field in (*FIELDS, "ring") if getattr(arguments, field, None) is not None]
+    return ["--no-keygen" if field == "keygen" else f"--{field}" for field in given]
 
 
 def _scheme(arguments: Namespace, lengths: Sequence[int] | None = None) -> Scheme:

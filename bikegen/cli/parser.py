@@ -5,10 +5,13 @@ import argparse
 from .. import commands, decoders
 from ..circuits import command as xor
 from ..presets import PRESETS
+from ..recipe import LAYOUTS
+from ..scheme import Profile
 from ..strategies import STRATEGIES
 from ..targets import FLOAT_ABIS, TARGETS
 from ..version import __version__
 from . import dfr_options
+from .clashes import CommandParser
 
 _SUMMARIES = {
     "generate": "write a source tree that make and a C compiler can build",
@@ -29,11 +32,15 @@ def make_parser() -> argparse.ArgumentParser:
         prog="bikegen", description="A compiler for the BIKE post-quantum KEM.", allow_abbrev=False
     )
     parser.add_argument("--version", action="version", version=f"bikegen {__version__}")
-    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    subparsers = parser.add_subparsers(
+        dest="command", required=True, metavar="COMMAND", parser_class=CommandParser
+    )
     command = {
-        name: subparsers.add_parser(name, help=text, description=text, allow_abbrev=False)
+        name: subparsers.add_parser(name, help=text, description=text)
         for name, text in _SUMMARIES.items()
     }
+    for each in command.values():
+        each.commands = command
     for name in ("generate", "build", "kat", "bench", "audit", "params", "tune", "dfr"):
         _add_common_options(command[name])
         if name not in ("kat", "dfr"):
@@ -44,6 +51,11 @@ def make_parser() -> argparse.ArgumentParser:
             _add_code_options(command[name])
     for name in ("generate", "build"):
         command[name].add_argument("--out", metavar="DIR", help="default: build/NAME")
+    command["generate"].add_argument(
+        "--layout",
+        metavar="|".join(LAYOUTS),
+        help=f"default: {LAYOUTS[0]}; the others are folders for those projects",
+    )
     _add_number(command["kat"], "--count", commands.DEFAULT_RECORDS, "records")
     _add_bench_options(command["bench"])
     _add_audit_options(command["audit"])
@@ -72,7 +84,9 @@ def _add_bench_options(parser: argparse.ArgumentParser) -> None:
         help="compare with code that has NIST's crypto_kem_*: a shared library, "
         "or for m4 a linked ELF file",
     )
-    _add_number(parser, "--rounds", commands.DEFAULT_ROUNDS, "the exact m4 model takes only one")
+    parser.add_argument(
+        "--rounds", type=int, metavar="N", help=f"not for m4; default: {commands.DEFAULT_ROUNDS}"
+    )
     parser.add_argument("--plot", metavar="FILE", help="also draw an .svg or .png")
 
 
@@ -92,7 +106,10 @@ def _add_audit_options(parser: argparse.ArgumentParser) -> None:
 def _add_common_options(parser: argparse.ArgumentParser) -> None:
     scheme = parser.add_argument_group("parameter set (flags override SPEC)")
     scheme.add_argument(
-        "spec", nargs="?", metavar="SPEC", help=f"{', '.join(PRESETS)}, or a .py or .toml file"
+        "spec",
+        nargs="?",
+        metavar="SPEC",
+        help=f"{', '.join(PRESETS)}, a .py or .toml file, or a tree or its manifest",
     )
     scheme.add_argument("--name", help="prefix of every symbol and file")
     scheme.add_argument("--description", metavar="TEXT", help="for the header and the manifest")
@@ -111,7 +128,11 @@ def _add_common_options(parser: argparse.ArgumentParser) -> None:
         const="false",
         help="leave out key generation, so that any r serves",
     )
-    scheme.add_argument("--profile", metavar="NAME", help="default: round4")
+    scheme.add_argument(
+        "--profile",
+        metavar="|".join(Profile),
+        help="the wire format; default: round4. round3 is only for reproducing and interoperating",
+    )
     parser.add_argument(
         "--target", metavar="|".join(TARGETS), help="default: the fastest that this machine runs"
     )
