@@ -14,19 +14,17 @@ from typing import overload
 from . import toolchain
 from .cache import cached
 from .choices import tuning_to_json
-from .design import Design, caveats, design_entry, load_design, require_library
+from .design import Design, caveats, design_entry, require_library
 from .errors import InputError
 from .library import Library
 from .loaded import Kernels, LoadedKem, LoadedRing
-from .paths import target_for
+from .recipe import choose_recipe
 from .rendering import data_directory
 from .ring import Ring
 from .self_test import self_test
 from .spec import Spec
-from .strategies import resolve
-from .targets import cpu_info, find_target
-from .tree import Tree, compile_tree
-from .tuning import profile
+from .targets import cpu_info
+from .tree import STANDALONE, Tree
 
 log = logging.getLogger("bikegen")
 
@@ -54,28 +52,27 @@ def load(
     tuning: str | os.PathLike[str] | None = None,
 ) -> LoadedRing:
     """The library of a set or a ring, ready to call. It is compiled only if it is not cached."""
-    design, found, chosen = load_design(spec), find_target(target), resolve(strategies)
+    recipe = choose_recipe(spec, target, strategies, tuning, layout=STANDALONE)
+    design, found = recipe.design, recipe.target
     if found.is_bare_metal:
         raise InputError(
-            f"a library for {found.name} cannot be loaded into this process: leave out the "
-            "target, which changes no result, or have `kat` run it in the emulator"
+            f"a library for {found.name} cannot be loaded into this process: choose a target "
+            "such as portable, which gives the same results, or have `kat` run it in the emulator"
         )
     require_library(design)
-    found = target_for(design, found)
     found.require_host()
-    tunings = profile.tunings(design, found, None if tuning is None else Path(tuning))
     for caveat in caveats(design):
         log.warning(caveat)
 
     def build() -> bytes:
         toolchain.require_tools(found)
-        return _built(compile_tree(design, found, chosen, tunings))
+        return _built(recipe.compile())
 
     key = {
         **design_entry(design),
         "target": [found.name, found.running.name],
-        "strategies": chosen,
-        "tuning": {path: tuning_to_json(choices) for path, choices in tunings.items()},
+        "strategies": dict(recipe.strategies),
+        "tuning": {path: tuning_to_json(choices) for path, choices in recipe.tunings.items()},
         "bikegen": _sources_digest(),
         **_build_settings(),
     }

@@ -30,6 +30,8 @@ def parse_stored(
     """Every error begins with `source`."""
     try:
         data = json.loads(plain_text(text), object_pairs_hook=_without_repeats)
+    except InputError as error:
+        raise InputError(f"{source} is damaged ({error})") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source} is not JSON, so not a {kind} file: {error}") from None
     if not isinstance(data, dict) or data.get("kind") != kind:
@@ -51,5 +53,5 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """json would quietly keep the last."""
     if len(table := dict(pairs)) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"the key {key!r} is given twice")
+        raise InputError(f"the key {key!r} is given twice")
     return table

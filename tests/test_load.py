@@ -15,6 +15,7 @@ import pytest
 from bikegen import InputError, LoadedKem, LoadedRing, Ring, Scheme, load, loading, model
 from bikegen.cache import cache_directory, cached
 from bikegen.choices import Choice
+from bikegen.recipe import Recipe
 from bikegen.targets import TARGETS
 from bikegen.tuning.profile import Measured, Profile, sizes_of
 from comparisons import element
@@ -210,7 +211,7 @@ def test_processes_at_once_build_once_and_a_hit_plans_nothing(monkeypatch):
     assert set(outs) == {f"[5{' 0' * 12}]\n"}, errs
     assert "".join(errs).count("planning") == 1
 
-    monkeypatch.setattr(loading, "compile_tree", None)
+    monkeypatch.delattr(Recipe, "compile")
     ring = load(TINY, "portable")
     [entry] = cache_directory("libraries").glob("tiny-*/*")
     entry.write_bytes(b"")  # running code does not depend on it
