@@ -18,22 +18,15 @@ _SYSTEM_HEADERS = """
     syslimits unistd windows
 """
 """Those of ISO C, and those that they or the runtime include."""
-_TAKEN = {
-    "api": "api.h is the header with NIST's names",
-    **{name: f"{name}.h would hide a system header" for name in _SYSTEM_HEADERS.split()},
-    **{
-        name: f"{name}.h would hide a header of PQClean and pqm4"
-        for name in ("aes", "fips202", "randombytes", "sha2")
-    },
-    **{
-        name: f"lib{name}.a would hide a system library"
-        for name in ("c", "dl", "g", "gcc", "gcc_eh", "gcc_s", "m", "rt")
-    },
-    **{
-        name: f"Windows cannot store a file called {name}.h"
-        for name in ("aux", "con", "nul", "prn")
-    },
+_REASONS = {
+    "api": "{0}.h is the header with NIST's names",
+    _SYSTEM_HEADERS: "{0}.h would hide a system header",
+    "aes fips202 randombytes sha2": "{0}.h would hide a header of PQClean and pqm4",
+    "c dl g gcc gcc_eh gcc_s m rt": "lib{0}.a would hide a system library",
+    "shared static": "its CMake package has a target {0}::{0} already",
+    "aux con nul prn": "Windows cannot store a file called {0}.h",
 }
+_TAKEN = {name: why.format(name) for names, why in _REASONS.items() for name in names.split()}
 _ACTIVE_IN_A_COMMENT = ("*/", "/*", "\\", "??/")
 """The last is the trigraph of a backslash, which joins a line to the next."""
 _JOINERS = "\N{ZERO WIDTH JOINER}\N{ZERO WIDTH NON-JOINER}"

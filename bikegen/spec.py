@@ -22,9 +22,9 @@ FORMAT_VERSION = 1
 _SIZES = ("r", "w", "t")
 _OF_THE_SIZES = ("name", "description", "threshold")
 """The fields that no longer hold when a size changes."""
-FIELDS = (*_SIZES, "name", "threshold", "decoder", "iterations", "profile", "keygen")
+FIELDS = (*_SIZES, *_OF_THE_SIZES, "decoder", "iterations", "profile", "keygen")
 """The fields that have a flag."""
-_KEYS = (*FIELDS, "description", "basis")
+_KEYS = (*FIELDS, "basis")
 _BASIS_KEYS = ("tower", "top", "elements")
 
 
