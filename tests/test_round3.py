@@ -119,7 +119,9 @@ def test_a_preset_stays_one(run):
 
 
 @pytest.mark.parametrize("name", ["portable", pytest.param("avx2", marks=on_x86), "m4"])
-def test_the_audit_passes_with_nothing_skipped(name, monkeypatch):
+def test_the_audit_passes_with_nothing_skipped(name, monkeypatch, pytestconfig):
+    if name == "portable" and not pytestconfig.getoption("slow"):
+        pytest.skip("--slow runs it; m4 has the same circuit of AES")
     monkeypatch.setenv("CFLAGS", "-O1")
     report = bikegen.audit(TINY3, target=name, strict=True)
     outcomes = {check["name"]: check["outcome"] for check in report["checks"]}

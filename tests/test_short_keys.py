@@ -1,13 +1,15 @@
-"""Between a secret key and its short form. The audit's tests cover the other targets, and leaks."""
+"""Between a secret key and its short form. The audit's tests cover the other targets."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from audit_support import TINY, calls_of, edited, replacing, workshop_of
 from bikegen import InputError, Scheme, model
-from m4_support import emulated, small_tree
-from support import SMALL, Fenced, built, tree_of
+from bikegen.audit import c_source, memcheck
+from bikegen.audit.results import Outcome
+from support import SMALL, Fenced, built, run_tool, tree_of
 
 COINS = bytes(range(64))
 SCHEMES = [SMALL, Scheme(r=131, w=6, t=3, profile="round3")]
@@ -72,8 +74,19 @@ def test_without_key_generation_a_key_can_only_be_shortened():
     assert "sk_expand" not in header
 
 
-def test_a_program_of_the_kem_alone_links_none_of_it():
-    for keep_internals in (False, True):
-        functions = emulated(small_tree(), keep_internals).image.functions
-        assert ("small_sk_expand" in functions) == keep_internals
-        assert ("small_sk_shorten" in functions) == keep_internals
+def test_a_program_of_the_kem_alone_links_none_of_it(library):
+    name, program = library.scheme.name, library.directory / "program"
+    for used, is_linked in (("keypair", False), ("sk_expand", True)):
+        options = [f"-Wl,-u,{name}_{used},-u,{name}_dec", "-o", program, f"lib{name}.a"]
+        run_tool("cc", *options, "-xc", "-", input=b"int main(void) {}", cwd=library.directory)
+        assert (b"_sk_" in run_tool("nm", program)) == is_linked
+
+
+def test_the_audit_lets_only_the_status_tell_a_bad_key():
+    workshop, line = workshop_of("portable", TINY), "    const word is_valid"
+    early = f"    if (flaws) {{ memset(sk, 0, SK_BYTES); return FAILURE; }}\n{line}"
+    with edited(workshop, "src/short_key.c", replacing(line, early)):
+        checks = [memcheck.check_memcheck(calls_of(workshop), workshop)]
+        checks += c_source.check_source(workshop.subject.paths[0], workshop)
+    assert [check.outcome for check in checks] == [Outcome.FAILED] * 2
+    assert {check.findings[0].file for check in checks} == {"src/short_key.c"}

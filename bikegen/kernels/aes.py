@@ -1,6 +1,6 @@
 """AES-256 on the blocks 0, 1, 2, ... as little-endian numbers. [FIPS197]
 
-With the CPU's own rounds, this is all. Other machines take the circuit of `sliced_aes`.
+Here it is for a CPU that has instructions for the rounds. Others take the circuit of `sliced_aes`.
 """
 
 from ..ir import Builder, Kernel, Machine, Span, Value

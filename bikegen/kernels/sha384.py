@@ -1,4 +1,4 @@
-"""The compression function of SHA-384. [FIPS180, 6.4]
+"""The compression function of SHA-384. [FIPS180]
 
 The state is eight little-endian words. Vectors, where there are any, extend the message two words
 at a time, beside the scalars that do the rounds.
@@ -61,7 +61,7 @@ class _Word:
 
 @dataclass(frozen=True)
 class _Words:
-    """An array of them, of which each item takes `parts` items of the span."""
+    """An array of them. Each takes `parts` items of the span."""
 
     span: Span
 

@@ -57,6 +57,7 @@ def _field_bits(machine: Machine) -> int:
 
 
 def _spread(bits: Value, i: int) -> Value:
+    """Bit i, as a mask."""
     return (bits << bits.bits - 1 - i).sign()
 
 

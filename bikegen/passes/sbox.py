@@ -1,4 +1,4 @@
-"""The S-box of AES as a circuit, derived from inversion in a tower field. [FIPS197, 5.1.1]
+"""The S-box of AES as a circuit, derived from inversion in a tower field. [FIPS197]
 
 Write a = u x + v (x + 1), where x is the tower's last generator and x^2 + x = c. Then the norm
 n = u v + c (u + v)^2 lies in the subfield, and 1 / a = (v x + u (x + 1)) / n. Products are
