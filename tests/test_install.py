@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
@@ -32,6 +33,7 @@ LIBRARIES = {
 }
 NAMES = [design.name for design in LIBRARIES]
 LIBDIR = "lib/some arch"
+ALL_THAT_A_TREE_NEEDS = "make cc as ld ar sh cat chmod ln mkdir rm sed"
 
 
 def make(directory, *arguments):
@@ -71,9 +73,13 @@ def prefix(tmp_path_factory):
     """As a packager fills it: staged under DESTDIR, and then moved into place."""
     root = tmp_path_factory.mktemp("install")
     prefix, stage = root / "Jo's prefix #1", root / "the stage"
+    settings = [f"DESTDIR={stage}", f"PREFIX={prefix}", f"LIBDIR={prefix / LIBDIR}"]
+    for tool in ALL_THAT_A_TREE_NEEDS.split():
+        (root / tool).symlink_to(shutil.which(tool))
     for design, target in LIBRARIES.items():
         tree = bikegen.generate(design, root / "a tree", target=target)
-        make(tree, "install", f"DESTDIR={stage}", f"PREFIX={prefix}", f"LIBDIR={prefix / LIBDIR}")
+        with mock.patch.dict(os.environ, PATH=str(root), CC="cc"):
+            make(tree, "install", *settings)
         shutil.rmtree(tree)
     assert not prefix.exists()
     (stage / prefix.relative_to("/")).rename(prefix)
@@ -162,6 +168,9 @@ def test_add_subdirectory(tmp_path):
     run_tool(built / "square")
     notes = run_tool("readelf", "--notes", built / "a tree" / "libring.a")
     assert notes.count(b"IBT, SHSTK") == notes.count(b"File: ") > 1
+    in_place = subprocess.run(["cmake", "."], cwd=tmp_path / "a tree", capture_output=True)
+    assert b"would overwrite the Makefile" in in_place.stderr
+    assert "bikegen" in (tmp_path / "a tree" / "Makefile").read_text()
 
 
 def test_uninstall_removes_only_its_own(prefix, tmp_path):

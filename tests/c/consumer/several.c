@@ -29,7 +29,7 @@ static int agree(void)
 
 int main(void)
 {
-    uint8_t coins[64], element[RING_BYTES] = {7};
+    uint8_t coins[64], element[RING_ELEMENT_BYTES] = {7};
     for (size_t i = 0; i < sizeof coins; i++)
         coins[i] = (uint8_t)i;
     EXCHANGE(quick, QUICK);

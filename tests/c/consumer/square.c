@@ -3,7 +3,7 @@
 
 int main(void)
 {
-    uint8_t element[RING_BYTES] = {7};
+    uint8_t element[RING_ELEMENT_BYTES] = {7};
     ring_mul(element, element, element);
     return element[0] != 21;
 }
