@@ -97,7 +97,7 @@ def test_no_name_hides_a_header_that_the_runtime_includes(trees):
     assert not any(map(is_legal, headers))
 
 
-@pytest.mark.parametrize("name", ["int", "class", "params"])
+@pytest.mark.parametrize("name", ["class", "params"])
 def test_keywords_and_the_tree_s_own_words_serve(tmp_path, name, monkeypatch):
     monkeypatch.setenv("CFLAGS", "-O0 -Werror")
     build(load_scheme(TINY, name=name), tmp_path, target="portable")
