@@ -7,20 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
-from ..choices import Tuning, tuning_from_json
-from ..design import Design, design_in, require_library, scheme_of
+from ..choices import Tuning
+from ..design import Design, scheme_of
 from ..errors import InputError, require_integer
 from ..ir.nodes import Access
-from ..paths import target_for
+from ..recipe import REMEDY, Recipe, parse_manifest, read_manifest, read_tree_file
 from ..scheme import Scheme
-from ..strategies import resolve
-from ..targets import Target, find_target
-from ..tree import MANIFEST, MANIFEST_FORMAT, Tree
+from ..targets import Target
+from ..tree import MANIFEST, Tree
 
 MOST_PARAMETERS = 6
 _LARGEST_BUFFER = 1 << 23
 _SOURCE_SUFFIXES = (".c", ".S")
-_REMEDY = "restore it, or write the tree again with `bikegen generate`"
 
 
 @dataclass(frozen=True)
@@ -89,42 +87,26 @@ class Subject:
     @classmethod
     def read(cls, directory: Path) -> Self:
         """Each file is read once, so that the hashes in the report are of what was judged."""
-        if not (directory / MANIFEST).exists():
-            raise InputError(
-                f"{directory} has no {MANIFEST}: name a directory that `bikegen generate` or "
-                "`bikegen build` wrote"
-            )
-        files = {MANIFEST: _read(directory / MANIFEST)}
-        try:
-            manifest = json.loads(files[MANIFEST])
-            if manifest["format"] != MANIFEST_FORMAT:
-                raise InputError(f"this bikegen reads format {MANIFEST_FORMAT} only")
-            names = [*map(_inside, manifest["files"].keys())]
-            subject = cls._described(manifest, files)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            why = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise InputError(f"{directory / MANIFEST} is damaged ({why}): {_REMEDY}") from error
+        files = {MANIFEST: read_manifest(directory / MANIFEST)}
+        names, subject = parse_manifest(
+            directory / MANIFEST,
+            files[MANIFEST],
+            lambda data: ([*map(_inside, data["files"].keys())], cls._described(data, files)),
+        )
         for path in sorted([*directory.glob("src/**/*"), *directory.glob("*.h")]):
             if path.suffix in (*_SOURCE_SUFFIXES, ".h"):
                 names.append(path.relative_to(directory).as_posix())
-        files |= {name: _read(directory / name) for name in names}
+        files |= {name: read_tree_file(directory / name) for name in names}
         return subject
 
     @classmethod
     def _described(cls, manifest: Mapping[str, Any], files: Mapping[str, bytes]) -> Self:
-        design = design_in(manifest)
-        require_library(design)
-        target = find_target(manifest["target"] or "", manifest.get("float_abi"))
-        target = target_for(design, target)
+        recipe = Recipe.described(manifest)
+        design, target = recipe.design, recipe.target
         paths = [_path(design, path, manifest["paths"][path.name]) for path in target.paths] or [
             _path(design, target, {**manifest, "prefix": design.name, "directory": "src"})
         ]
-        tunings = {
-            name: tuning_from_json(data) for name, data in manifest.get("tuning", {}).items()
-        }
-        return cls(
-            design, target, resolve(manifest["strategies"]), tunings, tuple(paths), manifest, files
-        )
+        return cls(design, target, recipe.strategies, recipe.tunings, tuple(paths), manifest, files)
 
     @property
     def workspace_bytes(self) -> int:
@@ -132,7 +114,7 @@ class Subject:
         header = f"{self.design.name}.h"
         stated = re.search(rb"_WORKSPACE_BYTES +(\d{1,9})\s", self.files.get(header, b""))
         if not stated or int(stated[1]) > _LARGEST_BUFFER:
-            raise InputError(f"{header} does not state the size of a workspace: {_REMEDY}")
+            raise InputError(f"{header} does not state the size of a workspace: {REMEDY}")
         return int(stated[1])
 
     @property
@@ -140,15 +122,6 @@ class Subject:
         """All that a build compiles, whether or not the manifest lists it."""
         paths = map(PurePosixPath, sorted(self.files))
         return [str(p) for p in paths if p.parts[0] == "src" and p.suffix in _SOURCE_SUFFIXES]
-
-
-def _read(path: Path) -> bytes:
-    if not path.is_file():
-        raise InputError(f"{path} is {'not a file' if path.exists() else 'missing'}: {_REMEDY}")
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}): {_REMEDY}") from error
 
 
 def _inside(name: str) -> str:
