@@ -25,6 +25,7 @@ from .design import (
     scheme_of,
 )
 from .errors import InputError, require_integer
+from .folders import PQCLEAN
 from .library import Implementation, Library
 from .output import Destination
 from .plans import make_plans
@@ -67,6 +68,8 @@ def generate(
     """
     recipe = choose_recipe(spec, target, strategies, tuning, float_abi, layout)
     Destination(Path(out), _compile(recipe, to_run=False)).publish()
+    if recipe.layout == PQCLEAN and Path(out).resolve().name != recipe.design.name:
+        log.warning("PQClean builds this folder only as crypto_kem/%s", recipe.design.name)
     log.info("wrote %s", out)
     return Path(out)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 import bikegen
-from bikegen import known_answers, model, presets, toolchain
+from bikegen import Scheme, known_answers, model, presets, toolchain
 from bikegen.emulator import Image
 from bikegen.emulator.core import Core
 from bikegen.folders import _claimed_level
@@ -111,11 +111,16 @@ def test_pqm4(tmp_path):
 
 def test_a_folder_is_rewritten_safely_and_says_what_to_audit(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    folder = bikegen.generate(SMALL, "opt", layout="pqm4", target="portable")
+    scheme = Scheme(name="tiny", r=101, w=6, t=2)
+    folder = bikegen.generate(scheme, "opt", layout="pqm4", target="portable")
     for command in ("audit", "build"):
         status, _, err = run(command, folder)
         assert status == 2
         assert f"--layout standalone --out TREE`, and then `bikegen {command} TREE`" in err
+    assert run("generate", folder, "--layout=standalone", "--out=tree")[0] == 0
+    direct = bikegen.generate(scheme, tmp_path / "direct", target="portable")
+    assert snapshot(tmp_path / "tree") == snapshot(direct)
+    assert "only as crypto_kem/tiny" in run("generate", folder, "--layout=pqclean", "--out=x")[2]
 
     (folder / "kem.c").write_text("mine")
     before = snapshot(folder)
