@@ -17,9 +17,8 @@ from toolchains import CPUS, TCC, check_known_answers, driven, require_slow
 TOOLCHAINS = {**CPUS, "tcc": TCC}
 SCHEMES = {**PRESETS, "round3": replace(bikel1, profile="round3")}
 QUICK = {
-    **dict.fromkeys([("arm", "bikel1"), ("aarch64", "bikel1")], "-O1"),
+    **dict.fromkeys([("arm", "bikel1"), ("aarch64", "bikel1"), ("tcc", "bikel1")], "-O1"),
     **dict.fromkeys([("s390x", "bikel1"), ("s390x", "round3"), ("arm", "round3")], "-O0"),
-    **dict.fromkeys([("tcc", "bikel1"), ("tcc", "round3")], "-O1"),
 }
 """What runs without --slow, and at which level: optimising takes most of the time."""
 

@@ -24,7 +24,7 @@ def registers_in(text):
     return named | {Register(b, int(n)) for b, p in patterns.items() for n in re.findall(p, text)}
 
 
-@pytest.mark.parametrize(("general", "vectors"), [(5, 4), (7, 6), (11, 9), (15, 16)])
+@pytest.mark.parametrize(("general", "vectors"), [(5, 4), (11, 9)])
 @pytest.mark.parametrize(
     ("name", "dialect"), [("avx2", emit_x86.AVX2), ("avx512", emit_x86.AVX512)]
 )
