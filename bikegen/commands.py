@@ -16,14 +16,7 @@ from typing import Any
 
 from . import bench_plot, benchmark, known_answers, lengths, toolchain
 from .audit import Options, load_audit, tree_directory
-from .design import (
-    Design,
-    caveats,
-    design_entry,
-    encoded_sizes,
-    require_library,
-    scheme_of,
-)
+from .design import Design, caveats, design_entry, encoded_sizes, require_library, scheme_of
 from .errors import InputError, require_integer
 from .folders import PQCLEAN
 from .library import Implementation, Library
@@ -87,14 +80,14 @@ def build(
     recipe = choose_recipe(spec, target, strategies, tuning, float_abi)
     _require_standalone(recipe, spec, "build")
     tree = _compile(recipe)
-    names = tree.libraries
-    destination = Destination(Path(out), tree, names)
+    destination = Destination(Path(out), tree, tree.libraries)
     with toolchain.compiled(tree) as directory:
         log.info("comparing with the model")
         if failures := self_test(_load(tree, directory)):
             _warn_of_failures(failures, TRIALS)
-        destination.publish({name: (directory / name).read_bytes() for name in names})
-    log.info("built %s", ", ".join(str(Path(out, name)) for name in (f"{tree.name}.h", *names)))
+        destination.publish({name: (directory / name).read_bytes() for name in tree.libraries})
+    names = (f"{tree.name}.h", *tree.libraries)
+    log.info("built %s", ", ".join(str(Path(out, name)) for name in names))
     return Path(out)
 
 

@@ -121,6 +121,8 @@ def test_bench_against_a_nist_library(run, tmp_path):
         ("build bikel1 --targ avx2", "--targ is not an option .*: did you mean --target"),
         ("build bikel1 --target avx2 --target=m4", "--target is given as both 'avx2' and 'm4'"),
         ("dfr bikel1 --trials 1e3 --seed 0 --seed 1", "--seed is given as both 0 and 1"),
+        ("xor --seconds nan", "choose a finite time"),
+        ("build --target arm bikel1", "choose from"),
         ("xor --steps 1 --steps 2", "--steps is given as both"),
         ("kat bikel1 --count 0 --count 0", "choose from 1 to"),
         ("build bikel1 --R=12347", "did you mean --r"),

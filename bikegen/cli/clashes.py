@@ -17,7 +17,7 @@ class _StoreOnce(argparse.Action):
         option_string: str | None = None,
     ) -> None:
         first = vars(namespace).setdefault("_given", {}).setdefault(self.dest, values)
-        if first != values:
+        if first is not values and first != values:  # NaN differs from itself
             _refuse(parser, f"{option_string} is given as both {first!r} and {values!r}: keep one")
         setattr(namespace, self.dest, values)
 
@@ -51,12 +51,10 @@ class CommandParser(argparse.ArgumentParser):
         return parsed, extra
 
     def _advice(self, flag: str) -> str:
-        own = self._option_string_actions
-        if takers := [
-            name for name, p in self.commands.items() if flag in p._option_string_actions
-        ]:
+        takers = [name for name, p in self.commands.items() if flag in p._option_string_actions]
+        if takers:
             return f"it is for {', '.join(takers)}. Leave it out"
-        close = difflib.get_close_matches(flag.lower(), own, n=1, cutoff=0.75)
+        close = difflib.get_close_matches(flag.lower(), self._option_string_actions, n=1, cutoff=0.75)
         return f"did you mean {close[0]}?" if close else f"see `{self.prog} --help`"
 
 
