@@ -54,7 +54,9 @@ class CommandParser(argparse.ArgumentParser):
         takers = [name for name, p in self.commands.items() if flag in p._option_string_actions]
         if takers:
             return f"it is for {', '.join(takers)}. Leave it out"
-        close = difflib.get_close_matches(flag.lower(), self._option_string_actions, n=1, cutoff=0.75)
+        close = difflib.get_close_matches(
+            flag.lower(), self._option_string_actions, n=1, cutoff=0.75
+        )
         return f"did you mean {close[0]}?" if close else f"see `{self.prog} --help`"
 
 
