@@ -46,11 +46,11 @@ def _encapsulation(scheme: Scheme, size: dict[str, int], element: int) -> int:
     by_positions = size["multiply_error.scratch"] + size["schedule_error.steps"]
     phases = (
         size["set_error_bits.scratch"],
-        size["sample_error.scratch"] + _stream(size, scheme.error_words),
+        size["sample_error.scratch"] + _stream(size, scheme.error_words) + _hash(size),
         2 * element + (by_positions or size["multiply.scratch"]),
-        2 * _hash(size),
+        _hash(size) * (2 if size["keccak_two.state"] else 1),
     )
-    return max(phases) + 2 * element + 4 * scheme.t + _hash(size)
+    return max(phases) + 2 * element + 4 * scheme.t
 
 
 def _decapsulation(scheme: Scheme, size: dict[str, int], element: int) -> int:

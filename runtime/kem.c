@@ -10,18 +10,19 @@ typedef union {
     struct {
         uint8_t scratch[SAMPLE_ERROR_SCRATCH_BYTES];
         uint8_t stream[STREAM_BYTES(SAMPLE_ERROR_STREAM_BYTES)];
+        hash_workspace hash CACHE_ALIGNED;
     } sample;
     struct {
         element h, c0;
         uint8_t scratch[ERROR_PRODUCT_SCRATCH_BYTES];
     } ring;
-    hash_workspace hashes[2];
+    hash_workspace hashes[1 + TWO_WAY_KECCAK];
 } error_workspace;
 
 /* e = H(m) */
-static void error_of(error_vector *e, const uint8_t *m, hash_workspace *hash, error_workspace *work)
+static void error_of(error_vector *e, const uint8_t *m, error_workspace *work)
 {
-    expand_seed(work->sample.stream, sizeof work->sample.stream, m, hash);
+    expand_seed(work->sample.stream, sizeof work->sample.stream, m, &work->sample.hash);
     KERNEL(sample_error)(e->positions, work->sample.stream, work->sample.scratch);
     KERNEL(set_error_bits)((uint8_t *)e->half, e->positions, work->set_bits);
 }
@@ -99,14 +100,13 @@ int SYMBOL(keypair_derand_ws)(uint8_t *pk, uint8_t *sk, const uint8_t coins[64],
 typedef struct {
     error_workspace error CACHE_ALIGNED;
     error_vector e CACHE_ALIGNED;
-    hash_workspace hash CACHE_ALIGNED;
 } enc_workspace;
 FITS_LENT_MEMORY(enc_workspace);
 
 static NO_INLINE void encapsulate(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t *m,
                                   enc_workspace *work)
 {
-    error_of(&work->e, m, &work->hash, &work->error);
+    error_of(&work->e, m, &work->error);
     memcpy(ct, encrypt_error(&work->e, pk, &work->error)->bytes, R_BYTES);
 #if TWO_WAY_KECCAK
     /* K needs the result of L only for c1, at the very end of its input. */
@@ -119,8 +119,8 @@ static NO_INLINE void encapsulate(uint8_t *ct, uint8_t *ss, const uint8_t *pk, c
     add_seed(ct + R_BYTES, m);
     hash_rest(ss, &texts[1], absorbed, &hashes[1]);
 #else
-    mask_message(ct + R_BYTES, m, work->e.half, &work->hash);
-    shared_secret(ss, m, ct, &work->hash);
+    mask_message(ct + R_BYTES, m, work->e.half, work->error.hashes);
+    shared_secret(ss, m, ct, work->error.hashes);
 #endif
 }
 
@@ -168,8 +168,8 @@ static NO_INLINE void decapsulate(uint8_t *ss, const uint8_t *ct, const uint8_t 
     enc_workspace *check = &work->phase.check;
 
     decode(work->e, ct, sk, &work->phase.decoder);
-    mask_message(work->m, ct + R_BYTES, work->e, &check->hash);
-    error_of(&check->e, work->m, &check->hash, &check->error);
+    mask_message(work->m, ct + R_BYTES, work->e, check->error.hashes);
+    error_of(&check->e, work->m, &check->error);
 
     word flaws = element_padding(ct);
     flaws |= element_difference(&check->e.half[0], &work->e[0]);
@@ -183,7 +183,7 @@ static NO_INLINE void decapsulate(uint8_t *ss, const uint8_t *ct, const uint8_t 
     const word accept = zero_mask(flaws);
     for (size_t i = 0; i < SEED_BYTES; i += 8)
         store64(work->m + i, choose(accept, load64(work->m + i), load64(sk + SK_SIGMA + i)));
-    shared_secret(ss, work->m, ct, &check->hash);
+    shared_secret(ss, work->m, ct, check->error.hashes);
 }
 
 static int dec_in(uint8_t *ss, const uint8_t *ct, const uint8_t *sk, dec_workspace *work)

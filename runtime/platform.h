@@ -96,4 +96,18 @@ static inline void wipe_vectors(void)
 #endif
 }
 
+/* The C library's memcpy uses zmm16 to zmm31 wherever the system has them, even if this compiler
+ * does not. Only a CPU with AVX can be asked whether it does. */
+static inline void wipe_avx512_vectors(void)
+{
+#if HAS_GNU_C && defined(__x86_64__) && !defined(__AVX512VL__)
+    const uint32_t high_vectors = 0x80;
+    uint32_t enabled, unused;
+    __asm__ __volatile__("xgetbv" : "=a"(enabled), "=d"(unused) : "c"(0));
+    if (enabled & high_vectors)
+        __asm__ __volatile__(".irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+                             "vmovd %0, %%xmm\\n\n.endr" : : "r"(0) : "memory");
+#endif
+}
+
 #endif

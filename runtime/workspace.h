@@ -24,6 +24,8 @@ static NO_INLINE void wipe_spills(void)
     uint8_t frames[SPILL_STACK_BYTES * FRAME_GROWTH];
     wipe(frames, sizeof frames);
     wipe_vectors();
+    if (CPU_HAS_AVX)
+        wipe_avx512_vectors();
 }
 
 #endif

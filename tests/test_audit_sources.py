@@ -8,7 +8,7 @@ from bikegen.audit.results import Outcome
 from bikegen.audit.threshold import check_threshold
 
 SECRETS, CALLS = "constant-time/source", "memory/calls"
-LAST_LINE = "    shared_secret(ss, work->m, ct, &check->hash);"
+LAST_LINE = "    shared_secret(ss, work->m, ct, check->error.hashes);"
 """Of decapsulation."""
 
 

@@ -64,8 +64,6 @@ def test_no_warnings_right_results_and_a_wiped_stack(target, compiler, level, st
 
 def test_bikel1_keeps_to_its_stack_and_wipes_it(target, stacks_after):
     limits = {"keypair_derand": 90_000, "enc_derand": 26_000, "dec": 83_000}
-    if target == "avx512":  # its four products side by side take more than the peer's one
-        limits["enc_derand"] = 32_000
     with built(tree_of(presets.bikel1, target), CFLAGS="-O3") as library:
         stacks = stacks_after(library)
     for name, limit in limits.items():
@@ -123,3 +121,23 @@ def test_symbols_and_threads(target, tmp_path):
 
     with ThreadPoolExecutor(4) as threads:
         assert len(set(threads.map(exchange, range(40)))) == 40
+
+
+@pytest.mark.skipif(bool(TARGETS["avx512"].missing_features()), reason="needs AVX-512")
+@pytest.mark.parametrize("name", ["avx2", "avx512"])
+def test_the_c_library_leaves_no_secret_in_the_registers_of_avx512(name, tmp_path):
+    """The audit links a memcpy of its own, and so cannot see this."""
+    source = TESTS / "c" / "high_vectors.c"
+    run_tool("cc", "-O1", "-shared", "-fPIC", "-o", tmp_path / "vectors.so", source)
+    call_and_copy = ctypes.CDLL(str(tmp_path / "vectors.so")).call_and_copy
+    with built(tree_of(SMALL, name), CFLAGS="-O1 -fno-builtin") as library:
+        coins = random.Random(0).randbytes(64)
+        pk, sk = library.keypair(coins)
+        ct, _ = library.encaps(pk, coins[32:])
+        calls = {"keypair_derand": (pk, sk, coins), "dec": (bytes(32), ct, sk)}
+        for function, arguments in calls.items():
+            buffers = [ctypes.create_string_buffer(contents) for contents in arguments]
+            left = ctypes.create_string_buffer(16 * 64)
+            pointers = (ctypes.c_void_p * 4)(*map(ctypes.addressof, buffers))
+            call_and_copy(library.function(function), pointers, left)
+            assert not any(left.raw), function
