@@ -6,8 +6,8 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from . import transaction
@@ -105,6 +105,7 @@ class Destination:
                 # The libraries come after the sources, so that make finds them newer.
                 if changes or libraries:
                     transaction.change(self.directory, {**changes, **libraries})
+                self._prune(name for name, contents in changes.items() if contents is None)
         if earlier and changes:
             self._warn_of_stale_libraries(libraries)
 
@@ -120,6 +121,13 @@ class Destination:
             if is_there and not (earlier_name == self.name and self._is_library(name)):
                 raise self._in_the_way(name, "was not written by bikegen")
         return earlier
+
+    def _prune(self, removed: Iterable[str]) -> None:
+        """PQClean would take a folder that these files leave empty for an implementation."""
+        folders = {folder for name in removed for folder in PurePosixPath(name).parents[:-1]}
+        for folder in sorted(folders, reverse=True):
+            with suppress(OSError):  # it holds something else
+                (self.directory / folder).rmdir()
 
     def _warn_of_stale_libraries(self, replaced: Collection[str]) -> None:
         """One that was built for other sizes would overrun the buffers of the new header."""

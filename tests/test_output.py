@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import bikegen
 from bikegen import InputError, Scheme, __version__, build, generate, load_scheme
 from bikegen.output import Destination
 from support import SMALL, run_tool, sha256, snapshot, tree_of
@@ -64,6 +65,15 @@ def test_a_library_that_goes_stale_is_pointed_out(out, caplog):
     generate(load_scheme(OTHER, r=107, name="other"), out, target="portable")
     assert "libother.a was built from other sources" in caplog.text
     assert (out / "libother.a").read_text() == "built by make"
+
+
+def test_folders_that_only_the_earlier_tree_used_go(tmp_path):
+    ring = bikegen.Ring(101)
+    bikegen.generate(ring, tmp_path, target="x86")
+    (tmp_path / "src" / "avx2" / "notes").write_text("mine")
+    bikegen.generate(ring, tmp_path, target="portable")
+    assert {path.name for path in tmp_path.glob("src/**")} == {"src", "kernels", "avx2"}
+    assert not (tmp_path / "src" / "avx2" / "kernels").exists()
 
 
 def test_a_deleted_file_comes_back(out):
