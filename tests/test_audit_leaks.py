@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
+from functools import partialmethod
 
 import pytest
 
@@ -77,10 +78,10 @@ THUMB = [
 ]
 
 
-def needs(target):
+def needs(target, scheme=SMALL):
     if missing := TARGETS[target].missing_features():
         pytest.skip(f"this machine lacks {', '.join(missing)}")
-    return workshop_of(target)
+    return workshop_of(target, scheme)
 
 
 def runner_for(workshop):
@@ -276,3 +277,34 @@ def test_no_compiler_brings_in_a_leak(target, compiler, level, tmp_path, monkeyp
     with runner_for(workshop) as runner:
         checks += operations.check_wiping(calls, runner)
     assert [check for check in checks if check.outcome in (Outcome.FAILED, Outcome.SKIPPED)] == []
+
+
+def test_strides_cover_the_instructions_that_single_steps_do():
+    workshop = needs("avx2", TINY)
+    first, other = calls_of(workshop).alike[1]
+    with runner_for(workshop) as runner:
+        counts = {runner._trace(first, [other], one_by_one) for one_by_one in (False, True)}
+    assert len(counts) == 1
+    assert counts.pop() > 10_000
+
+
+@pytest.mark.parametrize(
+    "moves",
+    [
+        "addq %rsi, %rax",
+        "xchgq %rax, %rcx; leaq (%rsi,%rcx), %rax",
+        "pushq %rax; movq %rsi, %rax; addq (%rsp), %rax; popq %rcx",
+        "testl $1, %eax; movq %rsi, %rax; leaq 1(%rsi), %rcx; cmovnzq %rcx, %rax",
+        "addq %rsi, %rax; jmp 1f; nop; nop; 1: nop; addq $1, %rax; leaq -1(%rax), %rax",
+    ],
+)
+def test_no_stride_passes_over_a_secret_address(moves, monkeypatch):
+    monkeypatch.setattr(Native, "compare_traces", partialmethod(Native._trace, one_by_one=False))
+    workshop = needs("avx2", TINY)
+    calls = calls_of(workshop)
+    calls.alike = [[calls.enc(calls.keys[0][0], bytes([i]) * 32) for i in range(4)]]
+    plant = f"movzbl (%rsi), %eax; andl $7, %eax; {moves}; movb (%rax), %al; xorl %eax, %eax"
+    edit = at_entry("set_error_bits", f"pushq %rcx; {plant}; popq %rcx")
+    with edited(workshop, "src/kernels/sample.S", edit), runner_for(workshop) as runner:
+        (finding,) = operations.check_traces(calls, runner).findings
+    assert "touches other memory" in finding.message

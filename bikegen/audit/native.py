@@ -3,7 +3,6 @@
 import signal
 import struct
 import subprocess
-from array import array
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from enum import IntEnum
@@ -15,22 +14,11 @@ from ..design import Design
 from .analysis import x86
 from .binary import Binary
 from .results import counted
-from .runner import Buffer, Call, LibraryRunner, Residue
+from .runner import Buffer, Call, Failure, LibraryRunner, Residue
+from .stepping import stride_table
 from .subject import MOST_PARAMETERS
 
 _REQUEST, _REPLY = struct.Struct(f"<{4 + 2 * MOST_PARAMETERS}Q"), struct.Struct("<7Q")
-_SIGNAL_CONTEXT = (
-    *(f"r{i}" for i in range(8, 16)),
-    "rdi",
-    "rsi",
-    "rbp",
-    "rbx",
-    "rdx",
-    "rax",
-    "rcx",
-    "rsp",
-)
-"""The order in which Linux hands over the registers."""
 _SLOWDOWN = 300
 """Under valgrind, or step by step. The kernel's own time does not count."""
 
@@ -100,24 +88,21 @@ class Native(LibraryRunner):
         return self._request(call, _Mode.PLAIN).cycles
 
     def compare_traces(self, first: Call, others: Sequence[Call]) -> int:
-        with closing(Native(self.binary, self._design, table=self._address_table())) as stepper:
+        try:
+            return self._trace(first, others, one_by_one=False)
+        except Failure:
+            self._trace(first, others, one_by_one=True)  # to name the very instruction
+            raise
+
+    def _trace(self, first: Call, others: Sequence[Call], one_by_one: bool) -> int:
+        table = self.binary.path.with_suffix(".table")
+        table.write_bytes(stride_table(self.binary, one_by_one))
+        with closing(Native(self.binary, self._design, table=table)) as stepper:
             stepper.call(first)  # what is decided once, at the first call, is no part of a trace
             steps = stepper._request(first, _Mode.RECORD).steps
             for other in others:
                 stepper._request(other, _Mode.COMPARE)
         return steps
-
-    def _address_table(self) -> Path:
-        path = self.binary.path.with_suffix(".table")
-        runs = list(self.binary.code())
-        start, end = min(at for at, _ in runs), max(at + len(code) for at, code in runs)
-        table = array("H", bytes(2 * (end - start)))
-        for instruction in (i for at, code in runs for i in x86.instructions(code, at)):
-            used = x86.address_registers(instruction)
-            bits = (1 << i for i, name in enumerate(_SIGNAL_CONTEXT) if name in used)
-            table[instruction.ip - start] = sum(bits)
-        path.write_bytes(struct.pack("<2Q", start, len(table)) + table.tobytes())
-        return path
 
     def _request(self, call: Call, mode: _Mode, placement: int = _Placement.AT_END) -> _Reply:
         if self._process is None:

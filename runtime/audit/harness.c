@@ -20,6 +20,7 @@
 #define STACK_BYTES ((size_t)1 << 23)
 #define MOST_STEPS ((size_t)1 << 29)
 #define TRAP_FLAG 0x100
+#define INT3 0xcc
 #define VECTOR_STATE 0xe6 /* for XSAVE: SSE, AVX and the three parts of AVX-512 */
 
 enum { PLAIN, RESIDUE, RECORD, COMPARE };
@@ -95,35 +96,60 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 
 /* --- Traces */
 
-/* For each byte of code, the registers that an instruction there takes addresses from. */
-static struct { uint64_t start, length; } code;
-static uint16_t *address_registers;
-static uint32_t *trace;
-static uint64_t previous;
+/* For each byte of code, what follows from there: see bikegen/audit/stepping.py. With no bytes, a
+ * stride is one instruction, of any kind. */
+typedef struct { uint16_t address_registers, bytes, instructions; } stride;
 
-/* A step is an instruction's address, with the registers that its own addresses come from. */
-static void on_step(int signal, siginfo_t *info, void *context)
+static struct { uint64_t start, length; } code;
+static stride *strides;
+static int code_is_writable;
+static struct { uint8_t *place, displaced; } breakpoint;
+static uint32_t *trace;
+static uint64_t traced, previous;
+
+/* A step is an instruction's address, with the registers that addresses come from. */
+static void observe(uint64_t at, const greg_t *registers, unsigned used)
 {
-    const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-    const uint64_t at = (uint64_t)registers[REG_RIP];
-    const unsigned used = at - code.start < code.length ? address_registers[at - code.start] : 0;
     uint64_t digest = 0;
-    (void)info;
     for (unsigned i = 0; i < 16; i++)
         if (used >> i & 1)
             digest = (digest ^ (uint64_t)registers[i]) * 0x9e3779b97f4a7c15u;
-    if (reply.steps == MOST_STEPS)
+    if (traced == MOST_STEPS)
         give_up(SIGVTALRM, at);
-    uint32_t *step = trace + 2 * reply.steps++;
+    uint32_t *step = trace + 2 * traced++;
     if (request.mode == RECORD) {
         step[0] = (uint32_t)at;
         step[1] = (uint32_t)(digest >> 32);
     } else if (step[0] != (uint32_t)at) {
-        give_up(signal, previous);
+        give_up(SIGTRAP, previous);
     } else if (step[1] != (uint32_t)(digest >> 32)) {
-        give_up(signal, at);
+        give_up(SIGTRAP, at);
     }
     previous = at;
+}
+
+static void on_step(int signal, siginfo_t *info, void *context)
+{
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    (void)signal, (void)info;
+    if (breakpoint.place != NULL) {
+        *breakpoint.place = breakpoint.displaced;
+        breakpoint.place = NULL;
+        registers[REG_RIP]--;
+        registers[REG_EFL] |= TRAP_FLAG;
+    }
+    const uint64_t at = (uint64_t)registers[REG_RIP];
+    const stride next = at - code.start < code.length ? strides[at - code.start] : (stride){0};
+    observe(at, registers, next.address_registers);
+    if (next.bytes == 0 || !code_is_writable) {
+        reply.steps++;
+        return;
+    }
+    reply.steps += next.instructions;
+    breakpoint.place = (uint8_t *)at + next.bytes;
+    breakpoint.displaced = *breakpoint.place;
+    *breakpoint.place = INT3;
+    registers[REG_EFL] &= ~TRAP_FLAG;
 }
 
 /* --- Memory */
@@ -218,6 +244,7 @@ static void serve(uint8_t *slots, uint8_t *stack)
         arguments[i] = receive_buffer(slots + i * SLOT_BYTES, request.buffers[i].size,
                                       request.buffers[i].flags);
     memset(&reply, 0, sizeof reply);
+    traced = 0;
     limit_time(request.seconds);
     (request.mode == RESIDUE ? call_for_residue : call)(arguments, stack);
     limit_time(0);
@@ -235,7 +262,7 @@ static void handle(int signal, void (*handler)(int, siginfo_t *, void *))
     sigaction(signal, &action, NULL);
 }
 
-/* The only argument, which traces need, names a file with `code` and `address_registers`. */
+/* The only argument, which traces need, names a file with `code` and `strides`. */
 int main(int count, char **arguments)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGVTALRM};
@@ -246,8 +273,10 @@ int main(int count, char **arguments)
     if (count > 1) {
         const int table = open(arguments[1], O_RDONLY);
         receive(table, &code, sizeof code);
-        address_registers = reserve(2 * code.length, PROT_READ | PROT_WRITE);
-        receive(table, address_registers, 2 * code.length);
+        strides = reserve(code.length * sizeof *strides, PROT_READ | PROT_WRITE);
+        receive(table, strides, code.length * sizeof *strides);
+        code_is_writable = mprotect((void *)(code.start & -PAGE), code.start % PAGE + code.length,
+                                    PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
         trace = reserve(2 * MOST_STEPS * sizeof *trace, PROT_READ | PROT_WRITE);
         handle(SIGTRAP, on_step);
     }

@@ -103,6 +103,28 @@ def address_registers(instruction: iced.Instruction) -> set[str]:
     return {_whole(register) for m in used for register in (m.base, m.index) if register}
 
 
+def is_plain(instruction: iced.Instruction) -> bool:
+    """Whether it runs once, goes on to the next, and leaves the trap flag alone."""
+    is_flags = MNEMONICS[instruction.mnemonic].startswith(("popf", "pushf"))
+    goes_on = instruction.flow_control == FlowControl.NEXT
+    return goes_on and not instruction.is_string_instruction and not is_flags
+
+
+def recomputed_registers(instruction: iced.Instruction) -> set[str]:
+    """Those that it changes, other than by adding a constant to all 64 bits."""
+    name, register = MNEMONICS[instruction.mnemonic], instruction.op0_register
+    if instruction.op0_kind == OpKind.REGISTER and RegisterExt.is_gpr64(register):
+        advances = (name, instruction.memory_base, instruction.memory_index) == ("lea", register, 0)
+        adds = name in ("add", "sub") and instruction.op1_kind not in (
+            OpKind.REGISTER,
+            OpKind.MEMORY,
+        )
+        if advances or adds:
+            return set()
+    used = _info.info(instruction).used_registers()
+    return {_whole(u.register) for u in used if u.access not in (OpAccess.READ, OpAccess.COND_READ)}
+
+
 def _whole(register: iced.Register_) -> str:
     return REGISTERS[RegisterExt.full_register(register)]
 
