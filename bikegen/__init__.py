@@ -9,8 +9,8 @@ from .circuits.command import xor_circuits
 from .commands import audit, bench, build, generate, kat, params, tune
 from .dfr.command import dfr, replay
 from .errors import BikegenError, CheckError, InputError, ToolError
-from .loaded import LoadedKem, LoadedRing
-from .loading import load
+from .libraries.loaded import LoadedKem, LoadedRing
+from .libraries.loading import load
 from .ring import Ring
 from .scheme import Scheme
 from .spec import load_scheme

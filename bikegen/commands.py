@@ -14,26 +14,30 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from . import bench_plot, benchmark, known_answers, lengths, toolchain
+from . import known_answers, lengths
 from .audit import Options, load_audit, tree_directory
-from .design import Design, caveats, design_entry, encoded_sizes, require_library, scheme_of
+from .design import Design, caveats, encoded_sizes, require_library, scheme_of
+from .design_json import design_entry
 from .errors import InputError, require_integer
-from .folders import PQCLEAN
-from .library import Implementation, Library
-from .output import Destination
+from .libraries import toolchain
+from .libraries.library import Implementation, Library
+from .libraries.self_test import TRIALS, self_test
 from .plans import make_plans
-from .plot import Plot
-from .recipe import Recipe, choose_recipe, read_recipe
 from .ring import Ring, checked_range
 from .scheme import Scheme
 from .security import attack_bits
-from .self_test import TRIALS, self_test
 from .spec import Spec
 from .strategies import resolve
 from .targets import Target
 from .threshold import derive_threshold
-from .tree import MANIFEST, STANDALONE, Tree
+from .timing import bench_plot, benchmark
+from .trees.destination import Destination
+from .trees.folders import PQCLEAN
+from .trees.manifest import MANIFEST
+from .trees.recipe import Recipe, choose_recipe, read_recipe
+from .trees.tree import STANDALONE, Tree
 from .tuning import command as tuner
+from .writing.plot import Plot
 
 log = logging.getLogger("bikegen")
 

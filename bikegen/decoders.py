@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import Any
 
 from .errors import InputError, require_integer
-from .forgiving import forgiving, integer
+from .reading.forgiving import forgiving, integer
 from .threshold import MAX_INTERCEPT, Threshold
 
 __all__ = ["b", "bg", "bgb", "bgf", "bike_flip", "black", "compose", "gray", "main", "qcbits"]

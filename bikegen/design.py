@@ -1,20 +1,12 @@
 """What a library is compiled from: a parameter set for the whole KEM, or a ring alone."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from . import presets
 from .errors import InputError
 from .ring import Ring
 from .scheme import Scheme
-from .spec import Spec, describe, described, load_scheme
 from .tower import CantorBasis
 
 Design = Scheme | Ring
-
-
-def load_design(spec: Spec | Ring) -> Design:
-    return spec if isinstance(spec, Ring) else load_scheme(spec)
 
 
 def ring_of(design: Design) -> Ring:
@@ -56,24 +48,6 @@ def encoded_sizes(design: Design) -> dict[str, int]:
         return {"element": design.bytes}
     parts = ("public_key", "secret_key", "ciphertext", "shared_secret")
     return {part: getattr(design, f"{part}_bytes") for part in parts}
-
-
-def design_entry(design: Design) -> dict[str, Any]:
-    """The key that says what a manifest or a report is about, with its value."""
-    if isinstance(design, Ring):
-        return {"ring": {"name": design.name, "r": design.r}}
-    return {"scheme": describe(design)}
-
-
-def design_in(document: Mapping[str, Any]) -> Design:
-    """The inverse of `design_entry`."""
-    if "ring" in document:
-        return Ring(document["ring"]["r"], name=document["ring"]["name"])
-    return described(document["scheme"])
-
-
-def name_in(document: Mapping[str, Any]) -> str:
-    return str(document["ring" if "ring" in document else "scheme"]["name"])
 
 
 def sizes_in_words(design: Design) -> str:

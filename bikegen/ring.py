@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from .errors import InputError, blaming, require_integer
-from .forgiving import forgiving, integer
-from .names import checked_name
+from .reading.forgiving import forgiving, integer
+from .reading.names import checked_name
 
 MIN_R = 101
 MAX_R = 131071

@@ -7,8 +7,8 @@ from . import decoders
 from .decoders import Decoder, Rule
 from .draws import MOST_DRAWS, RUN_OUT_BITS, draws
 from .errors import InputError, blaming, require_integer
-from .forgiving import boolean, forgiving, integer
-from .names import checked_description, checked_name
+from .reading.forgiving import boolean, forgiving, integer
+from .reading.names import checked_description, checked_name
 from .ring import Ring
 from .threshold import Threshold, derive_threshold
 from .tower import CantorBasis

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from . import decoders, presets
+from .design import Design
 from .errors import InputError, blaming
-from .forgiving import Reader, boolean, integer, known_keys, read_fields
+from .reading.forgiving import Reader, boolean, integer, known_keys, read_fields
+from .reading.set_files import PythonFile, TomlFile
+from .ring import Ring
 from .scheme import Scheme
-from .set_files import PythonFile, TomlFile
 from .threshold import Threshold
 from .tower import CantorBasis, Tower
 
@@ -26,6 +28,10 @@ FIELDS = (*_SIZES, *_OF_THE_SIZES, "decoder", "iterations", "profile", "keygen")
 """The fields that have a flag."""
 _KEYS = (*FIELDS, "basis")
 _BASIS_KEYS = ("tower", "top", "elements")
+
+
+def load_design(spec: Spec | Ring) -> Design:
+    return spec if isinstance(spec, Ring) else load_scheme(spec)
 
 
 def load_scheme(spec: Spec | None = None, **overrides: object) -> Scheme:
@@ -75,30 +81,6 @@ def _overridden(spec: Spec | None, fields: dict[str, Any], given: dict[str, Any]
             f"preset ({', '.join(presets.PRESETS)}), a .py or .toml file, or give r, w and t"
         )
     return Scheme(**fields)
-
-
-def describe(scheme: Scheme) -> dict[str, Any]:
-    """A scheme as JSON, for manifests, checkpoints and reports."""
-    return {
-        "name": scheme.name,
-        **({"description": scheme.description} if scheme.description else {}),
-        "r": scheme.r,
-        "w": scheme.w,
-        "t": scheme.t,
-        "threshold": scheme.threshold.to_json(),
-        "decoder": decoders.to_json(scheme.decoder),
-        "profile": scheme.profile.value,
-        "basis": {"tower": list(scheme.basis.tower.constants), "top": scheme.basis.top},
-        "keygen": scheme.keygen,
-        "preset": presets.is_preset(scheme),
-    }
-
-
-def described(data: Mapping[str, Any]) -> Scheme:
-    """The inverse of `describe`."""
-    data = {"description": "", **data}
-    fields = {key: data[key] for key in _KEYS if key not in ("decoder", "iterations")}
-    return load_scheme(None, decoder=decoders.from_json(data["decoder"]), **fields)
 
 
 def _fields_of(scheme: Scheme) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 
 from .errors import InputError, blaming, require_integer
-from .forgiving import comma_hint, forgiving, integer
+from .reading.forgiving import comma_hint, forgiving, integer
 
 # These bounds keep the fixed-point form of every rule inside 64 bits.
 MAX_SLOPE = 255

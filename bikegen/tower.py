@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from .errors import InputError, blaming
-from .forgiving import forgiving, integer, integers
+from .reading.forgiving import forgiving, integer, integers
 
 DEGREES = (2, 4, 8, 16, 32)
 CCK_TOP = 0x92F9C989

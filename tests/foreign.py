@@ -9,7 +9,7 @@ import re
 import struct
 from dataclasses import dataclass
 
-from bikegen.output import write_files
+from bikegen.writing.output import write_files
 from support import TESTS, Fenced, run_tool
 
 SOURCES = TESTS / "c" / "foreign"

@@ -20,8 +20,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from bikegen import InputError, load_scheme, model
-from bikegen.output import write_files
 from bikegen.targets import TARGETS
+from bikegen.writing.output import write_files
 from comparisons import as_words
 from support import TESTS, run_tool, tree_of
 

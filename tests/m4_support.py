@@ -4,12 +4,12 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bikegen import toolchain
 from bikegen.emulator import EmulatedLibrary, Image, link_library
 from bikegen.emulator.workbench import kernel_arguments
 from bikegen.ir.nodes import Access
-from bikegen.output import write_files
+from bikegen.libraries import toolchain
 from bikegen.targets import find_target
+from bikegen.writing.output import write_files
 from support import SMALL, tree_of
 
 M4 = find_target("m4")

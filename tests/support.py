@@ -13,15 +13,16 @@ from tempfile import TemporaryDirectory
 from unittest import mock
 
 import bochs
-from bikegen import Scheme, known_answers, model, toolchain
+from bikegen import Scheme, known_answers, model
 from bikegen.emitted import Unit
 from bikegen.ir.nodes import Access
-from bikegen.library import Implementation, Library
-from bikegen.output import write_files
+from bikegen.libraries import toolchain
+from bikegen.libraries.library import Implementation, Library
 from bikegen.passes import fafft
 from bikegen.strategies import STRATEGIES, resolve
 from bikegen.targets import TARGETS, find_target
-from bikegen.tree import compile_tree
+from bikegen.trees.tree import compile_tree
+from bikegen.writing.output import write_files
 
 TESTS = Path(__file__).resolve().parent
 ROOT = TESTS.parent

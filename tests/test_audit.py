@@ -12,7 +12,7 @@ from audit_support import TINY, at_entry, subject_of
 from bikegen.audit import command, trial
 from bikegen.audit.pages import MARK
 from bikegen.audit.results import Claim, Finding, Outcome
-from bikegen.tree import digest
+from bikegen.trees.manifest import digest
 from support import run_tool, snapshot
 
 COUNTERS = "src/kernels/counters.S"

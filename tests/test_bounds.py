@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bikegen.bounds import busiest, executed
 from bikegen.ir import Builder
 from bikegen.targets import TARGETS
+from bikegen.timing.bounds import busiest, executed
 from support import SMALL_FLAGS, machine_of, snapshot, tree_with
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from bikegen import InputError, Scheme, Threshold, decoders, load_scheme
 from bikegen.decoders import black, compose, gray, main
+from bikegen.design_json import describe, described
 from bikegen.presets import PRESETS, bikel1
-from bikegen.spec import describe, described
 from comparisons import check_kem
 from m4_support import emulated
 from support import ROOT, SMALL, built, tree_of

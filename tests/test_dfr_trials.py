@@ -11,9 +11,9 @@ import bochs
 from bikegen import Scheme, Threshold, decoders, dfr, load_scheme, model
 from bikegen.dfr.experiment import Experiment, Family
 from bikegen.dfr.simulator import simulator, sources
-from bikegen.output import write_files
 from bikegen.presets import bikel1
 from bikegen.targets import TARGETS
+from bikegen.writing.output import write_files
 from comparisons import as_words
 from support import SHAKY, TESTS, built, run_tool, tree_of
 from test_decoders import ALL

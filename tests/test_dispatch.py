@@ -143,7 +143,7 @@ def test_build_tries_every_path_and_exports_only_the_api(run, monkeypatch, tmp_p
         tree.files[name] = tree.files[name].replace("SHA3_SUFFIX 0x06", "SHA3_SUFFIX 0x01")
         return tree
 
-    monkeypatch.setattr("bikegen.commands.compile_tree", with_a_slow_path_broken)
+    monkeypatch.setattr("bikegen.trees.recipe.compile_tree", with_a_slow_path_broken)
     status, _, err = run("build", *SMALL_FLAGS, "--target=x86", "--out", tmp_path / "bad")
     assert status == 1
     assert "self-test failed" in err

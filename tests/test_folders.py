@@ -8,11 +8,12 @@ from dataclasses import replace
 import pytest
 
 import bikegen
-from bikegen import Scheme, known_answers, model, presets, toolchain
+from bikegen import Scheme, known_answers, model, presets
 from bikegen.emulator import Image
 from bikegen.emulator.core import Core
-from bikegen.folders import _claimed_level
+from bikegen.libraries import toolchain
 from bikegen.targets import TARGETS
+from bikegen.trees.folders import _claimed_level
 from m4_support import M4
 from support import SMALL, SMALL_FLAGS, TESTS, model_records, run_tool, sha256, snapshot
 

@@ -11,11 +11,12 @@ from unittest import mock
 import pytest
 
 import bikegen
-from bikegen import Ring, model, toolchain
+from bikegen import Ring, model
 from bikegen.emulator import Image
 from bikegen.emulator.core import Core
-from bikegen.output import write_files
+from bikegen.libraries import toolchain
 from bikegen.targets import CORTEX_M4F, TARGETS
+from bikegen.writing.output import write_files
 from m4_support import M4, small_tree
 from support import SHAKY, SMALL, TESTS, run_tool, snapshot, tree_of
 

@@ -14,8 +14,8 @@ import pytest
 
 from bikegen import InputError
 from bikegen.cli import handlers, main
-from bikegen.output import Destination
-from bikegen.transaction import ASIDE
+from bikegen.trees.destination import Destination
+from bikegen.writing.transaction import ASIDE
 from support import sha256, snapshot
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bikegen import generate, model, presets
-from bikegen.library import Library
+from bikegen.libraries.library import Library
 from bikegen.targets import TARGETS
 from comparisons import check_kem
 from support import SMALL, TESTS, built, run_tool, tree_of

@@ -12,12 +12,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bikegen import InputError, LoadedKem, LoadedRing, Ring, Scheme, load, loading, model
-from bikegen.cache import cache_directory, cached
+from bikegen import InputError, LoadedKem, LoadedRing, Ring, Scheme, load, model
 from bikegen.choices import Choice
-from bikegen.recipe import Recipe
+from bikegen.libraries import loading
 from bikegen.targets import TARGETS
+from bikegen.trees.recipe import Recipe
 from bikegen.tuning.profile import Measured, Profile, sizes_of
+from bikegen.writing.cache import cache_directory, cached
 from comparisons import element
 from support import ROOT, SMALL
 

@@ -10,11 +10,12 @@ import sys
 import pytest
 
 import bikegen
-from bikegen import known_answers, model, toolchain
+from bikegen import known_answers, model
 from bikegen.emulator import Image
-from bikegen.output import write_files
+from bikegen.libraries import toolchain
 from bikegen.rendering import data_directory
 from bikegen.targets import FLOAT_ABIS, find_target
+from bikegen.writing.output import write_files
 from comparisons import check_kem
 from m4_support import M4, Emulated, assembly, link_assembly, small_tree
 from support import ROOT, SMALL, SMALL_FLAGS, TESTS, model_records, run_tool

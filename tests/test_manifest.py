@@ -7,9 +7,10 @@ from dataclasses import replace
 import pytest
 
 import bikegen
-from bikegen import CantorBasis, Ring, Scheme, Tower, known_answers, recipe
+from bikegen import CantorBasis, Ring, Scheme, Tower, known_answers
 from bikegen.choices import Choice
-from bikegen.design import design_entry, design_in
+from bikegen.design_json import design_entry, design_in
+from bikegen.trees import recipe
 from bikegen.tuning import profile
 from support import ROOT, model_records, snapshot
 
@@ -105,7 +106,7 @@ def test_options_of_the_code_override_a_manifest(run, tmp_path):
 
 def test_another_version_is_told_with_the_files_that_differ(run, tmp_path, monkeypatch):
     with monkeypatch.context() as earlier:
-        for module in ("tree", "rendering"):
+        for module in ("trees.manifest", "rendering"):
             earlier.setattr(f"bikegen.{module}.__version__", "0.0.1")
         tree = bikegen.generate(RING, "tree", target="portable")
     status, _, err = run("generate", tree, "--out=other")

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 
 from bikegen import InputError, Ring, Scheme, build, generate, load, load_scheme, presets
 from bikegen.choices import Choice
-from bikegen.names import checked_description, checked_name
-from bikegen.recipe import choose_recipe
+from bikegen.design_json import describe, described
+from bikegen.reading.names import checked_description, checked_name
 from bikegen.rendering import Renderer
-from bikegen.spec import describe, described
 from bikegen.targets import TARGETS
+from bikegen.trees.recipe import choose_recipe
 from bikegen.tuning import profile
 from support import run_tool, snapshot, tree_of
 

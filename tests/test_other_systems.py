@@ -17,9 +17,9 @@ from bikegen import Ring
 from bikegen.ir import Builder
 from bikegen.ir.interpreter import interpret
 from bikegen.ir.nodes import Access
-from bikegen.output import write_files
 from bikegen.presets import PRESETS, bikel1
 from bikegen.targets import TARGETS
+from bikegen.writing.output import write_files
 from comparisons import Kernels, check_kem
 from random_programs import random_kernel
 from support import ROOT, SMALL, Emulated, Fenced, machine_of, run_tool, tree_of, tree_with

@@ -6,7 +6,7 @@ import pytest
 
 import bikegen
 from bikegen import InputError, Scheme, __version__, build, generate, load_scheme
-from bikegen.output import Destination
+from bikegen.trees.destination import Destination
 from support import SMALL, run_tool, sha256, snapshot, tree_of
 
 OTHER = Scheme(name="other", r=101, w=6, t=4)

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bikegen
-from bikegen import InputError, Ring, emulator, toolchain
+from bikegen import InputError, Ring, emulator
+from bikegen.libraries import toolchain
 from bikegen.passes import gf2x
 from bikegen.targets import TARGETS
 from support import Fenced, built, tree_of

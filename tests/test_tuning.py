@@ -7,8 +7,9 @@ import pytest
 import bikegen
 from bikegen import presets
 from bikegen.choices import Choice
-from bikegen.stopwatch import Stopwatch
+from bikegen.cli.reports import tune_text
 from bikegen.targets import TARGETS, find_target
+from bikegen.timing.stopwatch import Stopwatch
 from bikegen.tuning import profile, search
 from support import SMALL, SMALL_FLAGS, snapshot
 
@@ -37,7 +38,7 @@ def test_tune_adds_to_a_profile_that_build_accepts(run, tmp_path):
     assert (status, report["profile"]) == (0, stored)
     assert stored["targets"][other]["choices"] == elsewhere
     assert report["tuned"][HOST]["speedup"].keys() == {"keypair", "enc", "dec"}
-    assert "rotate=search" in bikegen.reports.tune_text(report)
+    assert "rotate=search" in tune_text(report)
 
     assert run("build", *SMALL_FLAGS, "--tuning=small.tuning.json")[0] == 0
     manifest = json.loads((tmp_path / "build" / "small" / "manifest.json").read_text())

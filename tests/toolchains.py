@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import pytest
 
 from bikegen import Ring, known_answers, model
-from bikegen.library import Implementation
-from bikegen.output import write_files
+from bikegen.libraries.library import Implementation
 from bikegen.scheme import Profile
+from bikegen.writing.output import write_files
 from support import TESTS, kat_digest, model_records, rejection_vectors, run_tool, sha256
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from .. import presets
 from ..errors import InputError, ToolError
-from ..tree import Tree
+from ..trees.tree import Tree
 
 
 @dataclass(frozen=True)

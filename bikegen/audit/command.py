@@ -10,11 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..design import design_entry, name_in
+from ..design_json import design_entry, name_in
 from ..errors import ToolError
-from ..output import require_writable
-from ..tree import Tree, compile_tree, digest
+from ..trees.manifest import digest
+from ..trees.tree import Tree, compile_tree
 from ..version import __version__
+from ..writing.output import require_writable
 from . import Options, pages, provenance, summary
 from .circuits.checks import PLANS, PlanAudit
 from .circuits.formats import FORMATS, as_picture

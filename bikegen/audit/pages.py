@@ -6,8 +6,8 @@ from pathlib import Path
 
 import jinja2
 
-from ..output import replace_file, require_ours
 from ..rendering import data_directory
+from ..writing.output import replace_file, require_ours
 
 MARK = "Written by bikegen audit"
 """Near the start of each file, which a later audit may therefore replace."""

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from ..tree import MANIFEST, Tree, digest
+from ..trees.manifest import MANIFEST, digest
+from ..trees.tree import Tree
 from ..version import __version__
 from .results import Check, Claim, Finding, Outcome, counted
 from .subject import Subject

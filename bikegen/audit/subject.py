@@ -11,10 +11,11 @@ from ..choices import Tuning
 from ..design import Design, scheme_of
 from ..errors import InputError, require_integer
 from ..ir.nodes import Access
-from ..recipe import REMEDY, Recipe, parse_manifest, read_manifest, read_tree_file
 from ..scheme import Scheme
 from ..targets import Target
-from ..tree import MANIFEST, Tree
+from ..trees.manifest import MANIFEST, REMEDY, parse_manifest, read_manifest, read_tree_file
+from ..trees.recipe import Recipe
+from ..trees.tree import Tree
 
 MOST_PARAMETERS = 6
 _LARGEST_BUFFER = 1 << 23

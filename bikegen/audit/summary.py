@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..design import design_in, sizes_in_words
+from ..design import sizes_in_words
+from ..design_json import design_in
 from .results import Outcome
 
 Report = Mapping[str, Any]

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .. import toolchain
 from ..api import coin_functions, path_functions
 from ..errors import InputError, ToolError
+from ..libraries import toolchain
 from ..rendering import data_directory
 from .binary import Binary
 from .subject import Subject

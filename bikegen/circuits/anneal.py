@@ -13,8 +13,8 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-from .. import toolchain
 from ..errors import ToolError, ensure
+from ..libraries import toolchain
 from ..passes.xor_circuit import XorCircuit
 from ..passes.xor_order import operations
 

@@ -11,7 +11,7 @@ from ..errors import InputError, ensure, require_integer
 from ..passes.binary_matrix import BinaryMatrix
 from ..passes.in_place import InPlaceCircuit
 from ..passes.xor_circuit import XorCircuit
-from ..stored import parse_stored
+from ..reading.stored import parse_stored
 
 KIND = "bikegen XOR circuits"
 FORMAT = 1

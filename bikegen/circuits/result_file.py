@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..errors import InputError
-from ..output import replace_file, require_writable
+from ..writing.output import replace_file, require_writable
 from .ranking import best_of
 from .records import Record, dump, parse
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..forgiving import plain_text
 from ..passes.binary_matrix import BinaryMatrix
+from ..reading.forgiving import plain_text
 from .catalogue import basis_matrices, preset_matrices
 from .records import LARGEST, Record, parse
 

@@ -6,19 +6,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import commands, reports
+from .. import commands
 from ..audit import tree_directory
 from ..audit.summary import summary
 from ..circuits import command as xor
 from ..design import Design
-from ..dfr import report as dfr_report
 from ..dfr.command import dfr, replay
 from ..errors import InputError, require_integer
-from ..recipe import manifest_path, read_recipe
 from ..ring import MAX_R, MIN_R, Ring, next_valid, parse_range
 from ..scheme import Scheme
 from ..spec import FIELDS, load_scheme, parse_integer
-from . import dfr_options
+from ..trees.manifest import manifest_path
+from ..trees.recipe import read_recipe
+from . import dfr_options, dfr_reports, reports
 
 _REPLACED_IN_DFR = (("compare", "decoder"), ("compare", "iterations"), ("rederive", "threshold"))
 
@@ -76,11 +76,11 @@ def _dfr(arguments: Namespace) -> Output:
             raise InputError(f"--{option} takes the place of --{field}: leave out one of them")
     keywords = dfr_options.keywords(arguments)
     report = dfr(_scheme(arguments, keywords["sweep"]), **keywords)
-    return _shown(arguments, report, dfr_report.text)
+    return _shown(arguments, report, dfr_reports.dfr_text)
 
 
 def _replay(arguments: Namespace) -> Output:
-    return _shown(arguments, replay(arguments.file), dfr_report.replay_text)
+    return _shown(arguments, replay(arguments.file), dfr_reports.replay_text)
 
 
 def _xor(arguments: Namespace) -> Output:

@@ -5,10 +5,10 @@ import argparse
 from .. import commands, decoders
 from ..circuits import command as xor
 from ..presets import PRESETS
-from ..recipe import LAYOUTS
 from ..scheme import Profile
 from ..strategies import STRATEGIES
 from ..targets import FLOAT_ABIS, TARGETS
+from ..trees.recipe import LAYOUTS
 from ..version import __version__
 from . import dfr_options
 from .clashes import CommandParser

@@ -9,10 +9,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..cache import cache_directory
 from ..errors import InputError, require_integer
-from ..output import replace_file, require_writable
-from ..stored import read_stored
+from ..reading.stored import read_stored
+from ..writing.cache import cache_directory
+from ..writing.output import replace_file, require_writable
 from .experiment import Experiment
 from .tally import KEPT_FAILURES, MAX_TRIALS, Limits, Tally
 

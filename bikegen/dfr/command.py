@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from .. import toolchain
 from ..commands import PathLike
+from ..design_json import describe
 from ..errors import InputError, require_integer
-from ..output import replace_file, require_ours
-from ..plot import Plot
-from ..spec import Spec, describe, load_scheme
+from ..libraries import toolchain
+from ..spec import Spec, load_scheme
 from ..targets import find_target
+from ..writing.output import replace_file, require_ours
+from ..writing.plot import Plot
 from . import failures as failure_file
 from . import pools, report
 from .checkpoint import Checkpoint

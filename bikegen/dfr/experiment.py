@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from ..design_json import describe
 from ..errors import InputError, require_integer
 from ..scheme import Scheme
-from ..spec import describe
 
 KEYS = {
     "any": "uniform keys",

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from .. import model
+from ..design_json import describe, described
 from ..errors import InputError, require_integer
+from ..reading.stored import read_stored
 from ..scheme import Scheme
-from ..spec import describe, described
-from ..stored import read_stored
 from .experiment import Experiment
 from .simulator import Trial, simulator
 from .tally import Tally

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
-from ..plot import Plot
+from ..writing.plot import Plot
 
 _STYLES = {"best_linear_fit": "--", "two_largest_r": ":"}
 _OVERHANG = 0.25

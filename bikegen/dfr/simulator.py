@@ -9,15 +9,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from .. import model, toolchain
+from .. import model
 from ..emitted import Unit
-from ..output import write_files
+from ..libraries import toolchain
 from ..paths import emit_unit, kernels_header
 from ..plans import threshold_plans
 from ..rendering import Renderer
 from ..scheme import Scheme
-from ..stopwatch import buffer
 from ..targets import Target, find_target
+from ..timing.stopwatch import buffer
+from ..writing.output import write_files
 from .experiment import ERRORS, KEYS, Experiment
 from .kernels import simulation_kernels
 

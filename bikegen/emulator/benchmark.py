@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from ..benchmark import KEM_OPERATIONS, OPERATIONS, check_key_size, factors, given_keys
 from ..design import inverts
 from ..errors import CheckError, InputError
 from ..ring import Ring
-from ..tree import Tree
+from ..timing.benchmark import KEM_OPERATIONS, OPERATIONS, check_key_size, factors, given_keys
+from ..trees.tree import Tree
 from .core import RANDOM_SOURCES
 from .image import Image
 from .probe import Measurement, ProbedCore

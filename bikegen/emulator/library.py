@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from .. import toolchain
 from ..api import coin_functions, key_conversions, path_functions
-from ..library import Implementation
+from ..libraries import toolchain
+from ..libraries.library import Implementation
 from ..rendering import data_directory
-from ..tree import Tree
+from ..trees.tree import Tree
 from .core import Argument, Core
 from .image import Image
 from .probe import Measurement, ProbedCore

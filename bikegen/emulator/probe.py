@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 import unicorn
 from unicorn.unicorn_py3.unicorn import uclib
 
-from .. import toolchain
 from ..errors import CheckError, ensure
+from ..libraries import toolchain
 from ..rendering import data_directory
 from . import timing
 from .core import AREAS, FIRST_AREA, REGISTERS, Area, Argument, Core

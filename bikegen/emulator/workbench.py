@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .. import presets, toolchain
+from .. import presets
 from ..emitted import Unit
 from ..ir import Kernel
 from ..ir.nodes import Access
-from ..output import write_files
+from ..libraries import toolchain
 from ..paths import emit_unit, kernel_symbol
 from ..targets import find_target
+from ..writing.output import write_files
 from .image import Image
 from .probe import Measurement, ProbedCore
 

@@ -8,17 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .. import benchmark, toolchain
 from ..choices import Tuning
 from ..design import Design, require_library
 from ..errors import InputError
-from ..library import Library
-from ..output import replace_file, require_writable
-from ..self_test import self_test
-from ..stopwatch import Stopwatch
+from ..libraries import toolchain
+from ..libraries.library import Library
+from ..libraries.self_test import self_test
 from ..strategies import resolve
 from ..targets import Target
-from ..tree import compile_tree
+from ..timing import benchmark
+from ..timing.stopwatch import Stopwatch
+from ..trees.tree import compile_tree
+from ..writing.output import replace_file, require_writable
 from . import profile
 from .search import LEAST_GAIN, search
 

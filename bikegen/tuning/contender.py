@@ -11,9 +11,9 @@ from ..design import Design, scheme_of
 from ..emitted import Unit
 from ..paths import emit_unit
 from ..plans import Plans, RingPlans, make_plans
-from ..stopwatch import NativeCall, calls_of_unit
 from ..strategies import resolve
 from ..targets import Target
+from ..timing.stopwatch import NativeCall, calls_of_unit
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Any
 from ..choices import Tuning, tuning_from_json, tuning_to_json
 from ..design import Design
 from ..errors import InputError
+from ..reading.stored import read_stored
 from ..ring import Ring
-from ..stored import read_stored
 from ..targets import TARGETS, Target
 
 KIND = "bikegen tuning profile"

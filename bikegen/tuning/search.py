@@ -11,8 +11,8 @@ import numpy as np
 
 from ..choices import Choice, Tuning
 from ..design import Design, kernels_of
-from ..stopwatch import Stopwatch
 from ..targets import Target
+from ..timing.stopwatch import Stopwatch
 from .candidates import candidates
 from .contender import Contender, Workshop
 

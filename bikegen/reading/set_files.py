@@ -13,7 +13,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError
+from ..errors import InputError
 from .forgiving import comma_hint, plain_text
 
 _LARGEST_FILE = 1 << 20

@@ -9,14 +9,14 @@ from tempfile import mkdtemp
 import numpy as np
 from numpy.typing import NDArray
 
-from . import toolchain
-from .design import Design
-from .emitted import Unit, prototype
-from .ir import Kernel
-from .output import write_files
-from .paths import kernel_symbol
-from .rendering import Renderer, data_directory
-from .targets import Target
+from ..design import Design
+from ..emitted import Unit, prototype
+from ..ir import Kernel
+from ..libraries import toolchain
+from ..paths import kernel_symbol
+from ..rendering import Renderer, data_directory
+from ..targets import Target
+from ..writing.output import write_files
 
 Buffer = NDArray[np.uint8]
 BATCH_NANOSECONDS = 1e6

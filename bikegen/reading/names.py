@@ -5,7 +5,7 @@ Both are judged here, once, so that no template has anything to escape.
 
 import re
 
-from .errors import InputError, blaming
+from ..errors import InputError, blaming
 
 MAX_NAME_LENGTH = 64
 MAX_DESCRIPTION_LENGTH = 300

@@ -11,20 +11,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import overload
 
+from ..choices import tuning_to_json
+from ..design import Design, caveats, require_library
+from ..design_json import design_entry
+from ..errors import InputError
+from ..rendering import data_directory
+from ..ring import Ring
+from ..spec import Spec
+from ..targets import cpu_info
+from ..trees.recipe import choose_recipe
+from ..trees.tree import STANDALONE, Tree
+from ..writing.cache import cached
 from . import toolchain
-from .cache import cached
-from .choices import tuning_to_json
-from .design import Design, caveats, design_entry, require_library
-from .errors import InputError
 from .library import Library
 from .loaded import Kernels, LoadedKem, LoadedRing
-from .recipe import choose_recipe
-from .rendering import data_directory
-from .ring import Ring
 from .self_test import self_test
-from .spec import Spec
-from .targets import cpu_info
-from .tree import STANDALONE, Tree
 
 log = logging.getLogger("bikegen")
 
@@ -117,7 +118,7 @@ def _build_settings() -> dict[str, object]:
 def _sources_digest() -> str:
     """The version would not tell two states of a checkout apart."""
     digest = hashlib.sha256()
-    for root in (Path(__file__).parent, data_directory("templates"), data_directory("runtime")):
+    for root in (Path(__file__).parents[1], data_directory("templates"), data_directory("runtime")):
         for path in sorted(root.rglob("*")):
             if "__pycache__" not in path.parts and path.is_file():
                 digest.update(f"{path.relative_to(root)}\0".encode() + path.read_bytes() + b"\0")

@@ -8,12 +8,12 @@ unit then bounds the kernel, whatever the order of the instructions.
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from .emitted import Mix, Unit
-from .ir import Builder, Kernel, Machine, Value
-from .ir.nodes import Block, Call, Loop, Opcode
-from .paths import emit_unit
+from ..emitted import Mix, Unit
+from ..ir import Builder, Kernel, Machine, Value
+from ..ir.nodes import Block, Call, Loop, Opcode
+from ..paths import emit_unit
+from ..trees.tree import Tree
 from .stopwatch import Stopwatch, calls_of_unit
-from .tree import Tree
 
 _VECTOR_UNITS = ("logic", "shift", "shuffle", "clmul", "aes")
 """They share the ports that take logic."""

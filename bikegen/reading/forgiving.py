@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from .errors import InputError, blaming
+from ..errors import InputError, blaming
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

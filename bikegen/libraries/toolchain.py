@@ -14,10 +14,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .errors import ToolError
-from .output import write_files
-from .targets import CORTEX_M4F, Target
-from .tree import Tree
+from ..errors import ToolError
+from ..targets import CORTEX_M4F, Target
+from ..trees.tree import Tree
+from ..writing.output import write_files
 
 log = logging.getLogger("bikegen")
 

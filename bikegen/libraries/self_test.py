@@ -3,11 +3,11 @@
 import hashlib
 from functools import partial
 
-from . import model, ring_model
-from .design import inverts, ring_of
-from .errors import CheckError
+from .. import model, ring_model
+from ..design import inverts, ring_of
+from ..errors import CheckError
+from ..ring import Ring
 from .library import Implementation
-from .ring import Ring
 
 TRIALS = 3
 

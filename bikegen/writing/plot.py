@@ -5,7 +5,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError, ToolError
+from ..errors import InputError, ToolError
 from .output import replace_file, require_ours
 
 _MAKER = "drawn by bikegen"

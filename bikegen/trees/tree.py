@@ -1,6 +1,5 @@
 """Compile a design into the text of a source tree."""
 
-import hashlib
 import json
 import zlib
 from collections.abc import Collection, Mapping, Sequence
@@ -8,21 +7,19 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from .api import coin_functions, path_functions
-from .choices import Tuning, tuning_to_json
-from .design import Design, caveats, design_entry, inverts, scheme_of, sizes_in_words
-from .emit_x86.cpuid import required_bits
-from .ir import Kernel
-from .paths import Path, compile_path, target_for
-from .rendering import Renderer
-from .scheme import Profile, Scheme
-from .targets import CORTEX_M4F, Target
-from .tuning import profile
-from .version import __version__
-from .workspace import workspace_bytes
+from ..api import coin_functions, path_functions
+from ..choices import Tuning
+from ..design import Design, caveats, inverts, scheme_of, sizes_in_words
+from ..emit_x86.cpuid import required_bits
+from ..ir import Kernel
+from ..paths import Path, compile_path, target_for
+from ..rendering import Renderer
+from ..scheme import Profile, Scheme
+from ..targets import CORTEX_M4F, Target
+from ..tuning import profile
+from ..workspace import workspace_bytes
+from .manifest import MANIFEST, manifest_text
 
-MANIFEST = "manifest.json"
-MANIFEST_FORMAT = 1
 STANDALONE = "standalone"
 """The layout of a tree that needs nothing else. `folders` has the others."""
 FIPS202_OPTION = "options/hash_fips202.c"
@@ -101,33 +98,6 @@ def compile_tree(
         design, target, strategies, tunings, STANDALONE, contents, files
     )
     return Tree(design, target, strategies, paths, files)
-
-
-def manifest_text(
-    design: Design,
-    target: Target,
-    strategies: Mapping[str, str],
-    tunings: Mapping[str, Tuning],
-    layout: str,
-    contents: Mapping[str, Any],
-    files: Mapping[str, str],
-) -> str:
-    manifest = {
-        "format": MANIFEST_FORMAT,
-        "bikegen": __version__,
-        **design_entry(design),
-        **target.settings(),
-        "layout": layout,
-        "strategies": strategies,
-        "tuning": {name: tuning_to_json(tuning) for name, tuning in tunings.items()},
-        **contents,
-        "files": {name: digest(files[name].encode()) for name in sorted(files)},
-    }
-    return json.dumps(manifest, indent=2) + "\n"
-
-
-def digest(contents: bytes) -> str:
-    return hashlib.sha256(contents).hexdigest()
 
 
 def _around_the_kem(render: Renderer, scheme: Scheme, target: Target) -> dict[str, str]:

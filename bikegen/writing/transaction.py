@@ -14,8 +14,8 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from .errors import InputError
-from .stored import read_stored
+from ..errors import InputError
+from ..reading.stored import read_stored
 
 ASIDE = ".bikegen-unfinished"
 _JOURNAL = "journal.json"

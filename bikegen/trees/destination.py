@@ -4,74 +4,20 @@ import json
 import logging
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from . import transaction
-from .design import name_in
-from .errors import InputError
-from .locks import locked
-from .transaction import is_inside, own_digest
-from .tree import MANIFEST, MANIFEST_FORMAT, Tree
+from ..design_json import name_in
+from ..errors import InputError
+from ..writing import transaction
+from ..writing.locks import locked
+from ..writing.output import require_writable
+from ..writing.transaction import is_inside, own_digest
+from .manifest import MANIFEST, MANIFEST_FORMAT
+from .tree import Tree
 
 log = logging.getLogger("bikegen")
-
-
-def write_files(directory: Path, files: Mapping[str, str]) -> None:
-    """For a directory that bikegen has just made."""
-    for name, text in files.items():
-        (directory / name).parent.mkdir(parents=True, exist_ok=True)
-        (directory / name).write_bytes(text.encode())
-
-
-def require_writable(path: Path, option: str, is_directory: bool = False) -> None:
-    """To be asked before the work, whose result would be lost."""
-    real = path.absolute() if is_directory else Path(os.path.realpath(path))
-    nearest = next(place for place in (real, *real.parents) if os.path.lexists(place))
-    if (nearest == real or path.exists()) and not is_directory:
-        if not (path.is_file() and os.access(path, os.R_OK | os.W_OK)):
-            flaw = "read-only" if path.is_file() else "not a regular file"
-            raise InputError(
-                f"{path} is {flaw}, so it will not be overwritten: choose another {option}"
-            )
-        nearest = real.parent
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(
-            f"cannot write to {path}, since {nearest} is not a writable directory: "
-            f"choose another {option}"
-        )
-
-
-def require_ours(
-    path: Path, mark: str, option: str, within: int = 4096, or_empty: bool = True
-) -> None:
-    """bikegen puts `mark` within the first bytes of each file of this kind."""
-    require_writable(path, option)
-    beginning = b""
-    if path.exists():
-        with path.open("rb") as file:
-            beginning = file.read(within)
-    is_free = not beginning if or_empty else not os.path.lexists(path)
-    if not is_free and mark.encode() not in beginning:
-        raise InputError(
-            f"{path} was not written by bikegen for {option}, so it will not be overwritten: "
-            f"move it away, or choose another {option}"
-        )
-
-
-def replace_file(path: Path, contents: bytes) -> None:
-    """Whatever happens, the file has either its old contents or all of the new."""
-    path = Path(os.path.realpath(path))  # a link stays a link
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".bikegen-", dir=path.parent) as aside:
-        staged = Path(aside, path.name)
-        staged.write_bytes(contents)
-        if path.exists():
-            shutil.copymode(path, staged)
-        staged.replace(path)
 
 
 class Destination:

@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from .design import Design, ring_of, scheme_of
-from .errors import CheckError, InputError, ToolError
-from .model import require_length
-from .scheme import SEED_BYTES, Scheme
+from ..design import Design, ring_of, scheme_of
+from ..errors import CheckError, InputError, ToolError
+from ..model import require_length
+from ..scheme import SEED_BYTES, Scheme
 
 
 class Implementation(ABC):

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import model
-from .design import inverts, ring_of
-from .errors import InputError
-from .ir.nodes import Access
+from .. import model
+from ..design import inverts, ring_of
+from ..errors import InputError
+from ..ir.nodes import Access
+from ..scheme import SEED_BYTES, Scheme
+from ..timing.stopwatch import buffer
 from .library import Library
-from .scheme import SEED_BYTES, Scheme
-from .stopwatch import buffer
 
 Array = NDArray[np.uint8]
 BytesLike = bytes | bytearray | memoryview | Array

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .errors import InputError
+from ..errors import InputError
 from .forgiving import plain_text
 
 Contents = TypeVar("Contents")

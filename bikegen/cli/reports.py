@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from .benchmark import OPERATIONS
-from .choices import Choice
-from .design import design_in, sizes_in_words
-from .spec import described
-from .threshold import Threshold
+from ..choices import Choice
+from ..design import sizes_in_words
+from ..design_json import described, design_in
+from ..threshold import Threshold
+from ..timing.benchmark import OPERATIONS
 
 Report = Mapping[str, Any]
 _WIDTH = 100

@@ -1,33 +1,30 @@
 """All that decides the bytes of a tree: chosen by options, or read back from a manifest."""
 
-import json
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-from . import presets
-from .choices import Tuning, tuning_from_json
-from .design import Design, design_in, kernels_of, load_design, require_library
-from .errors import InputError
+from ..choices import Tuning, tuning_from_json
+from ..design import Design, kernels_of, require_library
+from ..design_json import design_in
+from ..errors import InputError
+from ..paths import target_for
+from ..ring import Ring
+from ..spec import Spec, load_design
+from ..strategies import resolve
+from ..targets import TARGETS, Target, find_target
+from ..tuning import profile
+from ..version import __version__
 from .folders import FOLDER_TARGETS, compile_folder, require_folder
-from .paths import target_for
-from .ring import Ring
-from .spec import Spec
-from .strategies import resolve
-from .targets import TARGETS, Target, find_target
-from .tree import MANIFEST, MANIFEST_FORMAT, STANDALONE, Tree, compile_tree, digest
-from .tuning import profile
-from .version import __version__
+from .manifest import MANIFEST, digest, manifest_path, parse_manifest, read_manifest
+from .tree import STANDALONE, Tree, compile_tree
 
 log = logging.getLogger("bikegen")
 
-Parsed = TypeVar("Parsed")
-
 LAYOUTS = (STANDALONE, *FOLDER_TARGETS)
-REMEDY = "restore it, or write the tree again with `bikegen generate`"
 
 
 @dataclass(frozen=True)
@@ -118,18 +115,6 @@ def choose_recipe(
     return base if recipe == base else recipe
 
 
-def manifest_path(spec: object) -> Path | None:
-    """If `spec` names a tree or its manifest. A preset's name stands for the preset."""
-    if not isinstance(spec, str | os.PathLike) or spec == "" or presets.find(os.fspath(spec)):
-        return None
-    path = Path(spec)
-    if path.suffix.lower() in (".py", ".toml") and not (path / MANIFEST).exists():
-        return None
-    if path.is_dir():
-        return path / MANIFEST
-    return path if path.suffix.lower() == ".json" else None
-
-
 def read_recipe(path: Path) -> Recipe:
     def parse(manifest: Mapping[str, Any]) -> Recipe:
         version, hashes = manifest["bikegen"], dict(manifest["files"].items())
@@ -138,44 +123,6 @@ def read_recipe(path: Path) -> Recipe:
         return replace(Recipe.described(manifest), original=Original(path, version, hashes))
 
     return parse_manifest(path, read_manifest(path), parse)
-
-
-def read_manifest(path: Path) -> bytes:
-    if path.parent.is_dir() and path.name == MANIFEST and not path.exists():
-        raise InputError(
-            f"{path.parent} has no {MANIFEST}: name a directory that `bikegen generate` or "
-            "`bikegen build` wrote"
-        )
-    return read_tree_file(path)
-
-
-def read_tree_file(path: Path) -> bytes:
-    if not path.is_file():
-        raise InputError(f"{path} is {'not a file' if path.exists() else 'missing'}: {REMEDY}")
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}): {REMEDY}") from error
-
-
-def parse_manifest(
-    path: Path, contents: bytes, parse: Callable[[Mapping[str, Any]], Parsed]
-) -> Parsed:
-    try:
-        manifest = json.loads(contents)
-        if "kind" in manifest:  # every other file that bikegen stores has one
-            why = f"holds a {manifest['kind']!r}, not the manifest of a tree"
-        elif manifest["format"] != MANIFEST_FORMAT:
-            why = (
-                f"has format {manifest['format']!r}, and this bikegen reads format "
-                f"{MANIFEST_FORMAT} only: upgrade bikegen"
-            )
-        else:
-            return parse(manifest)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        flaw = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{path} is damaged ({flaw}): {REMEDY}") from error
-    raise InputError(f"{path} {why}")
 
 
 def _default_recipe(design: Design, layout: str | None) -> Recipe:

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from . import model, ring_model
+from .. import model, ring_model
+from ..design import Design, inverts
+from ..errors import CheckError, InputError
+from ..libraries.library import Library
+from ..ring import Ring
+from ..scheme import Scheme
+from ..targets import cpu_info
+from ..trees.tree import Tree
 from .bounds import bounds
-from .design import Design, inverts
-from .errors import CheckError, InputError
-from .library import Library
-from .ring import Ring
-from .scheme import Scheme
 from .stopwatch import Buffer, NativeCall, Stopwatch, buffer, kernel_call
-from .targets import cpu_info
-from .tree import Tree
 
 log = logging.getLogger("bikegen")
 

@@ -9,17 +9,18 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
 
-from . import known_answers, model, presets
-from .api import coin_functions, key_conversions, path_functions
-from .choices import Tuning
-from .design import Design, caveats
-from .errors import InputError
-from .paths import Path, compile_path
-from .rendering import Renderer
-from .scheme import Profile, Scheme
-from .targets import TARGETS, Target
-from .tree import FIPS202_OPTION, MANIFEST, Tree, digest, manifest_text
-from .workspace import workspace_bytes
+from .. import known_answers, model, presets
+from ..api import coin_functions, key_conversions, path_functions
+from ..choices import Tuning
+from ..design import Design, caveats
+from ..errors import InputError
+from ..paths import Path, compile_path
+from ..rendering import Renderer
+from ..scheme import Profile, Scheme
+from ..targets import TARGETS, Target
+from ..workspace import workspace_bytes
+from .manifest import MANIFEST, digest, manifest_text
+from .tree import FIPS202_OPTION, Tree
 
 PQCLEAN, PQM4 = "pqclean", "pqm4"
 FOLDER_TARGETS = {

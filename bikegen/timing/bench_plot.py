@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ..design_json import name_in
+from ..writing.plot import Plot
 from .benchmark import OPERATIONS
-from .design import name_in
-from .plot import Plot
 
 _OURS, _THEIRS, _BOUND = "#1f6fb2", "#b0b7bf", "#0d2d49"
 _SHORTEST_NS = 180

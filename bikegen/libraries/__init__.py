@@ -1,0 +1,1 @@
+"""Compile a tree, compare the library with the model, and call it from Python."""

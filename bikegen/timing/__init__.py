@@ -1,0 +1,1 @@
+"""Time libraries and kernels on this machine."""
