@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="emulate AVX-512 on the large presets too")
+    parser.addoption("--slow", action="store_true", help="add the long variants, MinGW and Wine")
 
 
 HOSTED = [path.name for path in TARGETS["x86"].paths]

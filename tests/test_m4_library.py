@@ -15,6 +15,7 @@ from comparisons import Kernels, check_kem
 from m4_support import M4, emulated, emulated_kernels, small_tree
 from support import SMALL, mix, mixes, model_records, offered, rejection_vectors, sha256, tree_of
 from test_parameter_sets import schemes
+from toolchains import require_slow
 
 MIXES = mixes("m4")
 KB = 1024
@@ -116,7 +117,9 @@ def test_presets(scheme):
     "number", [n for n in MIXES[1:] if mix("m4", n)["mul"] != "fafft"], ids="mix{}".format
 )
 @pytest.mark.parametrize("scheme", PRESETS.values(), ids=PRESETS)
-def test_presets_with_the_other_strategies(scheme, number):
+def test_presets_with_the_other_strategies(scheme, number, pytestconfig):
+    if scheme.name != "bikel1" and (scheme.name, number) not in [("bikel3", 1), ("bikel5", 2)]:
+        require_slow(pytestconfig)
     library = emulated(tree_of(scheme, "m4", mix("m4", number))).unwatched()
     check_known_answers(library, 1)
     check_rejections(library)
@@ -126,6 +129,15 @@ def test_presets_with_the_other_strategies(scheme, number):
 def test_nothing_tells_secrets_apart(number):
     library = emulated(tree_of(SMALL, "m4", mix("m4", number)))
     assert not differences(library, (0, True), (1, False), (2, False), (3, True))
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O3", "-Os"])
+def test_nor_at_another_level_of_optimisation(level):
+    tree = small_tree()
+    makefile = tree.files["Makefile"].replace("\nCFLAGS = -O2", f"\nCFLAGS = {level}")
+    assert makefile != tree.files["Makefile"]
+    library = emulated(replace(tree, files={**tree.files, "Makefile": makefile}))
+    assert not differences(library, (1, False), (2, True))
 
 
 @pytest.mark.parametrize(
