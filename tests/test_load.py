@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bikegen import InputError, LoadedKem, LoadedRing, Ring, Scheme, load, model
+from bikegen import InputError, LoadedKem, LoadedRing, Ring, Scheme, ToolError, load, model
 from bikegen.choices import Choice
 from bikegen.libraries import loading
 from bikegen.targets import TARGETS
@@ -281,3 +281,15 @@ def test_without_a_cache_it_still_works(tmp_path, monkeypatch, caplog):
 def test_a_relative_cache_home_does_not_count(monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", "here")
     assert cache_directory("kind") == Path.home() / ".cache" / "bikegen" / "kind"
+
+
+def test_cppflags_reach_the_compiler(monkeypatch):
+    monkeypatch.setenv("CPPFLAGS", "-include absent.h")
+    with pytest.raises(ToolError, match=r"absent\.h"):
+        load(Ring(101), "portable")
+
+
+def test_a_compiler_with_an_open_quote(monkeypatch):
+    monkeypatch.setenv("CC", "'cc")
+    with pytest.raises(ToolError, match="CC is not a shell command"):
+        load(Ring(101), "portable")

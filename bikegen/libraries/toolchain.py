@@ -21,6 +21,7 @@ from ..writing.output import write_files
 
 log = logging.getLogger("bikegen")
 
+EXPOSE_INTERNALS = "-DBIKEGEN_EXPOSE_INTERNALS"
 _HOW_TO_INSTALL = "on Debian or Ubuntu, run `sudo apt install make gcc libc6-dev`"
 _HOW_TO_INSTALL_CROSS = (
     "on Debian or Ubuntu, run `sudo apt install gcc-arm-none-eabi libnewlib-arm-none-eabi`; for a "
@@ -33,7 +34,10 @@ _HOST_PATHS = ("CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH", "GCC_
 
 
 def compiler() -> list[str]:
-    command = shlex.split(os.environ.get("CC", "")) or ["cc"]
+    try:
+        command = shlex.split(os.environ.get("CC", "")) or ["cc"]
+    except ValueError as error:
+        raise ToolError(f"CC is not a shell command ({error}): correct it, or unset it") from None
     if shutil.which(command[0]) is None:
         raise ToolError(f"no C compiler {command[0]!r} was found: set CC, or {_HOW_TO_INSTALL}")
     return command
@@ -69,7 +73,7 @@ def require_tools(target: Target) -> None:
 
 def run(command: Sequence[str | Path], directory: Path, cross: bool = False) -> str:
     """Returns the standard output."""
-    dropped = _OUTER_MAKE + _HOST_PATHS * cross
+    dropped = _OUTER_MAKE + _HOST_PATHS if cross else _OUTER_MAKE
     environment = {k: v for k, v in os.environ.items() if k not in dropped}
     result = subprocess.run(
         command, cwd=directory, env=environment, capture_output=True, text=True, errors="replace"
@@ -88,12 +92,15 @@ def compiled(tree: Tree, expose_internals: bool = False) -> Iterator[Path]:
         directory, cross = Path(name), tree.target.is_bare_metal
         log.info("compiling")
         write_files(directory, tree.files)
-        flags = ["CPPFLAGS=-DBIKEGEN_EXPOSE_INTERNALS"] if expose_internals else []
         if cross:
-            flags += [f"{v}={shlex.quote(cross_tool(t))}" for v, t in (("CC", "gcc"), ("AR", "ar"))]
+            variables = {"CC": shlex.quote(cross_tool("gcc")), "AR": shlex.quote(cross_tool("ar"))}
         else:
-            flags.append(f"SHARED=lib{tree.name}.so")  # whatever the system calls such a file
-        run(["make", f"-j{os.cpu_count() or 1}", *flags, *tree.libraries], directory, cross)
+            variables = {"SHARED": f"lib{tree.name}.so"}  # whatever the system calls such a file
+        if expose_internals:
+            users = "" if cross else os.environ.get("CPPFLAGS", "")
+            variables["CPPFLAGS"] = f"{users} {EXPOSE_INTERNALS}"
+        settings = [f"{variable}={value}" for variable, value in variables.items()]
+        run(["make", f"-j{os.cpu_count() or 1}", *settings, *tree.libraries], directory, cross)
         yield directory
 
 

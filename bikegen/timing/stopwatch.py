@@ -66,7 +66,7 @@ def calls_of_unit(
     files = {name: render.runtime(name) for name in ("platform.h", "words.h")}
     files |= {"kernels.h": f"#include <stdint.h>\n{declarations}", source: text}
     write_files(directory, files)
-    flags = ["-O3", "-shared", "-fPIC", "-DBIKEGEN_EXPOSE_INTERNALS"]
+    flags = ["-O3", "-shared", "-fPIC", toolchain.EXPOSE_INTERNALS]
     toolchain.run([*toolchain.compiler(), *flags, "-o", "unit.so", source], directory)
     library = ctypes.CDLL(str(directory / "unit.so"))
     return [kernel_call(library, symbol, kernel) for kernel, symbol in symbols.items()]
