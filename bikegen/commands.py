@@ -7,7 +7,6 @@ A manifest has its own defaults for these.
 """
 
 import logging
-import os
 import shlex
 from collections.abc import Mapping
 from importlib import import_module
@@ -26,7 +25,7 @@ from .plans import make_plans
 from .ring import Ring, checked_range
 from .scheme import Scheme
 from .security import attack_bits
-from .spec import Spec
+from .spec import PathLike, Spec
 from .strategies import resolve
 from .targets import Target
 from .threshold import derive_threshold
@@ -42,7 +41,6 @@ from .writing.plot import Plot
 log = logging.getLogger("bikegen")
 
 Strategies = Mapping[str, str] | None
-PathLike = str | os.PathLike[str]
 
 DEFAULT_RECORDS = 100
 DEFAULT_ROUNDS = 200

@@ -1,4 +1,4 @@
-"""Turn what a user names (a preset, a .py file, a .toml file, flags) into a Scheme."""
+"""Turn what a user names (a preset, a .py file, a .toml file, flags) into a Scheme or a Ring."""
 
 import os
 import re
@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from . import decoders, presets
-from .design import Design
-from .errors import InputError, blaming
+from .design import Design, scheme_of
+from .errors import InputError, blaming, require_integer
 from .reading.forgiving import Reader, boolean, integer, known_keys, read_fields
 from .reading.set_files import PythonFile, TomlFile
-from .ring import Ring
+from .ring import MAX_R, MIN_R, Ring
 from .scheme import Scheme
 from .threshold import Threshold
 from .tower import CantorBasis, Tower
 
-Spec = Scheme | str | os.PathLike[str]
+PathLike = str | os.PathLike[str]
+Spec = Scheme | PathLike
 
 FORMAT_VERSION = 1
 """Of .toml parameter files. A file without a `format` key has version 1."""
@@ -25,13 +26,11 @@ _SIZES = ("r", "w", "t")
 _OF_THE_SIZES = ("name", "description", "threshold")
 """The fields that no longer hold when a size changes."""
 FIELDS = (*_SIZES, *_OF_THE_SIZES, "decoder", "iterations", "profile", "keygen")
-"""The fields that have a flag."""
-_KEYS = (*FIELDS, "basis")
+"""The fields of a set that have a flag."""
+_SET_KEYS = (*FIELDS, "basis")
+_RING_KEYS = ("ring", "name")
+_KEYS = (*_SET_KEYS, "ring")
 _BASIS_KEYS = ("tower", "top", "elements")
-
-
-def load_design(spec: Spec | Ring) -> Design:
-    return spec if isinstance(spec, Ring) else load_scheme(spec)
 
 
 def load_scheme(spec: Spec | None = None, **overrides: object) -> Scheme:
@@ -40,8 +39,13 @@ def load_scheme(spec: Spec | None = None, **overrides: object) -> Scheme:
     When r, w or t changes, the name, the description and the threshold go back to their defaults
     unless given.
     """
+    return scheme_of(load_design(spec, **overrides))
+
+
+def load_design(spec: Spec | Ring | None = None, **overrides: object) -> Design:
+    """The same for a ring too, whose length is the field `ring`."""
     given = _parse_fields({key: value for key, value in overrides.items() if value is not None})
-    if spec is None or isinstance(spec, Scheme):
+    if spec is None or isinstance(spec, Design):
         return _overridden(spec, {} if spec is None else _fields_of(spec), given)
     if not isinstance(spec, str | os.PathLike):
         raise InputError(f"a parameter set is a Scheme, a preset's name or a path, not {spec!r}")
@@ -49,7 +53,7 @@ def load_scheme(spec: Spec | None = None, **overrides: object) -> Scheme:
         return _overridden(spec, _fields_of(preset), given)
     path = Path(spec)
     if path.suffix.lower() == ".py":
-        return _overridden(spec, _fields_of(_scheme_in(PythonFile(path))), given)
+        return _overridden(spec, _fields_of(_design_in(PythonFile(path))), given)
     if path.suffix.lower() != ".toml":
         raise InputError(
             f"{os.fspath(spec)!r} is neither a preset ({', '.join(presets.PRESETS)}) "
@@ -62,10 +66,18 @@ def load_scheme(spec: Spec | None = None, **overrides: object) -> Scheme:
         return _overridden(spec, fields, given)
 
 
-def _overridden(spec: Spec | None, fields: dict[str, Any], given: dict[str, Any]) -> Scheme:
-    if any(size in fields and fields[size] != given.get(size, fields[size]) for size in _SIZES):
+def flag_of(field: str) -> str:
+    return "--no-keygen" if field == "keygen" else f"--{field}"
+
+
+def _overridden(spec: object, fields: dict[str, Any], given: dict[str, Any]) -> Design:
+    _require_one_kind(dict.fromkeys(fields, spec) | {key: flag_of(key) for key in given})
+    sizes = fields.keys() & given.keys() & {*_SIZES, "ring"}
+    if any(fields[size] != given[size] for size in sizes):
         fields = {key: value for key, value in fields.items() if key not in _OF_THE_SIZES}
     fields |= given
+    if "ring" in fields:
+        return Ring(fields["ring"], name=fields.get("name"))
     if (iterations := fields.pop("iterations", None)) is not None:
         decoder = fields.get("decoder", decoders.bgf())
         with blaming("iterations"):
@@ -83,16 +95,34 @@ def _overridden(spec: Spec | None, fields: dict[str, Any], given: dict[str, Any]
     return Scheme(**fields)
 
 
-def _fields_of(scheme: Scheme) -> dict[str, Any]:
-    return {field: getattr(scheme, field) for field in _KEYS if field != "iterations"}
+def _require_one_kind(origins: Mapping[str, object]) -> None:
+    """`origins` tells where each field comes from."""
+    for key, origin in origins.items():
+        if "ring" in origins and key not in _RING_KEYS:
+            with blaming(key):
+                raise InputError(
+                    f"{origins['ring']} is for a ring without the KEM, and {origin} for a whole "
+                    "parameter set: leave out one of them"
+                )
 
 
-def _scheme_in(file: PythonFile) -> Scheme:
+def _fields_of(design: Design) -> dict[str, Any]:
+    if isinstance(design, Ring):
+        return {"ring": design.r, "name": design.name}
+    return {field: getattr(design, field) for field in _SET_KEYS if field != "iterations"}
+
+
+def _design_in(file: PythonFile) -> Design:
+    """A set comes before a ring, and the exact spelling before the last of the others."""
     names = file.run()
-    found = [v for k, v in names.items() if k.lower() == "scheme" and isinstance(v, Scheme)]
-    if not found:
-        raise InputError(f"{file.path} must define `scheme = Scheme(r=..., w=..., t=...)`")
-    return names["scheme"] if names.get("scheme") in found else found[-1]
+    for wanted, kind in (("scheme", Scheme), ("ring", Ring)):
+        spellings = [wanted, *(name for name in reversed(names) if name.lower() == wanted)]
+        for design in map(names.get, spellings):
+            if isinstance(design, kind):
+                return design
+    raise InputError(
+        f"{file.path} must define `scheme = Scheme(r=..., w=..., t=...)` or `ring = Ring(...)`"
+    )
 
 
 def _parse_table(table: Mapping[str, object]) -> dict[str, Any]:
@@ -107,6 +137,7 @@ def _parse_table(table: Mapping[str, object]) -> dict[str, Any]:
                 )
     fields = known_keys(table, (*_KEYS, "format"))
     fields.pop("format", None)
+    _require_one_kind({key: key for key in fields})
     return read_fields(fields, _READERS)
 
 
@@ -120,6 +151,12 @@ def parse_integer(name: str, value: object) -> int:
         shown = str(value) if isinstance(value, Decimal) else value
         raise InputError(f"{name} must be an integer, not {shown!r}")
     return number
+
+
+def parse_ring(name: str, value: object) -> int:
+    length = parse_integer(name, value)
+    require_integer(name, length, MIN_R, MAX_R)
+    return length
 
 
 def _parse_decoder(_: str, value: object) -> decoders.Decoder:
@@ -145,13 +182,13 @@ def _parse_threshold(_: str, value: object) -> Threshold:
     parts = re.split("[,;]", value) if isinstance(value, str) else value
     if not isinstance(parts, list | tuple) or len(parts) != 3:
         shown = ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-        has_more = isinstance(parts, list | tuple) and len(parts) > 3
-        raise InputError(
+        message = (
             "a threshold is three numbers a, b, minimum, such as 0.0069722,13.530,36; "
             f"got {shown!r}"
-            + ". A decimal comma splits a number in two: write a decimal point"
-            * has_more
         )
+        if isinstance(parts, list | tuple) and len(parts) > 3:
+            message += ". A decimal comma splits a number in two: write a decimal point"
+        raise InputError(message)
     return Threshold(parts[0], parts[1], parse_integer("the threshold's minimum", parts[2]))
 
 
@@ -161,5 +198,6 @@ _READERS: dict[str, Reader] = {
     "decoder": _parse_decoder,
     "keygen": boolean,
     "basis": _parse_basis,
+    "ring": parse_ring,
 }
 """They convert text to the types that Scheme takes. Scheme judges the values."""

@@ -1,5 +1,6 @@
 """Schemes, thresholds and the ways to name them. A refusal gives the cause and the remedy."""
 
+import json
 from dataclasses import FrozenInstanceError
 from decimal import Decimal
 
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from bikegen import InputError, Scheme, Threshold, decoders, load_scheme, presets
 from bikegen.presets import bikel1, bikel3, bikel5
 from bikegen.ring import MAX_R, MIN_R, Ring
+from bikegen.spec import load_design
 
 L1 = {"r": 12323, "w": 142, "t": 134}
 
@@ -183,6 +185,8 @@ def test_toml_decimals_stay_exact(tmp_path):
         ("a.toml", TOML.replace("13.530", "13,530"), "three numbers"),
         ("a.toml", TOML + 'decoder = "flip"', "unknown decoder 'flip': choose from b, bg,"),
         ("a.toml", TOML.replace("142", "144"), "w/2 = 72 is even"),
+        ("a.toml", "ring = 130\nw = 6", "line 2: ring is for a ring without the KEM, and w for"),
+        ("a.toml", "\nring = 100", "line 2: ring = 100 is out of range"),
         ("a.py", "x = 1", "must define `scheme"),
         ("a.py", "x = 1\ny = 1 / 0", "a.py, line 2: ZeroDivisionError"),
         ("a.py", "scheme = (", "a.py, line 1: SyntaxError"),
@@ -196,3 +200,27 @@ def test_a_bad_file(tmp_path, file, contents, message):
     (tmp_path / file).write_text(contents)
     with pytest.raises(InputError, match=message):
         load_scheme(tmp_path / file)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.toml", 'Ring = "17669"\nname = "hqc1"'),
+        ("a.py", "from bikegen import Ring\nring = Ring(17669, name='hqc1')"),
+    ],
+)
+def test_a_file_names_a_ring(run, tmp_path, name, text):
+    (file := tmp_path / name).write_text(text)
+    assert load_design(file) == Ring(17669, name="hqc1")
+    assert load_design(file, name="mine") == Ring(17669, name="mine")
+    out = run("params", file, "--ring=130", "--json")[1]
+    assert json.loads(out)["ring"] == {"name": "ring130", "r": 130}
+    assert f"{name} is for a ring without the KEM, and --w for" in run("params", file, "--w=6")[2]
+    for command in (["kat"], ["dfr", "--trials=1"]):
+        assert "hqc1 is a ring alone" in run(*command, file)[2]
+
+
+def test_a_set_comes_before_the_ring_that_it_was_made_from(tmp_path):
+    text = "from bikegen import *\nscheme = Scheme(r=101, w=6, t=2)\nring = scheme.ring"
+    (tmp_path / "a.py").write_text(text)
+    assert load_design(tmp_path / "a.py") == Scheme(r=101, w=6, t=2)

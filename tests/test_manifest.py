@@ -10,6 +10,7 @@ import bikegen
 from bikegen import CantorBasis, Ring, Scheme, Tower, known_answers
 from bikegen.choices import Choice
 from bikegen.design_json import design_entry, design_in
+from bikegen.spec import load_design
 from bikegen.trees import recipe
 from bikegen.tuning import profile
 from support import ROOT, model_records, snapshot
@@ -67,7 +68,7 @@ def test_every_kind_of_set_survives_the_manifest():
         replace(TINY, basis=CantorBasis(Tower(32), top=2**31)),
     ]
     decoders = [bikegen.load_scheme("bikel1", decoder=name) for name in bikegen.decoders.NAMES]
-    for scheme in (*map(bikegen.load_scheme, files), *others, *decoders):
+    for scheme in (*map(load_design, files), *others, *decoders):
         entry = json.dumps(design_entry(scheme))
         again = design_in(json.loads(entry))
         assert (again, json.dumps(design_entry(again))) == (scheme, entry)
@@ -92,6 +93,8 @@ def test_other_commands_take_a_tree(run, tmp_path):
     assert sources.items() <= built.items()
     assert run("kat", "tree", "--count=1")[1] == known_answers.text(model_records(TINY, 1))
     assert bikegen.params("tree") == bikegen.params(TINY, target="portable")
+    report = json.loads(run("dfr", "tree", "--trials=50", "--json")[1])
+    assert report == bikegen.dfr(TINY, trials=50)
 
 
 def test_options_of_the_code_override_a_manifest(run, tmp_path):

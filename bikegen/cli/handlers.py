@@ -10,12 +10,12 @@ from .. import commands
 from ..audit import tree_directory
 from ..audit.summary import summary
 from ..circuits import command as xor
-from ..design import Design
+from ..design import Design, scheme_of
 from ..dfr.command import dfr, replay
-from ..errors import InputError, require_integer
-from ..ring import MAX_R, MIN_R, Ring, next_valid, parse_range
+from ..errors import InputError
+from ..ring import next_valid, parse_range
 from ..scheme import Scheme
-from ..spec import FIELDS, load_scheme, parse_integer
+from ..spec import FIELDS, flag_of, load_design, parse_ring
 from ..trees.manifest import manifest_path
 from ..trees.recipe import read_recipe
 from . import dfr_options, dfr_reports, reports
@@ -39,8 +39,7 @@ def _write(arguments: Namespace) -> Output:
 
 
 def _kat(arguments: Namespace) -> Output:
-    spec = _manifest(arguments) or _scheme(arguments)
-    return Output(commands.kat(spec, **_options(arguments, "count")))
+    return Output(commands.kat(_set(arguments), **_options(arguments, "count")))
 
 
 def _bench(arguments: Namespace) -> Output:
@@ -75,7 +74,7 @@ def _dfr(arguments: Namespace) -> Output:
         if getattr(arguments, option) and field in _fields(arguments):
             raise InputError(f"--{option} takes the place of --{field}: leave out one of them")
     keywords = dfr_options.keywords(arguments)
-    report = dfr(_scheme(arguments, keywords["sweep"]), **keywords)
+    report = dfr(_set(arguments, keywords["sweep"]), **keywords)
     return _shown(arguments, report, dfr_reports.dfr_text)
 
 
@@ -111,6 +110,10 @@ def _spec(arguments: Namespace, lengths: Sequence[int] | None = None) -> Design 
     return _manifest(arguments) or _design(arguments, lengths)
 
 
+def _set(arguments: Namespace, lengths: Sequence[int] | None = None) -> Scheme | Path:
+    return _manifest(arguments) or scheme_of(_design(arguments, lengths))
+
+
 def _manifest(arguments: Namespace) -> Path | None:
     manifest = manifest_path(arguments.spec)
     if manifest and (flags := _design_flags(arguments)):
@@ -126,35 +129,23 @@ def _name(spec: Design | Path) -> str:
 
 
 def _design(arguments: Namespace, lengths: Sequence[int] | None = None) -> Design:
-    if arguments.ring is None:
-        return _scheme(arguments, lengths)
-    others = [flag for flag in _design_flags(arguments) if flag not in ("--name", "--ring")]
-    if clash := arguments.spec or next(iter(others), None):
-        raise InputError(
-            f"--ring is for a ring without the KEM, and {clash} for a whole parameter set: "
-            "leave out one of them"
-        )
-    length = parse_integer("--ring", arguments.ring)
-    require_integer("--ring", length, MIN_R, MAX_R)
-    return Ring(length, name=arguments.name)
+    """Where a command is given several `lengths`, the set need not have an r of its own."""
+    fields: dict[str, object] = {**_fields(arguments)}
+    if "ring" in fields:
+        fields["ring"] = parse_ring("--ring", fields["ring"])
+    elif arguments.spec is None and lengths:
+        fields.setdefault("r", next_valid(max(lengths)) or max(lengths))
+    return load_design(arguments.spec, **fields)
 
 
 def _design_flags(arguments: Namespace) -> list[str]:
-    """Those that were given."""
-    given = [field for field in (*FIELDS, "ring") if getattr(arguments, field, None) is not None]
-    return ["--no-keygen" if field == "keygen" else f"--{field}" for field in given]
-
-
-def _scheme(arguments: Namespace, lengths: Sequence[int] | None = None) -> Scheme:
-    """Where a command is given several `lengths`, the set need not have an r of its own."""
-    fields = _fields(arguments)
-    if arguments.spec is None and lengths:
-        fields.setdefault("r", str(next_valid(max(lengths)) or max(lengths)))
-    return load_scheme(arguments.spec, **fields)
+    return [flag_of(field) for field in _fields(arguments)]
 
 
 def _fields(arguments: Namespace) -> dict[str, str]:
-    return {field: text for field in FIELDS if (text := getattr(arguments, field)) is not None}
+    """Those of the set or the ring that were given."""
+    texts = {field: getattr(arguments, field, None) for field in (*FIELDS, "ring")}
+    return {field: text for field, text in texts.items() if text is not None}
 
 
 def _options(arguments: Namespace, *own: str) -> dict[str, Any]:

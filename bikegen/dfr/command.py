@@ -5,12 +5,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..commands import PathLike
+from ..design import scheme_of
 from ..design_json import describe
 from ..errors import InputError, require_integer
 from ..libraries import toolchain
-from ..spec import Spec, load_scheme
+from ..spec import PathLike, Spec, load_scheme
 from ..targets import find_target
+from ..trees.manifest import manifest_path
+from ..trees.recipe import read_recipe
 from ..writing.output import replace_file, require_ours
 from ..writing.plot import Plot
 from . import failures as failure_file
@@ -52,7 +54,9 @@ def dfr(
 
     docs/dfr.md describes the options, which are those of the command.
     """
-    scheme, limits = load_scheme(spec), _limits(trials, failures)
+    manifest = manifest_path(spec)
+    scheme = scheme_of(read_recipe(manifest).design) if manifest else load_scheme(spec)
+    limits = _limits(trials, failures)
     families = Family.parse(keys, KEYS), Family.parse(errors, ERRORS)
     experiments = [Experiment(s, seed, *families) for s in sets(scheme, sweep, rederive, compare)]
     if not isinstance(confidence, float) or not 0.5 <= confidence <= 0.9999:

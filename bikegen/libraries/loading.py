@@ -17,7 +17,7 @@ from ..design_json import design_entry
 from ..errors import InputError
 from ..rendering import data_directory
 from ..ring import Ring
-from ..spec import Spec
+from ..spec import PathLike, Spec
 from ..targets import cpu_info
 from ..trees.recipe import choose_recipe
 from ..trees.tree import STANDALONE, Tree
@@ -37,20 +37,20 @@ def load(
     spec: Ring,
     target: str | None = None,
     strategies: Mapping[str, str] | None = None,
-    tuning: str | os.PathLike[str] | None = None,
+    tuning: PathLike | None = None,
 ) -> LoadedRing: ...
 @overload
 def load(
     spec: Spec,
     target: str | None = None,
     strategies: Mapping[str, str] | None = None,
-    tuning: str | os.PathLike[str] | None = None,
+    tuning: PathLike | None = None,
 ) -> LoadedKem: ...
 def load(
     spec: Spec | Ring,
     target: str | None = None,
     strategies: Mapping[str, str] | None = None,
-    tuning: str | os.PathLike[str] | None = None,
+    tuning: PathLike | None = None,
 ) -> LoadedRing:
     """The library of a set or a ring, ready to call. It is compiled only if it is not cached."""
     recipe = choose_recipe(spec, target, strategies, tuning, layout=STANDALONE)

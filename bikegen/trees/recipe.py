@@ -1,7 +1,6 @@
 """All that decides the bytes of a tree: chosen by options, or read back from a manifest."""
 
 import logging
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from ..design_json import design_in
 from ..errors import InputError
 from ..paths import target_for
 from ..ring import Ring
-from ..spec import Spec, load_design
+from ..spec import PathLike, Spec, load_design
 from ..strategies import resolve
 from ..targets import TARGETS, Target, find_target
 from ..tuning import profile
@@ -91,7 +90,7 @@ def choose_recipe(
     spec: Spec | Ring,
     target: str | None = None,
     strategies: Mapping[str, str] | None = None,
-    tuning: str | os.PathLike[str] | None = None,
+    tuning: PathLike | None = None,
     float_abi: str | None = None,
     layout: str | None = None,
 ) -> Recipe:
