@@ -22,7 +22,7 @@ from .libraries import toolchain
 from .libraries.library import Implementation, Library
 from .libraries.self_test import TRIALS, self_test
 from .plans import make_plans
-from .ring import Ring, checked_range
+from .ring import Ring, checked_range, why_no_inversion
 from .scheme import Scheme
 from .security import attack_bits
 from .spec import PathLike, Spec
@@ -181,7 +181,7 @@ def params(
     report, tunings = _report(design, recipe.target, chosen), recipe.tunings
     report["plans"] = make_plans(design, path.machine, chosen, tunings.get(path.name)).summary()
     if isinstance(design, Scheme):
-        if design.keygen and (problem := design.ring.why_no_inversion()):
+        if design.keygen and (problem := why_no_inversion(design.r)):
             report["warnings"].insert(0, f"No library can be generated: {problem}.")
         derived = derive_threshold(design.r, design.w, design.t).threshold
         report |= {"derived_threshold": derived.to_json(), "security": attack_bits(design)}

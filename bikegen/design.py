@@ -2,7 +2,7 @@
 
 from . import presets
 from .errors import InputError
-from .ring import Ring
+from .ring import Ring, why_no_inversion
 from .scheme import Scheme
 from .tower import CantorBasis
 
@@ -25,7 +25,7 @@ def basis_of(design: Design) -> CantorBasis:
 
 def inverts(design: Design) -> bool:
     """Whether its library has the kernels of inversion."""
-    return (isinstance(design, Ring) or design.keygen) and not ring_of(design).why_no_inversion()
+    return (isinstance(design, Ring) or design.keygen) and not why_no_inversion(design.r)
 
 
 def kernels_of(design: Design) -> list[str]:
@@ -35,8 +35,8 @@ def kernels_of(design: Design) -> list[str]:
 
 
 def require_library(design: Design) -> None:
-    if isinstance(design, Scheme):
-        design.require_library()
+    if isinstance(design, Scheme) and design.keygen and (problem := why_no_inversion(design.r)):
+        raise InputError(f"{problem}. With --no-keygen, any r serves for the rest")
 
 
 def caveats(design: Design) -> list[str]:

@@ -11,8 +11,7 @@ class BikegenError(Exception):
 class InputError(BikegenError, ValueError):
     """A parameter set, an option or a file is not acceptable."""
 
-    keys: tuple[str, ...] = ()
-    """The field at fault, after those that hold it. Whoever read it from a file finds its line."""
+    _keys: tuple[str, ...] = ()
 
 
 class ToolError(BikegenError):
@@ -29,8 +28,13 @@ def blaming(key: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        error.keys = (key, *error.keys)
+        error._keys = (key, *error._keys)
         raise
+
+
+def blamed(error: BaseException) -> tuple[str, ...]:
+    """The field at fault, after those that hold it. Whoever read it from a file finds its line."""
+    return error._keys if isinstance(error, InputError) else ()
 
 
 def require_integer(name: str, value: object, low: int, high: int, why: str = "") -> None:

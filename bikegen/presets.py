@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from .scheme import Profile, Scheme
+from .scheme import Profile, Scheme, rules_of
 from .threshold import Threshold, derive_threshold
 
 __all__ = ["bikel1", "bikel3", "bikel5"]
@@ -45,7 +45,8 @@ def caveats(scheme: Scheme) -> list[str]:
         return sentences
     sentences.append(NO_CLAIM)
     derived = derive_threshold(scheme.r, scheme.w, scheme.t)
-    if scheme.threshold == derived.threshold and scheme.threshold in (r.line for r in scheme.rules):
+    is_used = any(rule.line == scheme.threshold for rule in rules_of(scheme))
+    if is_used and scheme.threshold == derived.threshold:
         sentences.append(f"The threshold {scheme.threshold} was derived {derived.method}.")
     if scheme.decoder.name == "bike-flip":
         sentences.append("The details of bike-flip were not checked against BIKE's specification.")

@@ -6,6 +6,7 @@ import jinja2
 
 from .design import Design, sizes_in_words
 from .ring import Ring
+from .scheme import rules_of
 from .targets import Target
 from .version import __version__
 
@@ -32,6 +33,7 @@ class Renderer:
             {"ring" if isinstance(design, Ring) else "scheme": design},
             name=design.name,
             sizes=sizes_in_words(design),
+            rules_of=rules_of,
             target=target,
             version=__version__,
         )

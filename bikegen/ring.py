@@ -34,24 +34,24 @@ class Ring:
         return (self.r + 7) // 8
 
     def why_no_inversion(self) -> str | None:
-        """What keeps odd-weight elements from being invertible, and the remedy; or None."""
-        flaw = _flaw(self.r)
-        if flaw is None:
-            return None
-        sides = {"below": range(self.r, MIN_R - 1, -1), "above": range(self.r, MAX_R + 1)}
-        nearest = [
-            f"{valid} {side}"
-            for side, lengths in sides.items()
-            if (valid := next((r for r in lengths if _flaw(r) is None), None))
-        ]
-        return (
-            f"{flaw}. Key generation needs a prime r modulo which 2 is primitive; "
-            f"the nearest valid r: {' and '.join(nearest)}"
-        )
+        return why_no_inversion(self.r)
 
-    def require_inversion(self) -> None:
-        if problem := self.why_no_inversion():
-            raise InputError(f"{problem}. With --no-keygen, any r serves for the rest")
+
+def why_no_inversion(r: int) -> str | None:
+    """What keeps odd-weight elements from being invertible, and the remedy; or None."""
+    flaw = _flaw(r)
+    if flaw is None:
+        return None
+    sides = {"below": range(r, MIN_R - 1, -1), "above": range(r, MAX_R + 1)}
+    nearest = [
+        f"{valid} {side}"
+        for side, lengths in sides.items()
+        if (valid := next((n for n in lengths if _flaw(n) is None), None))
+    ]
+    return (
+        f"{flaw}. Key generation needs a prime r modulo which 2 is primitive; "
+        f"the nearest valid r: {' and '.join(nearest)}"
+    )
 
 
 def valid_lengths(low: int, high: int) -> list[int]:

@@ -88,10 +88,10 @@ class Scheme:
         }
         for field, value in fields.items():
             object.__setattr__(self, field, value)
-        for step, rule in zip(self.decoder.steps, self.rules, strict=True):
+        for step, rule in zip(self.decoder.steps, rules_of(self), strict=True):
             if step.threshold is not None:
                 _checked_threshold(rule.line, r, self.d)
-        _ = self.key_words, self.error_words  # they refuse weights that the profile cannot sample
+        _ = key_words(self), error_words(self)  # they refuse what the profile cannot sample
 
     @property
     def ring(self) -> Ring:
@@ -104,33 +104,15 @@ class Scheme:
 
     @property
     def rules(self) -> tuple[Rule, ...]:
-        """The decoder's steps, each with its threshold."""
-        return self.decoder.rules(self.d, self.threshold)
+        return rules_of(self)
 
     @property
-    @blaming("w")
     def key_words(self) -> int:
-        """How many words of its stream key generation reads."""
-        return self._words("w", self.r, self.d, lists=2)
+        return key_words(self)
 
     @property
-    @blaming("t")
     def error_words(self) -> int:
-        return self._words("t", 2 * self.r, self.t, lists=1)
-
-    def _words(self, weight: str, n: int, count: int, lists: int) -> int:
-        words = count * lists if self.profile is Profile.ROUND4 else draws(n, count, lists)
-        if words is None:
-            raise InputError(
-                f"{weight} = {count * lists} is too near 2r = {2 * self.r} for rejection sampling: "
-                f"it would take over {MOST_DRAWS} words to run out with probability below "
-                f"2^-{RUN_OUT_BITS}. Lower {weight}, raise r, or use the profile {Profile.ROUND4}"
-            )
-        return words
-
-    def require_library(self) -> None:
-        if self.keygen:
-            self.ring.require_inversion()
+        return error_words(self)
 
     @property
     def public_key_bytes(self) -> int:
@@ -151,6 +133,33 @@ class Scheme:
     @property
     def shared_secret_bytes(self) -> int:
         return SEED_BYTES
+
+
+def rules_of(scheme: Scheme) -> tuple[Rule, ...]:
+    """The decoder's steps, each with its threshold."""
+    return scheme.decoder.rules(scheme.d, scheme.threshold)
+
+
+@blaming("w")
+def key_words(scheme: Scheme) -> int:
+    """How many words of its stream key generation reads."""
+    return _words(scheme, "w", scheme.r, scheme.d, lists=2)
+
+
+@blaming("t")
+def error_words(scheme: Scheme) -> int:
+    return _words(scheme, "t", 2 * scheme.r, scheme.t, lists=1)
+
+
+def _words(scheme: Scheme, weight: str, n: int, count: int, lists: int) -> int:
+    words = count * lists if scheme.profile is Profile.ROUND4 else draws(n, count, lists)
+    if words is None:
+        raise InputError(
+            f"{weight} = {count * lists} is too near 2r = {2 * scheme.r} for rejection sampling: "
+            f"it would take over {MOST_DRAWS} words to run out with probability below "
+            f"2^-{RUN_OUT_BITS}. Lower {weight}, raise r, or use the profile {Profile.ROUND4}"
+        )
+    return words
 
 
 def _check_sizes(r: int, w: int, t: int) -> None:

@@ -10,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bikegen import InputError, Scheme, Threshold, decoders, load_scheme, presets
+from bikegen.design import require_library
 from bikegen.presets import bikel1, bikel3, bikel5
-from bikegen.ring import MAX_R, MIN_R, Ring
+from bikegen.ring import MAX_R, MIN_R, Ring, why_no_inversion
+from bikegen.scheme import rules_of
 from bikegen.spec import load_design
 
 L1 = {"r": 12323, "w": 142, "t": 134}
@@ -29,7 +31,7 @@ L1 = {"r": 12323, "w": 142, "t": 134}
 )
 def test_the_presets_have_the_specification_s_sizes(scheme, sizes, masked):
     assert (scheme.public_key_bytes, scheme.secret_key_bytes, scheme.ciphertext_bytes) == sizes
-    assert scheme.rules[1](0, 0) == masked
+    assert rules_of(scheme)[1](0, 0) == masked
     assert presets.caveats(scheme) == []
 
 
@@ -83,7 +85,7 @@ def test_only_the_name_may_differ_from_a_preset():
 @given(st.integers(MIN_R, MAX_R).map(galois.prev_prime) | st.integers(MIN_R, MAX_R))
 def test_which_rings_allow_inversion(r):
     valid = galois.is_prime(r) and galois.is_primitive_root(2, r)
-    assert (Ring(r).why_no_inversion() is None) == valid
+    assert (why_no_inversion(r) is None) == valid
 
 
 @pytest.mark.parametrize(
@@ -96,7 +98,7 @@ def test_which_rings_allow_inversion(r):
 )
 def test_the_nearest_valid_lengths_are_named(r, message):
     with pytest.raises(InputError, match=message):
-        Ring(r).require_inversion()
+        require_library(Scheme(r=r, w=6, t=2))
 
 
 # --- Thresholds

@@ -8,6 +8,7 @@ from typing import Any
 from ..choices import Choice
 from ..design import sizes_in_words
 from ..design_json import described, design_in
+from ..scheme import rules_of
 from ..threshold import Threshold
 from ..timing.benchmark import OPERATIONS
 
@@ -55,7 +56,7 @@ def params_text(report: Report) -> str:
 
 def _of_the_kem(report: Report) -> dict[str, list[str]]:
     scheme = described(report["scheme"])
-    runs = [(rule, len(list(run))) for rule, run in groupby(scheme.rules)]
+    runs = [(rule, len(list(run))) for rule, run in groupby(rules_of(scheme))]
     return {
         "decoder": [str(scheme.decoder), *(f"{n} x " * (n > 1) + str(rule) for rule, n in runs)],
         "derived line": [str(Threshold(*report["derived_threshold"]))],

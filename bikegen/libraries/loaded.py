@@ -17,6 +17,7 @@ from .. import model
 from ..design import inverts, ring_of
 from ..errors import InputError
 from ..ir.nodes import Access
+from ..ring import why_no_inversion
 from ..scheme import SEED_BYTES, Scheme
 from ..timing.stopwatch import buffer
 from .library import Library
@@ -73,7 +74,7 @@ class LoadedRing:
     def invert(self, a: BytesLike) -> Array:
         element = self._element("a", a)
         if not inverts(self._library.design):
-            why = self._ring.why_no_inversion() or "it comes with key generation"
+            why = why_no_inversion(self.r) or "it comes with key generation"
             raise InputError(f"{self._library.design.name} has no inversion: {why}")
         # Where 2 is primitive, x^r - 1 has only the factors x - 1 and 1 + x + ... + x^(r-1).
         weight = int.from_bytes(element).bit_count()

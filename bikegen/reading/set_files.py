@@ -13,7 +13,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, blamed
 from .forgiving import comma_hint, plain_text
 
 _LARGEST_FILE = 1 << 20
@@ -73,9 +73,10 @@ class TomlFile(SetFile):
         try:
             yield
         except InputError as error:
-            if not error.keys or error.keys[0] in overridden:
+            keys = blamed(error)
+            if not keys or keys[0] in overridden:
                 raise
-            raise self._error(self._line_of(error.keys), error) from None
+            raise self._error(self._line_of(keys), error) from None
 
     def _line_of(self, keys: Sequence[str]) -> int | None:
         """tomllib tells no positions, so ask it which statement brings the most of `keys`."""
@@ -142,13 +143,13 @@ class PythonFile(SetFile):
                 return next((n for n in range(line, 0, -1) if comma_hint(self._code_on(n))), line)
             return line
         # A call may take many lines. That of the keyword at fault says more than the first.
-        blamed = error.keys[:1] if isinstance(error, InputError) else ()
+        at_fault = [key.lower() for key in blamed(error)[:1]]
         call = (ours[-1].lineno, ours[-1].colno)
         keywords = (
             keyword.lineno
             for node in ast.walk(ast.parse(self.text))
             if isinstance(node, ast.Call) and (node.lineno, node.col_offset) == call
             for keyword in node.keywords
-            if str(keyword.arg).lower() in map(str.lower, blamed)
+            if str(keyword.arg).lower() in at_fault
         )
         return max(keywords, default=ours[-1].lineno)
