@@ -46,6 +46,28 @@ def test_the_snippet_runs(page):
     exec(snippet(page, "python"), {})
 
 
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
+    pages, broken = sorted(ROOT.glob("docs/*.md")), []
+    for page in [ROOT / "README.md", *pages]:
+        for link in re.findall(r"\]\((?!https://)(.*?)\)", prose(page)):
+            file, _, anchor = link.partition("#")
+            target = page.parent / (file or page.name)
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, link))
+    assert broken == []
+    readme = prose(ROOT / "README.md")
+    assert [page.name for page in pages if f"| [docs/{page.name}]" not in readme] == []
+
+
 def test_the_worked_example(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CFLAGS", "-O1")
