@@ -134,7 +134,8 @@ def bench(
     `plot` names an .svg or .png file to draw the report in.
     """
     recipe = choose_recipe(spec, target, strategies, tuning, float_abi, STANDALONE)
-    found, picture = recipe.target, None if plot is None else Plot(Path(plot))
+    found = recipe.target
+    picture = None if plot is None else Plot(Path(plot))
     if rounds is not None:
         require_integer("rounds", rounds, 1, 1_000_000)
     if found.is_bare_metal:
@@ -178,8 +179,9 @@ def params(
         checked_range(*search, "the search")
     recipe = choose_recipe(spec, target, strategies, tuning, float_abi, STANDALONE)
     design, path, chosen = recipe.design, recipe.target.running, recipe.strategies
-    report, tunings = _report(design, recipe.target, chosen), recipe.tunings
-    report["plans"] = make_plans(design, path.machine, chosen, tunings.get(path.name)).summary()
+    plans = make_plans(design, path.machine, chosen, recipe.tunings.get(path.name))
+    report = _report(design, recipe.target, chosen)
+    report["plans"] = plans.summary()
     if isinstance(design, Scheme):
         if design.keygen and (problem := why_no_inversion(design.r)):
             report["warnings"].insert(0, f"No library can be generated: {problem}.")
@@ -208,7 +210,7 @@ def audit(
     a directory for the circuits.
     """
     examine = load_audit()
-    options = Options(strict, timing, *(None if p is None else Path(p) for p in (html, export)))
+    options = Options(strict, timing, _path_or_none(html), _path_or_none(export))
     if (directory := tree_directory(spec)) is None:
         recipe = choose_recipe(spec, target, strategies, tuning, float_abi)
         return examine(_compile(recipe, to_run=False), options)
@@ -231,6 +233,10 @@ def tune(
     recipe = choose_recipe(spec, target, layout=STANDALONE)
     design, found = recipe.design, recipe.target
     return _report(design, found, resolve(None)) | tuner.tune(design, found, Path(out), seconds)
+
+
+def _path_or_none(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)
 
 
 def _require_standalone(recipe: Recipe, spec: object, command: str) -> None:
@@ -279,5 +285,6 @@ def _warn_of_failures(failures: int, trials: int) -> None:
     log.warning(
         "%d of %d honest ciphertexts did not decode, so the two sides will often disagree. "
         "Raise r, lower t, or change the threshold.",
-        *(failures, trials),
+        failures,
+        trials,
     )

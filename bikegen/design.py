@@ -30,8 +30,12 @@ def inverts(design: Design) -> bool:
 
 def kernels_of(design: Design) -> list[str]:
     """Of the kernels that have strategies, those in its library."""
-    decoder = ["rotate", "sparse"] * isinstance(design, Scheme)
-    return ["mul", *decoder, *["ksquare", "chain"] * inverts(design)]
+    kernels = ["mul"]
+    if isinstance(design, Scheme):
+        kernels += ["rotate", "sparse"]
+    if inverts(design):
+        kernels += ["ksquare", "chain"]
+    return kernels
 
 
 def require_library(design: Design) -> None:

@@ -40,7 +40,7 @@ def is_preset(scheme: Scheme) -> bool:
 
 def caveats(scheme: Scheme) -> list[str]:
     """What a user of `scheme` must be told."""
-    sentences = [SUPERSEDED] * (scheme.profile is Profile.ROUND3)
+    sentences = [SUPERSEDED] if scheme.profile is Profile.ROUND3 else []
     if is_preset(scheme):
         return sentences
     sentences.append(NO_CLAIM)

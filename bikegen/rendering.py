@@ -22,7 +22,9 @@ class Renderer:
 
     def __init__(self, design: Design, target: Target) -> None:
         common = data_directory("templates")
-        folders = [*[common / "ring"] * isinstance(design, Ring), common / target.name, common]
+        folders = [common / target.name, common]
+        if isinstance(design, Ring):
+            folders.insert(0, common / "ring")
         self._templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(folders),
             undefined=jinja2.StrictUndefined,

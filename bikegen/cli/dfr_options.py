@@ -6,13 +6,25 @@ from decimal import Decimal
 from typing import Any
 
 from ..dfr.command import DEFAULT_CONFIDENCE
-from ..dfr.experiment import ERRORS, KEYS
+from ..dfr.experiment import ERRORS, KEYS, forms
 from ..errors import InputError
 from ..ring import parse_range, valid_lengths
 
 _PASSED_ON = (
-    *("trials", "failures", "seed", "rederive", "keys", "errors", "confidence", "workers"),
-    *("scheduler", "target", "checkpoint", "save_failures", "csv", "plot"),
+    "trials",
+    "failures",
+    "seed",
+    "rederive",
+    "keys",
+    "errors",
+    "confidence",
+    "workers",
+    "scheduler",
+    "target",
+    "checkpoint",
+    "save_failures",
+    "csv",
+    "plot",
 )
 
 
@@ -24,8 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sweep", metavar="R,R,...|LOW..HIGH[:STEP]", help="without a step, each valid r")
     add("--rederive", action="store_true", help="derive the threshold at each r; default: hold it")
     add("--compare", metavar="NAME[:ITERATIONS],...", help="decoders, on the same trials")
-    add("--keys", metavar="|".join(f"{name}=N" for name in list(KEYS)[1:]), help="weak keys")
-    add("--errors", metavar="|".join(f"{name}=N" for name in list(ERRORS)[1:]), help="hard errors")
+    add("--keys", metavar="|".join(forms(KEYS)), help="weak keys")
+    add("--errors", metavar="|".join(forms(ERRORS)), help="hard errors")
     add = parser.add_argument_group("where").add_argument
     add("--workers", type=int, metavar="N", help="local threads; default: one for each core")
     add("--scheduler", metavar="ADDRESS", help="of a Dask cluster")

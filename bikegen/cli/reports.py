@@ -1,4 +1,4 @@
-"""The results of `params`, `bench` and `xor`, laid out for a terminal."""
+"""The results of `params`, `bench`, `tune` and `xor`, laid out for a terminal."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -16,6 +16,17 @@ Report = Mapping[str, Any]
 _WIDTH = 100
 _LEAST_SHARE = 0.005
 """Of an operation's cycles, for a function to have a line in the profile."""
+_SEARCH_COLUMNS = (
+    ("r", "r"),
+    ("key bytes", "public_key_bytes"),
+    ("wt(r-2)", "weight_of_r_minus_2"),
+    ("products", "inversion_products"),
+    ("inversion", "inversion_cycles"),
+    ("rank", "inversion_rank"),
+    ("decoding", "decoding_cycles"),
+    ("sum", "cycles"),
+    ("rank", "speed_rank"),
+)
 _XOR_COLUMNS = (
     ("", "matrix", ("name",)),
     ("naive", "XORs", ("naive_xors",)),
@@ -58,7 +69,10 @@ def _of_the_kem(report: Report) -> dict[str, list[str]]:
     scheme = described(report["scheme"])
     runs = [(rule, len(list(run))) for rule, run in groupby(rules_of(scheme))]
     return {
-        "decoder": [str(scheme.decoder), *(f"{n} x " * (n > 1) + str(rule) for rule, n in runs)],
+        "decoder": [
+            str(scheme.decoder),
+            *(f"{n} x {rule}" if n > 1 else str(rule) for rule, n in runs),
+        ],
         "derived line": [str(Threshold(*report["derived_threshold"]))],
         "attack cost": [_attacks(report["security"])],
     }
@@ -75,30 +89,17 @@ def _attacks(security: Report) -> str:
 def _lengths(found: Sequence[Report]) -> list[str]:
     if not found:
         return ["No r in that range is a prime modulo which 2 is primitive."]
-    rows = [
-        [
-            "r",
-            "key bytes",
-            "wt(r-2)",
-            "products",
-            "inversion",
-            "rank",
-            "decoding",
-            "sum",
-            "rank",
-            "",
-        ]
-    ]
-    keys = ["r", "public_key_bytes", "weight_of_r_minus_2", "inversion_products"]
-    keys += ["inversion_cycles", "inversion_rank", "decoding_cycles", "cycles", "speed_rank"]
-    rows += ([*(str(row[key]) for key in keys), "*" * row["beats_all_larger"]] for row in found)
+    rows = [[*(title for title, _ in _SEARCH_COLUMNS), ""]]
+    for row in found:
+        mark = "*" if row["beats_all_larger"] else ""
+        rows.append([*(str(row[key]) for _, key in _SEARCH_COLUMNS), mark])
     legend = "Cycles are the cost model's, and good for ranking only. *: every larger r is slower."
     return [*table(rows, least=0), legend]
 
 
 def bench_text(report: Report) -> str:
-    modelled = "method" in report
-    return "\n".join([*_heading(report), *(_modelled if modelled else _timed)(report)])
+    figures = _modelled(report) if "method" in report else _timed(report)
+    return "\n".join([*_heading(report), *figures])
 
 
 def tune_text(report: Report) -> str:
@@ -111,7 +112,7 @@ def tune_text(report: Report) -> str:
             is_chosen = trial["choice"] == chosen.get(kernel, Choice().to_json())
             if is_chosen or choice == Choice(choice.strategy):
                 time = f"{trial['ns'] / 1000:.2f}"
-                rows.append([f"{kernel}={choice}", time, "chosen" * is_chosen])
+                rows.append([f"{kernel}={choice}", time, "chosen" if is_chosen else ""])
         gains = (f"{OPERATIONS[key]} {gain:.2f}x" for key, gain in result["speedup"].items())
         summary = f"{len(result['trials'])} trials. Over the cost model's plan: {', '.join(gains)}"
         lines += ["", *table(rows), summary]

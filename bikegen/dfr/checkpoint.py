@@ -62,8 +62,8 @@ class Checkpoint:
         points = data["points"]
         for point, wanted in zip(points, self._experiments, strict=False):
             if key := next((key for key in wanted if point[key] != wanted[key]), None):
-                values = "" if key == "decoder" else f" is {point[key]}, not {wanted[key]}"
-                raise InputError(f"it is of another simulation, whose {key}{values or ' differs'}")
+                flaw = "differs" if key == "decoder" else f"is {point[key]}, not {wanted[key]}"
+                raise InputError(f"it is of another simulation, whose {key} {flaw}")
         if len(points) != len(self._experiments):
             raise InputError(f"it is of another simulation, which has {len(points)} points")
         return [_tally(point) for point in points]

@@ -25,6 +25,11 @@ ERRORS = {
 MAX_SEED = (1 << 64) - 1
 
 
+def forms(names: Mapping[str, str]) -> list[str]:
+    """How a user asks for each class of KEYS or of ERRORS."""
+    return [f"{name}=N" for name in names if name != "any"]
+
+
 @dataclass(frozen=True)
 class Family:
     """A class of keys or of errors, and how pronounced its feature is."""
@@ -37,9 +42,8 @@ class Family:
         if text is None:
             return cls()
         match = re.fullmatch(r"\s*(\w+)\s*=\s*(\d{1,9})\s*", str(text).lower(), re.ASCII)
-        if not match or match[1] not in list(names)[1:]:
-            forms = ", ".join(f"{name}=N" for name in list(names)[1:])
-            raise InputError(f"{text!r} names no class: choose from {forms}")
+        if not match or f"{match[1]}=N" not in forms(names):
+            raise InputError(f"{text!r} names no class: choose from {', '.join(forms(names))}")
         return cls(match[1], int(match[2]))
 
     def to_json(self) -> str | None:

@@ -4,12 +4,14 @@ import csv
 import io
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..design_json import describe
 from ..ring import next_valid
 from .experiment import Experiment
 from .tally import Tally
+
+if TYPE_CHECKING:
+    from .statistics import Line
 
 Report = Mapping[str, Any]
 
@@ -27,12 +29,12 @@ def build(
     """`r` is where to extrapolate to."""
     from . import statistics  # SciPy takes a while to load, and no other command needs it
 
-    points = [
+    points: list[dict[str, Any]] = [
         {
             "r": experiment.scheme.r,
             "decoder": str(experiment.scheme.decoder),
             "steps": len(experiment.scheme.decoder.steps),
-            "threshold": describe(experiment.scheme)["threshold"],
+            "threshold": experiment.scheme.threshold.to_json(),
             "trials": tally.trials,
             "failures": tally.failures,
             "dfr": tally.failures / tally.trials,
@@ -44,25 +46,10 @@ def build(
     extrapolations = []
     for decoder, curve in groupby(points, key=lambda point: point["decoder"]):
         counts = [statistics.Point(p["r"], p["failures"], p["trials"]) for p in curve]
-        for method, line in statistics.lines(counts).items():
-            estimate = None
-            if r >= line.points[-1].r:
-                centre, *ends = line.at(r, confidence)
-                estimate = {"r": r, "log2_dfr": centre, "interval": ends}
-            needed = [
-                {"log2_dfr": level, "r": length, "interval": ends, "valid_r": next_valid(length)}
-                for level in LEVELS
-                for length, *ends in [line.reaches(level, confidence)]
-            ]
-            extrapolations.append(
-                {"decoder": decoder, "method": method, "through": [p.r for p in line.points]}
-                | {
-                    "slope": line.slope,
-                    "intercept": line.intercept,
-                    "at": estimate,
-                    "needs": needed,
-                }
-            )
+        extrapolations += [
+            {"decoder": decoder, "method": method, **_extrapolation(line, confidence, r)}
+            for method, line in statistics.lines(counts).items()
+        ]
     first = experiments[0]
     return {
         "seed": first.seed,
@@ -74,6 +61,26 @@ def build(
         "points": points,
         "extrapolations": extrapolations,
         "assumption": ASSUMPTION,
+    }
+
+
+def _extrapolation(line: "Line", confidence: float, r: int) -> dict[str, Any]:
+    estimate = None
+    if r >= line.points[-1].r:
+        centre, *ends = line.at(r, confidence)
+        estimate = {"r": r, "log2_dfr": centre, "interval": ends}
+    needs = []
+    for level in LEVELS:
+        length, *limits = line.reaches(level, confidence)
+        needs.append(
+            {"log2_dfr": level, "r": length, "interval": limits, "valid_r": next_valid(length)}
+        )
+    return {
+        "through": [point.r for point in line.points],
+        "slope": line.slope,
+        "intercept": line.intercept,
+        "at": estimate,
+        "needs": needs,
     }
 
 

@@ -12,12 +12,12 @@ import numpy as np
 from .. import model
 from ..emitted import Unit
 from ..libraries import toolchain
+from ..libraries.buffers import buffer
 from ..paths import emit_unit, kernels_header
 from ..plans import threshold_plans
 from ..rendering import Renderer
 from ..scheme import Scheme
 from ..targets import Target, find_target
-from ..timing.stopwatch import buffer
 from ..writing.output import write_files
 from .experiment import ERRORS, KEYS, Experiment
 from .kernels import simulation_kernels

@@ -97,10 +97,8 @@ class BestFit(Line):
             self._information = float(weights.sum()), float(weights @ (r - self._middle) ** 2)
             self.slope = float(weights @ ((r - self._middle) * y)) / self._information[1]
             self.intercept = float(np.average(y, weights=weights)) - self.slope * self._middle
-            misfit, freedom = (
-                float(weights @ (y - self.slope * r - self.intercept) ** 2),
-                len(r) - 2,
-            )
+            misfit = float(weights @ (y - self.slope * r - self.intercept) ** 2)
+            freedom = len(r) - 2
             self._scatter = max(1, misfit / freedom)
             if special.chdtrc(freedom, misfit) >= _LEAST_FIT_CHANCE:
                 break

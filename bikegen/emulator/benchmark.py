@@ -6,10 +6,16 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from ..design import inverts
 from ..errors import CheckError, InputError
 from ..ring import Ring
-from ..timing.benchmark import KEM_OPERATIONS, OPERATIONS, check_key_size, factors, given_keys
+from ..timing.benchmark import (
+    KEM_OPERATIONS,
+    OPERATIONS,
+    check_key_size,
+    factors,
+    given_keys,
+    ring_functions,
+)
 from ..trees.tree import Tree
 from .core import RANDOM_SOURCES
 from .image import Image
@@ -83,7 +89,7 @@ def measure(tree: Tree, image: Image, peer: Peer | None) -> dict[str, Any]:
 
 def _ring_operations(core: ProbedCore, ring: Ring) -> dict[str, Measurement]:
     c = bytearray(ring.bytes)
-    names = ["mul", *["inv"] * inverts(ring)]
+    names = ring_functions(ring)
     return {name: core.measure(f"{ring.name}_{name}", c, *factors(ring)) for name in names}
 
 

@@ -142,8 +142,10 @@ class Core:
         rights: dict[int, int] = {}
         for segment in image.segments:
             wanted = unicorn.UC_PROT_READ
-            wanted |= unicorn.UC_PROT_WRITE * segment.writable
-            wanted |= unicorn.UC_PROT_EXEC * segment.executable
+            if segment.writable:
+                wanted |= unicorn.UC_PROT_WRITE
+            if segment.executable:
+                wanted |= unicorn.UC_PROT_EXEC
             end = segment.address + len(segment.contents)
             for page in range(segment.address // _PAGE, -(-end // _PAGE)):
                 rights[page] = rights.get(page, 0) | wanted

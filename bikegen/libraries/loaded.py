@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..ir.nodes import Access
 from ..ring import why_no_inversion
 from ..scheme import SEED_BYTES, Scheme
-from ..timing.stopwatch import buffer
+from .buffers import buffer
 from .library import Library
 
 Array = NDArray[np.uint8]

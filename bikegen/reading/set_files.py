@@ -48,7 +48,8 @@ class SetFile:
         return "".join(self._lines[line - 1 : line]).partition("#")[0].strip() if line else ""
 
     def _error(self, line: int | None, message: object) -> InputError:
-        return InputError(f"{self.path}{f', line {line}' if line else ''}: {message}")
+        place = f"{self.path}, line {line}" if line else self.path
+        return InputError(f"{place}: {message}")
 
 
 class TomlFile(SetFile):
@@ -57,10 +58,10 @@ class TomlFile(SetFile):
             return tomllib.loads(self.text, parse_float=Decimal)
         except (ValueError, ArithmeticError, RecursionError) as error:
             flaw, _, place = str(error).partition(" (at ")
-        number = re.match(r"line (\d+)", place)
-        line = int(number[1]) if number else place and self.text.rstrip().count("\n") + 1
-        if not line:
+        if not place:
             raise self._error(None, f"this is not TOML ({flaw})")
+        number = re.match(r"line (\d+)", place)  # or else it is the end of the document
+        line = int(number[1]) if number else self.text.rstrip().count("\n") + 1
         code = self._code_on(line)
         hint = comma_hint(code) or (
             '. Lines look like r = 523, name = "toy" or keygen = false, and each key stands once'

@@ -14,8 +14,9 @@ _SHORTEST_NS = 180
 
 def draw(plot: Plot, report: Mapping[str, Any], peer: str) -> None:
     bounded = _bounded_kernels(report["kernels"])
-    figure = plot.figure(5 + 5 * bool(bounded), 3.4)
-    panels = figure.subplots(1, 1 + bool(bounded), squeeze=False)[0]
+    columns = 2 if bounded else 1
+    figure = plot.figure(5 * columns, 3.4)
+    panels = figure.subplots(1, columns, squeeze=False)[0]
     where = report.get("cpu", "modelled Cortex-M4")
     figure.suptitle(f"{name_in(report)} for {report['target']}: {where}", fontsize=11)
     _draw_operations(panels[0], report["operations"], peer)
@@ -37,7 +38,7 @@ def _draw_operations(axes: Any, operations: Mapping[str, Any], peer: str) -> Non
         key, scale, unit = "modelled_cycles", 1e6, "millions of modelled cycles"
     rows, compared = range(len(results)), "against" in results[0]
     ours = [result[key] / scale for result in results]
-    bars = axes.barh([i - 0.2 * compared for i in rows], ours, 0.4, color=_OURS)
+    bars = axes.barh([i - 0.2 if compared else i for i in rows], ours, 0.4, color=_OURS)
     labels = [f"{time:,.1f}" for time in ours]
     if compared:
         theirs = [result["against"][key] / scale for result in results]

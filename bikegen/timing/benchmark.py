@@ -13,13 +13,14 @@ import numpy as np
 from .. import model, ring_model
 from ..design import Design, inverts
 from ..errors import CheckError, InputError
+from ..libraries.buffers import Buffer, buffer
 from ..libraries.library import Library
 from ..ring import Ring
 from ..scheme import Scheme
 from ..targets import cpu_info
 from ..trees.tree import Tree
 from .bounds import bounds
-from .stopwatch import Buffer, NativeCall, Stopwatch, buffer, kernel_call
+from .stopwatch import NativeCall, Stopwatch, kernel_call
 
 log = logging.getLogger("bikegen")
 
@@ -78,6 +79,10 @@ def given_keys(scheme: Scheme) -> tuple[bytes, ...]:
     return () if scheme.keygen else model.some_keypair(scheme, bytes(64))
 
 
+def ring_functions(ring: Ring) -> list[str]:
+    return ["mul", "inv"] if inverts(ring) else ["mul"]
+
+
 def factors(ring: Ring) -> list[bytes]:
     draw = random.Random(0)
     return [draw.getrandbits(ring.r).to_bytes(ring.bytes, "little") for _ in "ab"]
@@ -93,7 +98,7 @@ def _ring_buffers(ring: Ring) -> list[Buffer]:
 
 def _own_operations(library: Library) -> dict[str, NativeCall]:
     if isinstance(ring := library.design, Ring):
-        buffers, names = _ring_buffers(ring), ["mul", *["inv"] * inverts(ring)]
+        buffers, names = _ring_buffers(ring), ring_functions(ring)
         return {n: NativeCall(library.handle, f"{ring.name}_{n}", buffers) for n in names}
     prefix, keys = f"{library.scheme.name}_", given_keys(library.scheme)
     return _operations(library.handle, prefix, "the emitted library", keys)[0]
@@ -128,10 +133,10 @@ def _peer_operations(path: Path, stopwatch: Stopwatch, design: Design) -> dict[s
             return {"mul": _peer_product(library, path, design)}
         calls, pk = _operations(library, "crypto_kem_", str(path))
     except (OSError, AttributeError) as error:
-        wanted = "crypto_kem_keypair, crypto_kem_enc and crypto_kem_dec"
+        nists = "crypto_kem_keypair, crypto_kem_enc and crypto_kem_dec"
+        wanted = f"{design.name}_mul" if isinstance(design, Ring) else nists
         raise InputError(
-            "--against needs a shared library that exports "
-            f"{f'{design.name}_mul' if isinstance(design, Ring) else wanted}: {error}"
+            f"--against needs a shared library that exports {wanted}: {error}"
         ) from error
     check_key_size(path, pk.tobytes(), design.public_key_bytes)
     return calls
@@ -151,7 +156,9 @@ def check_key_size(path: Path, pk: bytes, key_bytes: int) -> None:
     if not key_bytes - 8 <= written <= key_bytes:
         log.warning(
             "%s seems to be another parameter set: its public key has about %d bytes, not %d",
-            *(path, written, key_bytes),
+            path,
+            written,
+            key_bytes,
         )
 
 

@@ -86,7 +86,8 @@ def _probe(machine: Machine, unit: str, bits: int) -> Kernel:
                 return b.apply(Opcode.AES_ROUND, value, other)
         return value ^ other
 
-    for _ in b.loop(_TRIPS * _UNROLL, unroll=_UNROLL, carry=[chains] * (unit != "store")):
+    carried = [] if unit == "store" else [chains]
+    for _ in b.loop(_TRIPS * _UNROLL, unroll=_UNROLL, carry=carried):
         chains[:] = [step(i, value) for i, value in enumerate(chains)]
     for i, value in enumerate(chains):
         memory[i] = value

@@ -7,27 +7,19 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..design import Design
 from ..emitted import Unit, prototype
 from ..ir import Kernel
 from ..libraries import toolchain
+from ..libraries.buffers import CACHE_LINE, Buffer, buffer
 from ..paths import kernel_symbol
 from ..rendering import Renderer, data_directory
 from ..targets import Target
 from ..writing.output import write_files
 
-Buffer = NDArray[np.uint8]
 BATCH_NANOSECONDS = 1e6
 """Short enough that most batches escape interrupts, long enough for the clock."""
-_CACHE_LINE = 64
-
-
-def buffer(size: int) -> Buffer:
-    """Zeroed bytes that start on a cache line."""
-    raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    return raw[-raw.ctypes.data % _CACHE_LINE :][:size]
 
 
 class NativeCall(ctypes.Structure):
@@ -49,7 +41,7 @@ def kernel_call(library: ctypes.CDLL, symbol: str, kernel: Kernel) -> NativeCall
 
     The buffers lie end to end, as in a workspace, so that caches treat them alike in every run.
     """
-    sizes = [p.size + -p.size % _CACHE_LINE for p in kernel.parameters]
+    sizes = [p.size + -p.size % CACHE_LINE for p in kernel.parameters]
     memory = buffer(sum(sizes))
     memory[:] = np.frombuffer(random.Random(0).randbytes(len(memory)), np.uint8)
     return NativeCall(library, symbol, np.split(memory, np.cumsum(sizes[:-1], dtype=int)))
@@ -89,9 +81,11 @@ class Stopwatch:
         """A batch of each call a round, in an order that reverses, so that drift hits all alike."""
         repeats = [1 + int(BATCH_NANOSECONDS / (1 + self.nanoseconds(call, 1))) for call in calls]
         times: list[list[float]] = [[] for _ in calls]
-        for number in range(rounds):
-            for i in range(len(calls))[:: -1 if number % 2 else 1]:
+        order = list(range(len(calls)))
+        for _ in range(rounds):
+            for i in order:
                 times[i].append(self.nanoseconds(calls[i], repeats[i]))
+            order.reverse()
         return times
 
     def stack_bytes(self, call: NativeCall) -> int:

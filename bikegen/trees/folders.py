@@ -94,7 +94,8 @@ def _pqclean_scheme(scheme: Scheme, target: Target, paths: tuple[Path, ...]) -> 
         own = _implementation(scheme, path, _Names(api=f"{prefix}_", internal=prefix))
         names = [PurePosixPath(name) for name in sorted(own)]
         # PQClean wants a file for nmake exactly where META.yml does not rule out Windows.
-        for makefile in ("Makefile", *["Makefile.Microsoft_nmake"] * (not path.features)):
+        makefiles = ["Makefile"] if path.features else ["Makefile", "Makefile.Microsoft_nmake"]
+        for makefile in makefiles:
             own[makefile] = Renderer(scheme, path.target)(
                 f"folders/{makefile}",
                 library=f"lib{scheme.name}_{implementation}",

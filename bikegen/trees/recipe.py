@@ -46,7 +46,9 @@ class Original:
         if self.version != __version__:
             log.warning(
                 "bikegen %s wrote %s, and this is %s. Apart from that number, %s",
-                *(self.version, self.manifest, __version__),
+                self.version,
+                self.manifest,
+                __version__,
                 f"these files differ: {differing}" if differing else "the files are the same",
             )
         elif differing:
@@ -69,7 +71,7 @@ class Recipe:
         require_library(design)
         return cls(
             design,
-            target_for(design, find_target(manifest["target"] or "", manifest.get("float_abi"))),
+            target_for(design, find_target(str(manifest["target"]), manifest.get("float_abi"))),
             resolve(manifest["strategies"]),
             {name: tuning_from_json(data) for name, data in manifest.get("tuning", {}).items()},
             _checked_layout(manifest.get("layout", STANDALONE)),
@@ -111,7 +113,7 @@ def choose_recipe(
     )
     if recipe.layout != STANDALONE:
         require_folder(recipe.design, recipe.target, recipe.layout)
-    return base if recipe == base else recipe
+    return base if recipe == base else recipe  # once changed, it has no original to be like
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -153,7 +155,8 @@ def _checked_strategies(design: Design, chosen: Mapping[str, str]) -> dict[str, 
 
 def _kept_tunings(base: Recipe, target: Target) -> dict[str, Tuning]:
     """A path of `base` keeps its tuning, or its lack of one, whatever is shipped by now."""
-    old, new = ({path.name for path in t.paths or [t]} for t in (base.target, target))
+    old = {path.name for path in base.target.paths or [base.target]}
+    new = {path.name for path in target.paths or [target]}
     kept = {name: tuning for name, tuning in base.tunings.items() if name in old & new}
     shipped = profile.tunings(base.design, target)
     return kept | {name: tuning for name, tuning in shipped.items() if name not in old}

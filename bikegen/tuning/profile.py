@@ -77,10 +77,9 @@ def _read(path: Path) -> Profile:
 
 
 def _parse(data: dict[str, Any]) -> Profile:
-    sizes, entries = (
-        tuple(data[size] for size in ("rwt" if {"w", "t"} & data.keys() else "r")),
-        data["targets"].items(),
-    )
+    is_of_a_set = "w" in data or "t" in data
+    sizes = (data["r"], data["w"], data["t"]) if is_of_a_set else (data["r"],)
+    entries = data["targets"].items()
     targets = {n: Measured(str(e["cpu"]), tuning_from_json(e["choices"])) for n, e in entries}
     tunable = [part.name for part in TARGETS["x86"].paths]
     if unknown := targets.keys() - tunable:

@@ -39,7 +39,9 @@ def cached(kind: str, name: str, key: bytes, make: Callable[[], bytes]) -> bytes
             except OSError as error:
                 log.warning(
                     "cannot keep %s in %s (%s): set XDG_CACHE_HOME to a writable directory",
-                    *(name, entry.parent, error.strerror),
+                    name,
+                    entry.parent,
+                    error.strerror,
                 )
     return contents
 
