@@ -85,7 +85,7 @@ def build(
     destination = Destination(Path(out), tree, tree.libraries)
     with toolchain.compiled(tree) as directory:
         log.info("comparing with the model")
-        if failures := self_test(_load(tree, directory)):
+        if failures := self_test(_load(tree, directory), tree.workspace_bytes):
             _warn_of_failures(failures, TRIALS)
         destination.publish({name: (directory / name).read_bytes() for name in tree.libraries})
     names = (f"{tree.name}.h", *tree.libraries)
@@ -267,7 +267,9 @@ def _load(tree: Tree, directory: Path) -> Implementation:
         return Library(tree.design, directory, [path.name for path in tree.target.paths])
     from . import emulator
 
-    return emulator.EmulatedLibrary(tree, emulator.link_library(tree, directory))
+    return emulator.EmulatedLibrary(
+        tree, emulator.link_library(tree, directory, keep_internals=True)
+    )
 
 
 def _report(design: Design, target: Target, strategies: Mapping[str, str]) -> dict[str, Any]:

@@ -12,7 +12,10 @@ import pytest
 
 import bikegen
 from bikegen import known_answers, model, targets
-from support import ROOT, SMALL, SMALL_FLAGS, model_records, run_tool, snapshot
+from bikegen.trees.recipe import Recipe
+from support import ROOT, SMALL, SMALL_FLAGS, model_records, run_tool, snapshot, tree_of
+
+TINY = bikegen.Scheme(name="tiny", r=101, w=6, t=2)
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +48,37 @@ def test_a_library_that_differs_from_the_model_is_not_written(run, monkeypatch, 
     assert status == 1
     assert "self-test failed: encapsulation" in err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("design", "file", "right", "wrong", "message"),
+    [
+        (TINY, "short_key.c", "sk + SK_H0", "sk", "the short key of tiny differs"),
+        (TINY, "short_key.c", "zero_mask(flaws)", "0", "the expanded key of tiny differs"),
+        (TINY, "short_key.c", "short_sk, aligned", "sk, aligned", "key of tiny in a workspace"),
+        (
+            TINY,
+            "kem.c",
+            "(ss, ct, sk, aligned",
+            "(ss, sk, sk, aligned",
+            "decapsulation of tiny in a workspace",
+        ),
+        (
+            bikegen.Ring(101),
+            "ring.c",
+            "a, b, aligned",
+            "a, a, aligned",
+            "a product of ring101 in a workspace",
+        ),
+    ],
+)
+def test_the_self_test_finds_a_planted_fault(monkeypatch, design, file, right, wrong, message):
+    tree = tree_of(design, "portable")
+    tree.files[f"src/{file}"] = tree.files[f"src/{file}"].replace(right, wrong)
+    monkeypatch.setattr(Recipe, "compile", lambda _: tree)
+    monkeypatch.setenv("CFLAGS", "-O0")
+    with pytest.raises(bikegen.CheckError, match=message):
+        bikegen.build(design, "out", target="portable")
 
 
 def test_kat(run):

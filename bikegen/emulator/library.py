@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..api import coin_functions, key_conversions, path_functions
 from ..libraries import toolchain
-from ..libraries.library import Implementation
+from ..libraries.library import Implementation, Inputs
 from ..rendering import data_directory
 from ..trees.tree import Tree
 from .core import Argument, Core
@@ -40,6 +40,6 @@ class EmulatedLibrary(Implementation):
     def measure(self, name: str, *arguments: Argument, misalign: int = 0) -> Measurement:
         return self.probed.measure(f"{self.design.name}_{name}", *arguments, misalign=misalign)
 
-    def _invoke(self, name: str, outputs: list[bytearray], inputs: tuple[bytes, ...]) -> int:
+    def _invoke(self, name: str, outputs: list[bytearray], inputs: Inputs) -> int:
         # The API promises to take unaligned buffers, and this core would fault where x86 does not.
-        return self.call(name, *outputs, *map(bytes, inputs), misalign=1)
+        return self.call(name, *outputs, *inputs, misalign=1)

@@ -10,6 +10,9 @@ from ..errors import CheckError, InputError, ToolError
 from ..model import require_length
 from ..scheme import SEED_BYTES, Scheme
 
+Inputs = tuple[bytes | bytearray, ...]
+"""A bytearray among them is a workspace, which the function may write to."""
+
 
 class Implementation(ABC):
     """The same calls as `bikegen.model`, computed by the machine code."""
@@ -71,8 +74,20 @@ class Implementation(ABC):
         return [bytes(output) for output in outputs]
 
     @abstractmethod
-    def _invoke(self, name: str, outputs: list[bytearray], inputs: tuple[bytes, ...]) -> int:
+    def _invoke(self, name: str, outputs: list[bytearray], inputs: Inputs) -> int:
         """Call a function of the C API, which takes its outputs first."""
+
+
+class InWorkspace(Implementation):
+    """A library, called through its `_ws` functions."""
+
+    def __init__(self, library: Implementation, workspace_bytes: int) -> None:
+        super().__init__(library.design)
+        self._library, self._workspace_bytes = library, workspace_bytes
+
+    def _invoke(self, name: str, outputs: list[bytearray], inputs: Inputs) -> int:
+        dirty = bytearray(b"\xa5" * self._workspace_bytes)
+        return self._library._invoke(f"{name}_ws", outputs, (*inputs, dirty))
 
 
 class Library(Implementation):
@@ -98,6 +113,9 @@ class Library(Implementation):
             if self.function("set_path")(name.encode()) == 0:
                 yield
 
-    def _invoke(self, name: str, outputs: list[bytearray], inputs: tuple[bytes, ...]) -> int:
-        views = ((ctypes.c_char * len(output)).from_buffer(output) for output in outputs)
-        return self.function(name)(*views, *inputs)
+    def _invoke(self, name: str, outputs: list[bytearray], inputs: Inputs) -> int:
+        return self.function(name)(*map(_pointer, (*outputs, *inputs)))
+
+
+def _pointer(data: bytes | bytearray) -> object:
+    return (ctypes.c_char * len(data)).from_buffer(data) if isinstance(data, bytearray) else data

@@ -85,7 +85,8 @@ def load(
 def _built(tree: Tree) -> bytes:
     """A line of JSON with the kernels' signatures, and then the shared library."""
     with toolchain.compiled(tree, expose_internals=True) as directory:
-        self_test(Library(tree.design, directory, [path.name for path in tree.target.paths]))
+        paths = [path.name for path in tree.target.paths]
+        self_test(Library(tree.design, directory, paths), tree.workspace_bytes)
         library = (directory / f"lib{tree.name}.so").read_bytes()
     signatures = {
         name: [tree.running.symbol(kernel), [[p.size, p.access.value] for p in kernel.parameters]]

@@ -55,6 +55,10 @@ class Tree:
     def kernels(self) -> Mapping[str, Kernel]:
         return self.running.kernels
 
+    @property
+    def workspace_bytes(self) -> int:
+        return _workspace_bytes(self.design, self.paths)
+
 
 def compile_tree(
     design: Design,
@@ -73,7 +77,7 @@ def compile_tree(
     features = sorted(paths[-1].features)
     files = {name: text for path in paths for name, text in path.files.items()}
     functions = coin_functions(design) + path_functions(design)
-    workspace = max(workspace_bytes(design, path.kernels.values()) for path in paths)
+    workspace = _workspace_bytes(design, paths)
     files[f"{design.name}.h"] = render(
         "library.h",
         features=features,
@@ -98,6 +102,10 @@ def compile_tree(
         design, target, strategies, tunings, STANDALONE, contents, files
     )
     return Tree(design, target, strategies, paths, files)
+
+
+def _workspace_bytes(design: Design, paths: Sequence[Path]) -> int:
+    return max(workspace_bytes(design, path.kernels.values()) for path in paths)
 
 
 def _around_the_kem(render: Renderer, scheme: Scheme, target: Target) -> dict[str, str]:

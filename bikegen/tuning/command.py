@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -68,12 +67,10 @@ def _to_extend(design: Design, path: Path) -> profile.Profile:
 
 def _checked_gain(design: Design, target: Target, tuning: Tuning) -> dict[str, float]:
     """Compare the tuned library with the model, and time it beside the cost model's."""
-    with ExitStack() as stack:
-        libraries = []
-        for choices in (tuning, {}):
-            tree = compile_tree(design, target, resolve(None), {target.name: choices})
-            directory = stack.enter_context(toolchain.compiled(tree))
-            libraries.append(Library(design, directory))
+    tuned = compile_tree(design, target, resolve(None), {target.name: tuning})
+    plain = compile_tree(design, target, resolve(None), {})
+    with toolchain.compiled(tuned) as here, toolchain.compiled(plain) as there:
+        new, old = Library(design, here), Library(design, there)
         log.info("comparing with the model")
-        self_test(libraries[0])
-        return benchmark.speedups(Stopwatch(directory), libraries[0], libraries[1], _ROUNDS)
+        self_test(new, tuned.workspace_bytes)
+        return benchmark.speedups(Stopwatch(here), new, old, _ROUNDS)
