@@ -79,6 +79,18 @@ def test_a_shift_by_a_lane_or_more_gives_zero_whatever_its_low_byte(amount):
     assert result == words((0x80000001 << min(amount, 32)) % 2**32, 0x80000001 >> amount)
 
 
+@pytest.mark.parametrize(("value", "mask"), [(0, 2**32 - 1), (1, 0), (2**31, 0)])
+def test_a_comparison_with_zero_needs_no_difference(value, mask):
+    b = Builder(M4, "is_zero", "a mask")
+    out, x = b.output("out", 1), b.input("x", 1)
+    out[0] = x[0].equals(0)
+    kernel, result = b.finish(), bytearray(4)
+    bench = Workbench(kernel)
+    bench.measure(kernel, out=result, x=words(value))
+    assert result == words(mask)
+    assert "eor" not in bench.text
+
+
 def test_arguments_on_the_stack_and_offsets_beyond_twelve_bits():
     def spread(b):
         return b.output("out", 4), [b.input(f"x{i}", 20000) for i in range(6)]

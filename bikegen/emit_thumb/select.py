@@ -172,7 +172,8 @@ class ThumbSelection(Lowering):
             case Opcode.SELECT:
                 return self._emit("sel", self._flags_of(op.args[0]), *args[1:])
             case Opcode.EQUAL:  # only zero has 32 leading zeros
-                return self._emit("sbfx", self._emit("clz", self._binary("eor", *op.args)), 5, 1)
+                difference = args[0] if op.args[1].constant == 0 else self._binary("eor", *op.args)
+                return self._emit("sbfx", self._emit("clz", difference), 5, 1)
             case Opcode.SHL_BY | Opcode.SHR_BY:
                 name = "lsl" if op.opcode is Opcode.SHL_BY else "lsr"
                 return self._emit(name, args[0], self._saturated(op.args[1]))
