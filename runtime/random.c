@@ -1,7 +1,11 @@
 /* Randomness from the operating system. This file defines nothing else, so a program that
  * defines the same function replaces it at link time. */
+#ifndef _DEFAULT_SOURCE
 #define _DEFAULT_SOURCE /* for getentropy */
-#define _CRT_RAND_S     /* for rand_s */
+#endif
+#ifndef _CRT_RAND_S
+#define _CRT_RAND_S /* for rand_s */
+#endif
 
 #include "params.h"
 #include "platform.h"
