@@ -39,21 +39,23 @@ _INV = Function("inv", "uint8_t *c, const uint8_t *a", "void")
 def path_functions(design: Design) -> list[Function]:
     """Those that each path defines."""
     if isinstance(design, Ring):
-        return _in_both_forms(_MUL, *[_INV] * inverts(design))
-    operations = _in_both_forms(*[_KEYPAIR_DERAND] * design.keygen, _ENC_DERAND, _DEC)
-    return operations + key_conversions(design)
+        return _in_both_forms(_MUL, _INV) if inverts(design) else _in_both_forms(_MUL)
+    keypair = [_KEYPAIR_DERAND] if design.keygen else []
+    return _in_both_forms(*keypair, _ENC_DERAND, _DEC) + key_conversions(design)
 
 
 def key_conversions(design: Design) -> list[Function]:
     """Those of a path's functions that a program links only if it calls them."""
     if isinstance(design, Ring):
         return []
-    return [_SK_SHORTEN, *_in_both_forms(*[_SK_EXPAND] * design.keygen)]
+    return [_SK_SHORTEN, *_in_both_forms(_SK_EXPAND)] if design.keygen else [_SK_SHORTEN]
 
 
 def coin_functions(design: Design) -> list[Function]:
     """Those that draw their own coins, and then call a path."""
-    return [] if isinstance(design, Ring) else _in_both_forms(*[_KEYPAIR] * design.keygen, _ENC)
+    if isinstance(design, Ring):
+        return []
+    return _in_both_forms(_KEYPAIR, _ENC) if design.keygen else _in_both_forms(_ENC)
 
 
 def _in_both_forms(*functions: Function) -> list[Function]:

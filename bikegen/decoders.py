@@ -112,7 +112,7 @@ class Decoder:
 
     def __str__(self) -> str:
         has_gray = any(step.kind is Kind.GRAY for step in self.steps)
-        margin = f", gray_margin={self.gray_margin}" * has_gray
+        margin = f", gray_margin={self.gray_margin}" if has_gray else ""
         return f"{self.name}(iterations={self.iterations}{margin})"
 
     def is_rechecked(self, number: int, kind: Kind) -> bool:

@@ -52,7 +52,7 @@ def heading(kernel: Kernel, symbol: str, cost: str) -> list[str]:
 
 def prototype(kernel: Kernel, symbol: str, qualifier: str = "") -> str:
     parameters = (
-        f"{'const ' * (p.access is Access.IN)}uint8_t *{qualifier}{p.name}"
+        f"{'const ' if p.access is Access.IN else ''}uint8_t *{qualifier}{p.name}"
         for p in kernel.parameters
     )
     return f"void {symbol}({', '.join(parameters)})"

@@ -72,11 +72,12 @@ class Plans(RingPlans):
     """Whether the decoder transforms the key only once, where `product` is an FFT."""
 
     def _listed(self) -> dict[str, list[object]]:
+        dense = "dense, by kept spectra" if self.keeps_spectra else "dense"
         return {
             "rotation": [self.rotation],
             "adder_tree": [self.adder_tree],
             "threshold": [*self.thresholds.values()],
-            "key_product": [self.key_product or "dense" + ", by kept spectra" * self.keeps_spectra],
+            "key_product": [self.key_product or dense],
             "error_product": [self.error_product or "dense"],
             **super()._listed(),
         }

@@ -18,12 +18,15 @@ _POINTER_BYTES = 8
 
 
 def workspace_bytes(design: Design, kernels: Iterable[Kernel]) -> int:
+    """A buffer of a kernel that the library lacks has no bytes."""
     size = defaultdict(int, {f"{k.name}.{p.name}": p.size for k in kernels for p in k.parameters})
     element = size["multiply.x"]
     if isinstance(design, Ring):
         most = 3 * element + max(size["multiply.scratch"], size["invert.scratch"])
     else:
-        most = max(_keypair(design, size, element), _decapsulation(design, size, element))
+        most = _decapsulation(design, size, element)
+        if design.keygen:
+            most = max(most, _keypair(design, size, element))
     return most + -most % _CACHE_LINE + _ALIGNMENTS * _CACHE_LINE
 
 
@@ -39,7 +42,7 @@ def _stream(size: dict[str, int], words: int) -> int:
 def _keypair(scheme: Scheme, size: dict[str, int], element: int) -> int:
     kernels = ("sample_key", "set_key_bits", "invert", "multiply")
     scratch = max(size[f"{kernel}.scratch"] for kernel in kernels)
-    return scheme.keygen * (scratch + 4 * element + _hash(size) + _stream(size, scheme.key_words))
+    return scratch + 4 * element + _hash(size) + _stream(size, scheme.key_words)
 
 
 def _encapsulation(scheme: Scheme, size: dict[str, int], element: int) -> int:

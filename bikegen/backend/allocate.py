@@ -207,7 +207,8 @@ class _Allocator:
         if len(needy) == room + 1 and loop.countdown in phis:
             phis, room = phis[:-1], room + 1
         # A value that must be in a register takes one in passing if it cannot keep one.
-        room -= len(needy) > room
+        if len(needy) > room:
+            room -= 1
         return phis[: max(0, len(phis) + min(0, room))], (invariants + bystanders)[: max(0, room)]
 
     def needs_register(self, virtual: Virtual, loop: Repeat) -> bool:

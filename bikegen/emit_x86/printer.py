@@ -164,7 +164,9 @@ class _Function:
             elif register.bank == VECTOR and register.number >= CLEARED_BY_VZEROALL:
                 zero = Placed(register, 128)
                 lines.append(self.instruction(self.forms["vpxor"], zero, zero, zero))
-        return lines + ["vzeroall"] * any(register.bank == VECTOR for register in touched)
+        if any(register.bank == VECTOR for register in touched):
+            lines.append("vzeroall")
+        return lines
 
     def instruction(self, form: Form, result: Operand | None, *operands: Operand) -> str:
         widths = (part.bits for part in (result, *operands) if isinstance(part, Placed))

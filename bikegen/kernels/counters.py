@@ -32,7 +32,9 @@ def count(machine: Machine, plan: Rotation, tree: AdderTree | BatchedTree) -> Ke
         ripple, step = tree.ripples[batch[-1]], steps.part(batch[0])
         kernel = passes(len(batch), ripple.held)
         carries = (spares if ripple.into_spare else sums).part(len(ripple.held) * words)
-        planes = [sums] * bool(ripple.held) + [spares] * bool(_spares(len(batch), ripple.held))
+        planes = [sums] if ripple.held else []
+        if _spares(len(batch), ripple.held):
+            planes.append(spares)
         b.call(kernel, rotator.prepare(step), step, carries, *planes)
     return b.finish()
 
@@ -44,7 +46,9 @@ def _spares(batch: int, held: tuple[int, ...]) -> int:
 
 def _rotate_and_add(machine: Machine, plan: Rotation, batch: int, held: tuple[int, ...]) -> Kernel:
     """Of two rotations, the first would only have become the lowest spare, and takes its place."""
-    name = "rotate" + "_two" * (batch - 1) + "_add_" * bool(held) + "".join("_hf"[n] for n in held)
+    name = "rotate" if batch == 1 else "rotate_two"
+    if held:
+        name += "_add_" + "".join("f" if planes == 2 else "h" for planes in held)
     summary = f"rotate, and ripple through {held.count(2)} full and {held.count(1)} half adders"
     b = Builder(machine, name, summary, plan)
     words = plan.folding.words

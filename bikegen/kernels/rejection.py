@@ -20,7 +20,9 @@ def sample_by_rejection(
     machine: Machine, name: str, count: int, n: int, words: int, lists: int = 1
 ) -> Kernel:
     """A list starts at the word after the last one's. If the words run out, it is 0, 1, 2, ..."""
-    what = f"{count} distinct positions below {n}" + f", {lists} times over" * (lists > 1)
+    what = f"{count} distinct positions below {n}"
+    if lists > 1:
+        what += f", {lists} times over"
     b = Builder(machine, name, f"{what}, by rejection from {words} random words")
     positions = b.output("positions", lists * count, POSITION_BYTES)
     stream = b.input("stream", words, POSITION_BYTES)
@@ -53,7 +55,7 @@ def _word_at(b: Builder, scalars: Span, start: Affine) -> Span:
 
 def _read(b: Builder, items: Span, stream: Span, bits: int, used: Value) -> None:
     b.note("the candidates, then zeros; words that are used up give none")
-    skip = [used] * (used.constant is None)
+    skip = [] if used.constant == 0 else [used]
     for i in b.loop(items.count, unroll=b.machine.unroll, carry=[skip], cuts=[stream.count]):
         word = stream[i]
         if skip and stream.covers(i):

@@ -8,7 +8,7 @@ them. Round keys have the same form, and are made as the rounds need them.
 from functools import cache, reduce
 from operator import or_
 
-from ..ir import Builder, Kernel, Machine, Span, Value
+from ..ir import Affine, Builder, Kernel, Machine, Span, Value
 from ..ir.semantics import join
 from ..passes import sbox
 from ..passes.costs import ceil_div
@@ -22,10 +22,8 @@ _PLANES = 8 * _ROWS
 def encrypt_sliced(b: Builder, blocks: int) -> None:
     """The states lie in the stream itself, which ends with a whole bit matrix."""
     machine, field = b.machine, _field_bits(b.machine)
-    matrices, count = (
-        ceil_div(blocks, machine.lane_bits * field // _PLANES),
-        ceil_div(blocks, field),
-    )
+    states = ceil_div(blocks, field)
+    matrices = ceil_div(states * _PLANES, machine.lane_bits)
     stream = b.output("stream", matrices * machine.lane_bits)
     key = b.input("key", 2 * _COLUMNS, 4)
     even, odd, spare = b.scratch(_PLANES), b.scratch(_PLANES), b.scratch(machine.lane_bits)
@@ -34,7 +32,7 @@ def encrypt_sliced(b: Builder, blocks: int) -> None:
     _start(b, stream, even)
 
     def apply_round(round_key: Span, mixes: bool) -> None:
-        for i in b.loop(count):
+        for i in b.loop(states):
             state = stream.part(i * _PLANES, _PLANES)
             b.call(_sub_bytes(machine), spare, state)
             b.call(_linear_layer(machine, mixes), state, spare, round_key)
@@ -72,15 +70,21 @@ def _slice_key(b: Builder, planes: Span, words: Span) -> None:
 
 def _start(b: Builder, states: Span, key: Span) -> None:
     b.note("add the first key to the counters, which fill only column 0")
-    field, count, first = _field_bits(b.machine), states.count // _PLANES, [b.constant(0)]
-    counting = (count * field - 1).bit_length()
-    for i in b.loop(count, carry=[first]):
-        for j in range(counting):
-            within = join((block >> j & 1 for block in range(field)), 1)
-            states[i * _PLANES + j] = key[j] ^ (within or _spread(first[0], j) & (1 << field) - 1)
-        for k in b.loop(_PLANES, start=counting, unroll=b.machine.unroll):
+    field, count = _field_bits(b.machine), states.count // _PLANES
+    counter_bits, first_block = (count * field - 1).bit_length(), [b.constant(0)]
+
+    def counter_plane(j: int) -> Value | int:
+        """The low bits tell apart the blocks of a state, and the others the states."""
+        if 1 << j < field:
+            return join((block >> j & 1 for block in range(field)), 1)
+        return _spread(first_block[0], j) & (1 << field) - 1
+
+    for i in b.loop(count, carry=[first_block]):
+        for j in range(counter_bits):
+            states[i * _PLANES + j] = key[j] ^ counter_plane(j)
+        for k in b.loop(_PLANES, start=counter_bits, unroll=b.machine.unroll):
             states[i * _PLANES + k] = key[k]
-        first[0] += field
+        first_block[0] += field
 
 
 def _next_key(b: Builder, key: Span, latest: Span, spare: Span, constant: Value | None) -> None:
@@ -88,7 +92,9 @@ def _next_key(b: Builder, key: Span, latest: Span, spare: Span, constant: Value 
     field = _field_bits(b.machine)
     b.call(_sub_bytes(b.machine), spare, latest)
     for row in b.loop(_ROWS, cuts=[] if constant is None else [1, _ROWS - 1]):
-        source = row if constant is None else row + 1 - _ROWS * (row.least == _ROWS - 1)
+        source = row
+        if constant is not None:
+            source = Affine(0) if row.least == _ROWS - 1 else row + 1
         for j in range(8):
             word = spare[8 * source + j]
             if constant is not None and row.least == 0:
@@ -105,14 +111,14 @@ def _sub_bytes(machine: Machine) -> Kernel:
     out, state = b.output("out", _PLANES), b.input("state", _PLANES)
     for row in b.loop(_ROWS):
         for j, plane in enumerate(circuit.run(list(state.part(8 * row, 8)), b.constant(0))):
-            out[8 * row + j] = plane ^ -(sbox.CONSTANT >> j & 1)
+            out[8 * row + j] = plane ^ -1 if sbox.CONSTANT >> j & 1 else plane
     return b.finish()
 
 
 @cache
 def _linear_layer(machine: Machine, mixes: bool) -> Kernel:
     """With s[i] = a[i] + a[i + 1], row i of a mixed column is x s[i] + a[i + 1] + s[i + 2]."""
-    summary = f"ShiftRows, {'MixColumns, ' * mixes}AddRoundKey"
+    summary = "ShiftRows, MixColumns, AddRoundKey" if mixes else "ShiftRows, AddRoundKey"
     b = Builder(machine, "aes_mix" if mixes else "aes_shift", summary)
     out, state, key = b.output("out", _PLANES), b.input("state", _PLANES), b.input("key", _PLANES)
 

@@ -25,7 +25,7 @@ class Squarings:
     k: int
 
     def __str__(self) -> str:
-        return f"{self.k} squaring{'s' * (self.k > 1)}"
+        return "1 squaring" if self.k == 1 else f"{self.k} squarings"
 
     def cost(self, costs: Costs) -> float:
         spread = min(costs.carryless, 15 * costs.scalar) * costs.word_digits

@@ -61,7 +61,8 @@ class Product:
     @property
     def split_name(self) -> str:
         unit = f"/{self.formula.unit}" if self.formula and self.formula.unit else ""
-        return self.method + unit + " wide" * (self.side_by_side > 1)
+        width = " wide" if self.side_by_side > 1 else ""
+        return self.method + unit + width
 
     def __str__(self) -> str:
         how = self.method

@@ -172,10 +172,11 @@ class Walk:
 
     def __str__(self) -> str:
         stages = " + ".join(str(p.stages) for p in (*self.coarse, self.last))
+        batching = f", {self.batch} steps a pass" if self.batch > 1 else ""
         return (
             f"sorted walk over {self.folding.words} words, with {stages} barrel stages "
-            f"and {len(self.anchors)} anchors"
-        ) + f", {self.batch} steps a pass" * (self.batch > 1)
+            f"and {len(self.anchors)} anchors{batching}"
+        )
 
     def cost(self, offsets: int, costs: Costs, counting: bool) -> float:
         """Of adding up the rotations: as integers if `counting`, else modulo 2."""

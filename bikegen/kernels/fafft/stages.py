@@ -41,7 +41,7 @@ class Stages:
 
     def _builder(self, kind: str, stage: Stage, undo: bool = False) -> Builder:
         number = sum(kernel.name.startswith(kind) for kernel in self._kernels.values())
-        return Builder(self.machine, f"{kind}_{number}", f"{'undo: ' * undo}{stage}")
+        return Builder(self.machine, f"{kind}_{number}", f"undo: {stage}" if undo else str(stage))
 
     def _by_table(self, stage: BySubfield) -> Builder:
         """The level owns its table, and hands it to a kernel that knows only the table's shape."""

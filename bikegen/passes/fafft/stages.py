@@ -59,8 +59,10 @@ class Mix:
     swap: int | None = None
 
     def __str__(self) -> str:
-        swaps = [] if self.swap is None else [f"swap lanes {1 << self.swap} apart"]
-        return ", then ".join(["high += low"] * self.adds + swaps)
+        steps = ["high += low"] if self.adds else []
+        if self.swap is not None:
+            steps.append(f"swap lanes {1 << self.swap} apart")
+        return ", then ".join(steps)
 
     @property
     def is_own_inverse(self) -> bool:
@@ -115,8 +117,8 @@ class ByCircuits(_Twiddling):
     """Whether the circuits take in high += low as well."""
 
     def __str__(self) -> str:
-        steps = "low += twiddle * high" + ", then high += low" * self.adds
-        return f"{steps}, for constant twiddles in GF(2^{self.degree})"
+        then = ", then high += low" if self.adds else ""
+        return f"low += twiddle * high{then}, for constant twiddles in GF(2^{self.degree})"
 
     @property
     def is_own_inverse(self) -> bool:
