@@ -114,13 +114,6 @@ class CantorBasis:
     def top(self) -> int:
         return self.elements[-1]
 
-    def combine(self, index: int) -> int:
-        """The sum of v_k over the set bits k of `index`."""
-        total = 0
-        for k in range(index.bit_length()):
-            total ^= self.elements[k] * (index >> k & 1)
-        return total
-
 
 @lru_cache(maxsize=1 << 14)
 def _multiply(a: int, b: int, constants: tuple[int, ...]) -> int:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from .design import Design
 from .ir import Kernel
+from .passes.costs import round_up
 from .ring import Ring
 from .scheme import SEED_BYTES, Scheme
 
@@ -27,7 +28,7 @@ def workspace_bytes(design: Design, kernels: Iterable[Kernel]) -> int:
         most = _decapsulation(design, size, element)
         if design.keygen:
             most = max(most, _keypair(design, size, element))
-    return most + -most % _CACHE_LINE + _ALIGNMENTS * _CACHE_LINE
+    return round_up(most, _CACHE_LINE) + _ALIGNMENTS * _CACHE_LINE
 
 
 def _hash(size: dict[str, int]) -> int:

@@ -12,7 +12,7 @@ from bikegen import CantorBasis, CheckError, InputError, Tower, params
 from bikegen.emit_thumb import M4
 from bikegen.ir.interpreter import interpret
 from bikegen.ir.nodes import Opcode
-from bikegen.kernels.fafft import fft_product
+from bikegen.kernels.fafft import FftSteps
 from bikegen.kernels.fafft.transform import pointwise
 from bikegen.passes import gf2x
 from bikegen.passes.fafft import STRATEGIES, fft_multiplication
@@ -94,7 +94,7 @@ def test_the_kernel_multiplies_in_the_interpreter(r, strategy, basis):
     plan, draw = fft_multiplication(r, strategy, basis, M4), random.Random(r)
     a, b = (draw.getrandbits(r) | 1 << r - 1 for _ in "ab")
     x, y = (f.to_bytes(4 * plan.words, "little") for f in (a, b))
-    out = interpret(M4, fft_product(M4, r, plan), x=x, y=y)["out"]
+    out = interpret(M4, FftSteps(M4, r, plan).product(), x=x, y=y)["out"]
     assert int.from_bytes(out, "little") == ring_product(a, b, r)
 
 

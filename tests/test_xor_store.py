@@ -16,7 +16,7 @@ from bikegen.circuits.search import search
 from bikegen.circuits.store import quick_record, stored
 from bikegen.emit_thumb import M4
 from bikegen.ir.interpreter import interpret
-from bikegen.kernels.fafft import fft_product
+from bikegen.kernels.fafft import FftSteps
 from bikegen.passes.binary_matrix import BinaryMatrix
 from bikegen.passes.fafft import STRATEGIES, fft_multiplication
 from bikegen.presets import bikel1
@@ -57,7 +57,7 @@ def test_the_store_has_all_that_the_presets_and_the_largest_r_need():
 def test_a_presets_product_searches_for_no_circuit_but_its_recombination(strategy):
     plan = fft_multiplication(bikel1.r, strategy, bikel1.basis, M4)
     quick_record.cache_clear()
-    fft_product(M4, bikel1.r, plan)
+    FftSteps(M4, bikel1.r, plan).product()
     assert quick_record.cache_info().currsize == (len(plan.transforms) > 1)
 
 

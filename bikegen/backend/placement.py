@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..errors import ensure
 from ..ir.nodes import Note, Table
+from ..passes.costs import round_up
 from .code import Area, Constant, Convention, Instruction, Invoke, Placed, Register, Slot, Virtual
 from .liveness import NEVER, Liveness
 
@@ -138,7 +139,7 @@ class Placement:
         if self._spare_slots[bits]:
             return self._spare_slots[bits].pop()
         size = bits // 8
-        offset = self.frame_bytes + -self.frame_bytes % size
+        offset = round_up(self.frame_bytes, size)
         self.frame_bytes = offset + size
         self.frame_alignment = max(self.frame_alignment, size)
         return Slot(offset, bits)

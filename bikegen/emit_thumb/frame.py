@@ -19,6 +19,7 @@ from ..backend.code import (
 from ..backend.placement import CountDown, Label, Line, Move
 from ..errors import ensure
 from ..ir.nodes import Access, Buffer, Note, Table
+from ..passes.costs import round_up
 from .abi import AAPCS, CORE, FPU, FPU_REGISTERS, FPU_SCRATCH, LR, PC, SP, STACK_ALIGNMENT
 from .instructions import FORMS, LARGEST_OFFSET, is_immediate
 
@@ -78,7 +79,7 @@ class Frame:
         pushed = 4 * (len(self._saved) + len(self._saved_fpu))
         self.stack_bytes = pushed + outgoing + 4 * len(self._offsets)
         if calls:
-            self.stack_bytes += -self.stack_bytes % STACK_ALIGNMENT
+            self.stack_bytes = round_up(self.stack_bytes, STACK_ALIGNMENT)
         self._reserved = self.stack_bytes - pushed
         ensure(self.stack_bytes <= LARGEST_OFFSET, "the stack pointer reaches the whole frame")
 

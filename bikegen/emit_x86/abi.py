@@ -30,6 +30,7 @@ WINDOWS = replace(
 """Of a vector register, only the low 128 bits are preserved."""
 HOME_BYTES = 32
 """What a caller on Windows leaves free between the return address and further arguments."""
+STACK_ALIGNMENT = 16
 FRAME_POINTER = Register(GENERAL, RBP)
 CLEARED_BY_VZEROALL = 16
 

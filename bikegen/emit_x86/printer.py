@@ -29,13 +29,21 @@ from ..errors import CheckError
 from ..ir import Kernel
 from ..ir.nodes import Note, Table
 from ..ir.semantics import split
+from ..passes.costs import round_up
 from . import windows
-from .abi import CLEARED_BY_VZEROALL, FRAME_POINTER, GENERAL, MASK, VECTOR, register_name
+from .abi import (
+    CLEARED_BY_VZEROALL,
+    FRAME_POINTER,
+    GENERAL,
+    MASK,
+    STACK_ALIGNMENT,
+    VECTOR,
+    register_name,
+)
 from .dialects import Dialect
 from .instructions import features
 from .mix import mix
 
-_STACK_ALIGNMENT = 16
 _MOVES = {GENERAL: "mov", VECTOR: "vmov", MASK: "kmov"}
 
 
@@ -68,7 +76,7 @@ def emit(
 
 
 def _realigns(allocation: Allocation) -> bool:
-    return allocation.frame_alignment > _STACK_ALIGNMENT
+    return allocation.frame_alignment > STACK_ALIGNMENT
 
 
 def _allocate(code: Function, convention: Convention) -> Allocation:
@@ -76,9 +84,8 @@ def _allocate(code: Function, convention: Convention) -> Allocation:
     allocation = allocate(code, convention)
     if _realigns(allocation) and FRAME_POINTER in allocation.touched:
         others = tuple(n for n in convention.banks[GENERAL] if n != FRAME_POINTER.number)
-        allocation = allocate(
-            code, replace(convention, banks={**convention.banks, GENERAL: others})
-        )
+        banks = {**convention.banks, GENERAL: others}
+        allocation = allocate(code, replace(convention, banks=banks))
     if _realigns(allocation):
         return replace(allocation, touched=allocation.touched | {FRAME_POINTER})
     return allocation
@@ -116,18 +123,23 @@ class _Function:
         return self.allocation.frame_alignment if _realigns(self.allocation) else 0
 
     @property
+    def pushed_bytes(self) -> int:
+        """The return address and the saved registers."""
+        return 8 + 8 * len(self.saved)
+
+    @property
     def frame_bytes(self) -> int:
         """What is taken off the stack pointer after the pushes."""
-        slots = self.allocation.frame_bytes + -self.allocation.frame_bytes % 8
+        slots = round_up(self.allocation.frame_bytes, 8)
         if _realigns(self.allocation):
             return slots
         if not slots and not self.kernel.callees:
             return 0
-        return slots + -(slots + 8 * len(self.saved) + 8) % _STACK_ALIGNMENT
+        return round_up(self.pushed_bytes + slots, STACK_ALIGNMENT) - self.pushed_bytes
 
     @property
     def stack_bytes(self) -> int:
-        return 8 + 8 * len(self.saved) + self.frame_bytes + self.slack
+        return self.pushed_bytes + self.frame_bytes + self.slack
 
     def text(self, touched: Collection[Register]) -> list[str]:
         """`touched` are the registers of all kernels in the file."""

@@ -5,7 +5,8 @@ exported kernel starts with an entry that adapts the caller's convention to that
 """
 
 from ..backend.code import Register
-from .abi import GENERAL, HOME_BYTES, SYSTEM_V, WINDOWS, register_name
+from ..passes.costs import round_up
+from .abi import GENERAL, HOME_BYTES, STACK_ALIGNMENT, SYSTEM_V, WINDOWS, register_name
 
 _PAGE_BYTES = 4096
 _SAVED_VECTOR_BYTES = 16
@@ -38,7 +39,7 @@ def entry() -> list[str]:
     vectors = [register_name(register, 128) for register in saved if register.bank != GENERAL]
     slots = {name: _SAVED_VECTOR_BYTES * i for i, name in enumerate(vectors)}
     pushed = 8 * (1 + len(general))
-    frame = _SAVED_VECTOR_BYTES * len(slots) + -pushed % 16
+    frame = round_up(pushed + _SAVED_VECTOR_BYTES * len(slots), STACK_ALIGNMENT) - pushed
 
     lines = [*pushes(general), f"subq ${frame}, %rsp", unwind(f"stackalloc {frame}")]
     for name, offset in slots.items():

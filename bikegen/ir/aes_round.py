@@ -3,7 +3,7 @@
 from functools import cache
 
 from ..passes import gf2x
-from ..passes.sbox import CONSTANT, MODULUS
+from ..passes.sbox import AFFINE, CONSTANT, MODULUS
 
 
 def aes_round(state: int, key: int, mixes: bool) -> int:
@@ -23,7 +23,7 @@ def _columns(block: list[int]) -> list[list[int]]:
 @cache
 def _substitute(byte: int) -> int:
     inverse = next((b for b in range(256) if _times(byte, b) == 1), 0)
-    return gf2x.divide(gf2x.multiply(inverse, 0x1F), 0x101)[1] ^ CONSTANT
+    return AFFINE.apply(inverse) ^ CONSTANT
 
 
 def _times(a: int, b: int) -> int:

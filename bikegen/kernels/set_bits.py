@@ -11,7 +11,7 @@ from operator import or_
 from ..ir import Builder, Kernel, Machine, Span, Value
 from ..ir.nodes import Opcode
 from ..ir.semantics import LOOKUP_ENTRIES, join
-from ..passes.costs import ceil_div
+from ..passes.costs import round_up
 from ..passes.expansion import Expansion, cheapest_expansion
 from .expansion import expand
 from .sampling import POSITION_BYTES
@@ -43,7 +43,7 @@ def set_bits(machine: Machine, name: str, count: int, r: int, elements: int) -> 
         return b.finish()
 
     b.note("number the bits of the padded output; a short last batch repeats a position")
-    bits = b.scratch(ceil_div(count, _BATCH) * _BATCH, machine.lane_bytes)
+    bits = b.scratch(round_up(count, _BATCH), machine.lane_bytes)
     for i in b.loop(bits.count, cuts=[count]):
         bits[i] = number(positions[i if i.least < count else 0])
     for i in b.loop(out.count, unroll=machine.unroll):
@@ -61,7 +61,7 @@ def _expansion_if_cheaper(
     if machine.lanes > 1:
         return None
     plan = cheapest_expansion(count, words, machine)
-    visits = ceil_div(count, _BATCH) * _BATCH * (words + height)
+    visits = round_up(count, _BATCH) * (words + height)
     by_masks = visits * (machine.load + 3 * machine.logic)
     return plan if plan.cost(machine) < by_masks else None
 

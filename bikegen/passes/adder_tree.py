@@ -6,23 +6,15 @@ exist, so at most two planes of each weight are ever live and the inputs can be 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self, TypeVar
 
 from ..errors import ensure
+from .planes import Plane
 
 FULL_ADDER_GATES = 5
 HALF_ADDER_GATES = 2
 
 
-class _Bitwise(Protocol):
-    def __xor__(self, other: Self, /) -> Self: ...
-    def __and__(self, other: Self, /) -> Self: ...
-
-
-Word = TypeVar("Word", bound=_Bitwise)
-
-
-def add(held: Sequence[Word], incoming: Word) -> tuple[Word, Word]:
+def add(held: Sequence[Plane], incoming: Plane) -> tuple[Plane, Plane]:
     """Sum and carry of one or two held planes and an incoming one, which waits for two gates."""
     if len(held) == 1:
         return held[0] ^ incoming, held[0] & incoming
@@ -68,9 +60,9 @@ class AdderTree:
             f"{self.gates} gates, {self.live_planes} planes"
         )
 
-    def evaluate(self, inputs: Iterable[Word]) -> list[Word]:
+    def evaluate(self, inputs: Iterable[Plane]) -> list[Plane]:
         """The count in each bit position, low plane first."""
-        planes: list[list[Word]] = [[] for _ in range(self.levels)]
+        planes: list[list[Plane]] = [[] for _ in range(self.levels)]
         for ripple, carry in zip(self.ripples, inputs, strict=True):
             for level in range(len(ripple.held)):
                 total, carry = add(planes[level], carry)

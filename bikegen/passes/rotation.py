@@ -12,7 +12,7 @@ from itertools import pairwise
 
 from ..errors import ensure
 from .adder_tree import FULL_ADDER_GATES
-from .costs import Costs, ceil_div
+from .costs import Costs, ceil_div, round_up
 
 COARSE_STAGES = 3
 """Barrel stages whose masks and delay lines fit in the registers of every target."""
@@ -267,7 +267,7 @@ def _last_pass(folding: Folding, stages: int) -> BarrelPass:
 
 
 def _coarse_pass(stride: int, stages: int, outputs: int) -> BarrelPass:
-    return BarrelPass(stride, stages, stride * ceil_div(outputs, stride))
+    return BarrelPass(stride, stages, round_up(outputs, stride))
 
 
 def _coarse_passes(folding: Folding, settled_bits: int, outputs: int) -> tuple[BarrelPass, ...]:

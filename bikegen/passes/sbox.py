@@ -12,29 +12,21 @@ from dataclasses import dataclass
 from functools import cache, reduce
 from operator import xor
 from random import Random
-from typing import Protocol, Self, TypeVar
 
 from ..tower import Tower
 from .binary_matrix import BinaryMatrix
 from .boyar_peralta import WIDEST, boyar_peralta
 from .gf2x import exponents
 from .paar import paar
+from .planes import Plane
 from .xor_circuit import XorCircuit
 
 MODULUS = 0x11B
 CONSTANT = 0x63
 """What the S-box adds last. The circuit leaves that to its user."""
-_AFFINE_ROTATIONS = 0x1F
+AFFINE = BinaryMatrix.from_columns(((0x1F << j | 0x1F >> 8 - j) & 0xFF for j in range(8)), 8)
+"""What follows the inversion: the sum of a byte's rotations by 0 to 4."""
 _TOWER = Tower(8)
-
-
-class Plane(Protocol):
-    def __xor__(self, other: Self, /) -> Self: ...
-
-    def __and__(self, other: Self, /) -> Self: ...
-
-
-P = TypeVar("P", bound=Plane)
 
 
 @dataclass(frozen=True)
@@ -58,7 +50,7 @@ class Inverter:
             return self.before.xors
         return self.before.xors + 3 * self.products + self.of_norm.gates + self.after.xors
 
-    def run(self, planes: Sequence[P], zero: P) -> list[P]:
+    def run(self, planes: Sequence[Plane], zero: Plane) -> list[Plane]:
         """Plane i holds bit i of many inputs."""
         linear, k = _apply(self.before, planes, zero), self.products
         if not (self.of_norm and self.after):
@@ -73,8 +65,6 @@ class Inverter:
 @cache
 def sbox() -> Inverter:
     """Each root of AES's modulus in the tower gives a circuit. This is the smallest."""
-    rotations = (_AFFINE_ROTATIONS << j for j in range(8))
-    affine = BinaryMatrix.from_columns(((x | x >> 8) & 0xFF for x in rotations), 8)
     circuits = []
     for root in range(256):
         powers = [1]
@@ -82,7 +72,7 @@ def sbox() -> Inverter:
             powers.append(_TOWER.multiply(powers[-1], root))
         if reduce(xor, (powers[i] for i in exponents(MODULUS))) == 0:
             into_tower = BinaryMatrix.from_columns(powers[:8], 8)
-            circuits.append(_inverter(into_tower, affine @ into_tower.inverse()))
+            circuits.append(_inverter(into_tower, AFFINE @ into_tower.inverse()))
     return min(circuits, key=lambda circuit: circuit.gates)
 
 
@@ -126,6 +116,6 @@ def _circuit(matrix: BinaryMatrix) -> XorCircuit:
     return (boyar_peralta if matrix.width <= WIDEST else paar)(matrix, Random(0))
 
 
-def _apply(circuit: XorCircuit, planes: Sequence[P], zero: P) -> list[P]:
+def _apply(circuit: XorCircuit, planes: Sequence[Plane], zero: Plane) -> list[Plane]:
     outputs = dict(circuit.run(planes.__getitem__, zero))
     return [outputs[i] for i in range(len(outputs))]

@@ -1,5 +1,5 @@
 """Products in the ring by the Frobenius additive FFT, for machines with words of 32 bits."""
 
-from .product import FftSteps, fft_product
+from .product import FftSteps
 
-__all__ = ["FftSteps", "fft_product"]
+__all__ = ["FftSteps"]

@@ -40,10 +40,6 @@ class FftSteps:
         return b.finish()
 
 
-def fft_product(machine: Machine, r: int, plan: FftProduct) -> Kernel:
-    return FftSteps(machine, r, plan).product()
-
-
 def _multiplication(machine: Machine, plan: FftProduct, words: int) -> Kernel:
     b = Builder(machine, "multiply_spectra", "x becomes the spectrum of the product")
     x, y = b.inout("x", words), b.input("y", words)

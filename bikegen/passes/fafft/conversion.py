@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..costs import Costs, ceil_div
+from ..costs import Costs, round_up
 from .layout import LANE_DIGITS, LANES, repeated
 
 GRAIN = 8
@@ -107,7 +107,7 @@ class Conversion:
 
 
 def conversion(words: int) -> Conversion:
-    words = ceil_div(words, GRAIN) * GRAIN
+    words = round_up(words, GRAIN)
     return Conversion(words, tuple(_passes(0, (words * LANES - 1).bit_length())))
 
 

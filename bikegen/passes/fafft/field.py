@@ -9,23 +9,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from random import Random
-from typing import Generic, Protocol, Self, TypeVar
+from typing import Generic
 
 from ...tower import Tower
 from ..binary_matrix import BinaryMatrix
 from ..paar import paar
+from ..planes import Plane
 from ..xor_circuit import XorCircuit
 
 HELD_PLANES = 4
 """A factor of this size stays in registers. To read a larger one again is cheaper than to spill."""
-
-
-class Bits(Protocol):
-    def __xor__(self, other: Self, /) -> Self: ...
-    def __and__(self, other: Self, /) -> Self: ...
-
-
-Plane = TypeVar("Plane", bound=Bits)
 
 
 @dataclass(frozen=True)

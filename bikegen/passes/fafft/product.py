@@ -12,7 +12,7 @@ from ...errors import InputError, ensure
 from ...tower import CantorBasis, Tower
 from .. import gf2x
 from ..binary_matrix import BinaryMatrix
-from ..costs import Costs, ceil_div
+from ..costs import Costs, ceil_div, round_up
 from ..multiplication import Product, multiplication
 from . import field
 from .conversion import Conversion, conversion
@@ -64,8 +64,7 @@ class FftProduct:
     @property
     def padded_words(self) -> int:
         """Of a converted operand: whole rows of every encoding."""
-        row = self.transforms[0].row_words
-        return ceil_div(self.forward.words, row) * row
+        return round_up(self.forward.words, self.transforms[0].row_words)
 
     @property
     def backward(self) -> Conversion:
