@@ -84,31 +84,33 @@ class Plans(RingPlans):
 
 
 def make_plans(
-    design: Design, costs: Machine, strategies: Mapping[str, str], tuning: Tuning | None = None
+    design: Design, machine: Machine, strategies: Mapping[str, str], tuning: Tuning | None = None
 ) -> RingPlans:
     """A whole parameter set gets `Plans`."""
     r, choices = design.r, settle(strategies, tuning or {})
-    product = dense_product(r, basis_of(design), choices["mul"], choices["mul"].applied_to(costs))
-    product.check(costs.digit_bits)
-    transposition(costs.lane_bits).check()
-    inversion = _inversion(r, product, choices, costs) if inverts(design) else None
+    mul = choices["mul"]
+    product = dense_product(r, basis_of(design), mul, mul.applied_to(machine))
+    product.check(machine.digit_bits)
+    transposition(machine.lane_bits).check()
+    inversion = _inversion(r, product, choices, machine) if inverts(design) else None
     ring = RingPlans(choices, product, inversion)
-    return _with_decoder(ring, design, costs) if isinstance(design, Scheme) else ring
+    return _with_decoder(ring, design, machine) if isinstance(design, Scheme) else ring
 
 
-def _with_decoder(ring: RingPlans, scheme: Scheme, costs: Machine) -> Plans:
+def _with_decoder(ring: RingPlans, scheme: Scheme, machine: Machine) -> Plans:
     r, d, choices, product = scheme.r, scheme.d, ring.choices, ring.product
-    rotate = _rotation(r, d, choices["rotate"], choices["rotate"].applied_to(costs))
+    rotate = _rotation(r, d, choices["rotate"], choices["rotate"].applied_to(machine))
     rotate.check()
     steps = d + len(rotate.anchors) if isinstance(rotate, Walk) else d
-    memory = decoder_memory(r, d, costs)
-    tree = BatchedTree(steps, d, memory.adder_batch) if costs.adder_batch > 1 else adder_tree(steps)
+    memory = decoder_memory(r, d, machine)
+    in_batches = machine.adder_batch > 1
+    tree = BatchedTree(steps, d, memory.adder_batch) if in_batches else adder_tree(steps)
     tree.check()
     lines = threshold_plans(scheme)
     sparse = choices["sparse"].strategy
     keeps = sparse == "search" and _spectra_fit(product, memory.words_left)
-    by_key = _sparse(r, d, product.cost * (_KEPT_SHARE if keeps else 1), sparse, costs)
-    by_error = _sparse(r, scheme.t, product.cost, sparse, costs)
+    by_key = _sparse(r, d, product.cost * (_KEPT_SHARE if keeps else 1), sparse, machine)
+    by_error = _sparse(r, scheme.t, product.cost, sparse, machine)
     keeps &= not by_key
     return Plans(choices, product, ring.inversion, rotate, tree, lines, by_key, by_error, keeps)
 

@@ -83,11 +83,8 @@ class _Allocator:
 
     def instruction(self, instruction: Instruction) -> None:
         books, form = self.books, instruction.form
-        operands, uses, results = (
-            self.best_order(instruction),
-            instruction.uses,
-            instruction.defines,
-        )
+        operands = self.best_order(instruction)
+        uses, results = instruction.uses, instruction.defines
         direct = None if instruction.memory else form.memory
         placed = [
             self.operand(operand, uses, place == direct and operands.count(operand) == 1)

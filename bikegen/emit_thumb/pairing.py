@@ -62,11 +62,9 @@ def _gathered(block: list[Instruction]) -> list[Instruction]:
         if needed is None or any(_must_follow(item, load) for item in needed for load in loads):
             done, loads, between = done + loads + between, run, []
         else:
-            done, loads, between = (
-                done + needed,
-                loads + run,
-                [i for i in between if i not in needed],
-            )
+            done += needed
+            loads += run
+            between = [item for item in between if item not in needed]
     return done + loads + between
 
 

@@ -23,9 +23,13 @@ class Dialect:
     @property
     def features(self) -> frozenset[str]:
         """All that its instructions could need, but for AES, which few libraries use."""
-        return self.features_of(aes=False)
+        return self._features(aes=False)
 
-    def features_of(self, aes: bool) -> frozenset[str]:
+    @property
+    def aes_features(self) -> frozenset[str]:
+        return self._features(aes=True)
+
+    def _features(self, aes: bool) -> frozenset[str]:
         narrowest = self.machine.lane_bits * 2
         widths = (narrowest, narrowest * self.machine.side_by_side)
         forms = (form for form in self.selection.forms.values() if (form.unit == "aes") == aes)
@@ -103,4 +107,4 @@ AVX512 = Dialect(
 def aes_features(machine: Machine) -> frozenset[str]:
     """What the machine's AES instructions need, if it has any."""
     dialects = (d for d in (AVX2, AVX2_VPCLMUL, AVX512) if d.machine == machine)
-    return frozenset().union(*(dialect.features_of(aes=True) for dialect in dialects))
+    return frozenset().union(*(dialect.aes_features for dialect in dialects))

@@ -24,7 +24,8 @@ from .spectra import key_products
 
 def units(design: Design, machine: Machine, plans: RingPlans) -> list[Unit]:
     """Every kernel that the runtime calls, by source file."""
-    r, by_key = design.r, tuple[Kernel, ...]()
+    r = design.r
+    by_key: tuple[Kernel, ...] = ()
     if isinstance(plans.product, FftProduct):
         steps = FftSteps(machine, r, plans.product)
         multiply = steps.product()
@@ -38,9 +39,7 @@ def units(design: Design, machine: Machine, plans: RingPlans) -> list[Unit]:
         result += _kem_units(scheme_of(design), machine, plans)
     if plans.inversion:
         squarer = KSquarer(machine, r, square)
-        powers: dict[int, Kernel] = {
-            k: squarer.kernel(plan) for k, plan in plans.inversion.k_squares.items()
-        }
+        powers = {k: squarer.kernel(plan) for k, plan in plans.inversion.k_squares.items()}
         invert = inversion(machine, r, plans.inversion.chain, multiply, {**powers, 1: square})
         exports = (*(kernel for kernel in powers.values() if kernel is not square), invert)
         result.append(Unit("invert", "k-squaring and inversion in the ring", exports))

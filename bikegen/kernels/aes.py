@@ -16,7 +16,8 @@ _BLOCKS_AT_ONCE = 8
 def counter_mode(machine: Machine, length: int) -> Kernel:
     """The stream has at least `length` bytes."""
     b = Builder(machine, "aes_ctr", "the stream of AES-256 on a little-endian counter")
-    (_encrypt if machine.has_aes else encrypt_sliced)(b, ceil_div(length, BLOCK_BYTES))
+    encrypt = _encrypt if machine.has_aes else encrypt_sliced
+    encrypt(b, ceil_div(length, BLOCK_BYTES))
     return b.finish()
 
 
@@ -49,9 +50,10 @@ def _round_keys(b: Builder, key: Span) -> Span:
     keys, (older, newer) = b.scratch(ROUNDS + 1, BLOCK_BYTES), list(key)
     keys[0], keys[1] = older, newer
     for i in range(2, ROUNDS + 1):
-        constant = 0 if i % 2 else join([1 << i // 2 - 1] * 2, 32)
-        word = b.apply(Opcode.AES_LAST_ROUND, everywhere(newer, 3, turn=1 - i % 2), constant)
-        sums = older ^ older << 32
+        # Every other key takes RotWord, and a constant in both columns of each lane.
+        turn, constant = (0, 0) if i % 2 else (1, join([1 << i // 2 - 1] * 2, 32))
+        word = b.apply(Opcode.AES_LAST_ROUND, everywhere(newer, 3, turn), constant)
+        sums = older ^ older << 32  # each column, plus all before it
         sums ^= everywhere(sums, 1) & b.lanes([0, -1])
         older, newer = newer, sums ^ word
         keys[i] = newer

@@ -21,13 +21,9 @@ class KSquarer:
         self.moves: dict[Move, Kernel] = {}
 
     def kernel(self, plan: KSquare) -> Kernel:
-        steps = [
-            kernel
-            for move in plan.moves
-            for kernel in (
-                [self.square] * move.k if isinstance(move, Squarings) else [self.move(move)]
-            )
-        ]
+        steps: list[Kernel] = []
+        for move in plan.moves:
+            steps += [self.square] * move.k if isinstance(move, Squarings) else [self.move(move)]
         if len(steps) == 1:
             return steps[0]
         b, out, source = self.begin(f"power_{plan.k}", plan.k, plan)
@@ -95,10 +91,8 @@ def _by_transposition(b: Builder, plan: Tiled, x: Span) -> Span:
     b.note("read the rows of one block into each lane, and transpose")
     full, rest = divmod(len(plan.corners), machine.lanes)
     for group in b.loop(groups, cuts=[full]):
-        matrix, lanes = (
-            blocks.part(group * size, size),
-            machine.lanes if group.least < full else rest,
-        )
+        matrix = blocks.part(group * size, size)
+        lanes = machine.lanes if group.least < full else rest
         starts = [corners[group * machine.lanes + lane] for lane in range(lanes)]
         for row in b.loop(size):
             offset = rows[row]

@@ -118,12 +118,13 @@ def _label(b: Builder, candidates: Span, n: int, count: int) -> tuple[Value, Val
     b.note("each that is kept learns how far to move, and the others become zero")
     bits, state = n.bit_length(), [b.lanes([start]) for start in (-count, 0, 0)]
     for i in b.loop(candidates.count, unroll=2, carry=[state]):
-        surplus, distance, used = state
+        surplus, distance, used = state  # a mask is -1, so subtracting it counts up
         candidate, is_wanted = candidates[i] & _ones(bits), surplus.sign()
         is_kept = (candidate - n).sign() & is_wanted
         candidates[i] = (candidate | distance << bits) & is_kept
         state[:] = surplus - is_kept, distance + 1 + is_kept, used - is_wanted
-    return state[2], state[0].sign()
+    surplus, _, used = state
+    return used, surplus.sign()
 
 
 def _close_ranks(b: Builder, items: Span, words: int, bits: int, farthest: int) -> None:

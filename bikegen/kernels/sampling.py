@@ -23,7 +23,8 @@ def sample(machine: Machine, name: str, count: int, n: int) -> Kernel:
     positions = b.output("positions", count, POSITION_BYTES)
     stream = b.input("stream", count, POSITION_BYTES)
     b.note("candidate i is i + (word * (n - i) >> 32), with the words taken from the back")
-    (_in_lanes if machine.lanes > 1 else _in_fields)(b, name, positions, stream, n)
+    draw = _in_lanes if machine.lanes > 1 else _in_fields
+    draw(b, name, positions, stream, n)
     return b.finish()
 
 

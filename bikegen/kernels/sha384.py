@@ -6,6 +6,7 @@ at a time, beside the scalars that do the rounds.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
@@ -50,6 +51,7 @@ class _Word:
         if first.bits == _BITS or machine.has_ternary:
             terms = [first.rotl(_BITS - n) for n in rotations] + [first >> n for n in shifts]
             return self._of([reduce(xor, terms)])
+        # A rotation is a shift each way, and a negative count shifts to the left.
         shifts += [*rotations, *(n - _BITS for n in rotations)]
         width, sums = machine.lane_bits, []
         for k in range(len(self.parts)):
@@ -92,29 +94,36 @@ def start(machine: Machine) -> Kernel:
 
 def compress(machine: Machine) -> Kernel:
     b = Builder(machine, "sha384_compress", "take a block into the state of SHA-384")
-    state, block = (
-        _Words(b.inout("state", STATE_WORDS, 8).scalars),
-        b.input("block", BLOCK_WORDS, 8),
-    )
+    state = _Words(b.inout("state", STATE_WORDS, 8).scalars)
+    block = b.input("block", BLOCK_WORDS, 8)
     table = b.table("round_constants", _scalars(machine, _roots(3, ROUNDS)), machine.lane_bytes)
     schedule = b.scratch(ROUNDS, 8)
     _read_block(b, schedule, block)
 
     b.note("the rounds, and the words of the message for 16 rounds later")
-    parts = state.parts
-    working = [part for i in range(STATE_WORDS) for part in state[i].parts]
+    working = _flattened(state[i] for i in range(STATE_WORDS))
     extend = _extension(b, schedule)
     extending = (ROUNDS - BLOCK_WORDS) // STATE_WORDS
     for trip in b.loop(ROUNDS // STATE_WORDS, carry=[working], cuts=[extending]):
-        words = [_Word(b, tuple(working[i : i + parts])) for i in range(0, len(working), parts)]
+        words = _regrouped(b, working)
         for i in (trip * STATE_WORDS + k for k in range(STATE_WORDS)):
             words = _round(words, _Words(schedule.scalars)[i], _Words(table)[i])
             if trip.least < extending:
                 extend(i + BLOCK_WORDS)
-        working[:] = [part for word in words for part in word.parts]
-    for j in range(STATE_WORDS):
-        state[j] = _Word(b, tuple(working[j * parts : (j + 1) * parts])) + state[j]
+        working[:] = _flattened(words)
+    for j, word in enumerate(_regrouped(b, working)):
+        state[j] = word + state[j]
     return b.finish()
+
+
+def _flattened(words: Iterable[_Word]) -> list[Value]:
+    """A state, as a loop carries it."""
+    return [part for word in words for part in word.parts]
+
+
+def _regrouped(b: Builder, scalars: list[Value]) -> list[_Word]:
+    parts = len(scalars) // STATE_WORDS
+    return [_Word(b, tuple(scalars[i : i + parts])) for i in range(0, len(scalars), parts)]
 
 
 def _round(words: list[_Word], message: _Word, constant: _Word) -> list[_Word]:
@@ -171,11 +180,14 @@ def _scalars(machine: Machine, words: Iterable[int]) -> list[int]:
 
 def _roots(degree: int, count: int) -> list[int]:
     """The first 64 bits after the point, in the roots of the first primes."""
-    primes = [n for n in range(2, count**2) if all(n % k for k in range(2, min(n, count)))][:count]
-    roots = []
-    for prime in primes:
-        root = 0
-        for bit in reversed(range(_BITS + prime.bit_length())):
-            root |= ((root | 1 << bit) ** degree <= prime << degree * _BITS) << bit
-        roots.append(root % (1 << _BITS))
-    return roots
+    primes = (n for n in itertools.count(2) if all(n % k for k in range(2, n)))
+    scaled = (prime << degree * _BITS for prime in itertools.islice(primes, count))
+    return [_integer_root(n, degree) % (1 << _BITS) for n in scaled]
+
+
+def _integer_root(n: int, degree: int) -> int:
+    root = 0
+    for bit in reversed(range(n.bit_length() // degree + 1)):
+        if (root | 1 << bit) ** degree <= n:
+            root |= 1 << bit
+    return root

@@ -13,11 +13,16 @@ static size_t absorb(hash_workspace *work, size_t filled, const uint8_t *text, s
 {
     while (length > 0) {
         const size_t room = BLOCK_BYTES - filled, taken = length < room ? length : room;
-        if (taken < BLOCK_BYTES)
+        if (taken == BLOCK_BYTES) {
+            compress(work, text);
+        } else {
             memcpy(work->sha.block + filled, text, taken);
-        if (taken == room)
-            compress(work, taken < BLOCK_BYTES ? work->sha.block : text);
-        filled = taken == room ? 0 : filled + taken;
+            filled += taken;
+            if (filled == BLOCK_BYTES) {
+                compress(work, work->sha.block);
+                filled = 0;
+            }
+        }
         text += taken;
         length -= taken;
     }
@@ -41,6 +46,7 @@ void hash_pair(uint8_t *digest, const uint8_t *first, size_t first_length, const
         block[BLOCK_BYTES - i] = (uint8_t)bits;
     compress(work, block);
 
+    /* The digest's words are big-endian. */
     for (size_t i = 0; i < SEED_BYTES; i++)
         digest[i] = work->sha.state[i ^ 7];
 }
