@@ -1,6 +1,6 @@
 """The C runtime among the flags of a larger project."""
 
-from bikegen.output import write_files
+from bikegen.writing.output import write_files
 from support import SMALL, run_tool, tree_of
 
 
