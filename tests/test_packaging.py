@@ -3,7 +3,18 @@
 import os
 import sys
 
-from support import ROOT, run_tool
+from support import ROOT, run_tool, snapshot
+
+EXTRAS = (
+    "capstone",
+    "distributed",
+    "elftools",
+    "galois",
+    "iced_x86",
+    "matplotlib",
+    "pycparser",
+    "unicorn",
+)
 
 
 def test_an_installed_bikegen_builds_bikel1(tmp_path):
@@ -12,7 +23,7 @@ def test_an_installed_bikegen_builds_bikel1(tmp_path):
     site = tmp_path / "site"
     run_tool(sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "-t", site, wheel)
     # The light install has none of the extras.
-    for extra in ("capstone", "elftools", "galois", "unicorn"):
+    for extra in EXTRAS:
         (site / f"{extra}.py").write_text("raise ImportError")
     away = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": str(site)}}
 
@@ -20,6 +31,7 @@ def test_an_installed_bikegen_builds_bikel1(tmp_path):
     assert found.startswith(bytes(site))
     run_tool(site / "bin" / "bikegen", "build", "bikel1", **away)
     assert (tmp_path / "build" / "bikel1" / "libbikel1.a").is_file()
-    assert (site / "bikegen" / "runtime" / "bench" / "stopwatch.c").is_file()
-    assert (site / "bikegen" / "circuits" / "anneal.c").is_file()
-    assert (site / "bikegen" / "circuits" / "stored.json").is_file()
+    for data in ("runtime", "templates"):
+        assert snapshot(site / "bikegen" / data) == snapshot(ROOT / data)
+    sources = {name for name in snapshot(ROOT / "bikegen") if "__pycache__" not in name}
+    assert sources <= snapshot(site / "bikegen").keys()

@@ -10,6 +10,8 @@ from ..errors import InputError
 from .forgiving import plain_text
 
 Contents = TypeVar("Contents")
+DAMAGE = (ValueError, ArithmeticError, LookupError, TypeError, AttributeError, RecursionError)
+"""What is raised by taking apart JSON that has not the expected shape."""
 _LARGEST_FILE = 1 << 28
 
 
@@ -44,9 +46,12 @@ def parse_stored(
         return parse(data)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        flaw = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{source} is damaged ({flaw})") from None
+    except DAMAGE as error:
+        raise InputError(f"{source} is damaged ({in_words(error)})") from None
+
+
+def in_words(damage: Exception) -> str:
+    return f"it lacks {damage}" if isinstance(damage, KeyError) else str(damage)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

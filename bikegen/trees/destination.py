@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from ..design_json import name_in
 from ..errors import InputError
+from ..reading.stored import DAMAGE
 from ..writing import transaction
 from ..writing.locks import locked
 from ..writing.output import require_writable
@@ -93,7 +94,7 @@ class Destination:
             if version == MANIFEST_FORMAT:
                 files = manifest["files"].items()
                 return name_in(manifest), {str(PurePosixPath(n)): str(h) for n, h in files}
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except DAMAGE:
             raise self._in_the_way(MANIFEST, "is not a manifest of bikegen's") from None
         raise self._in_the_way(MANIFEST, f"has format {version!r}, which this bikegen predates")
 

@@ -12,6 +12,7 @@ from ..choices import Tuning, tuning_to_json
 from ..design import Design
 from ..design_json import design_entry
 from ..errors import InputError
+from ..reading.stored import DAMAGE, in_words
 from ..targets import Target
 from ..version import __version__
 
@@ -93,7 +94,6 @@ def parse_manifest(
             )
         else:
             return parse(manifest)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        flaw = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{path} is damaged ({flaw}): {REMEDY}") from error
+    except DAMAGE as error:
+        raise InputError(f"{path} is damaged ({in_words(error)}): {REMEDY}") from error
     raise InputError(f"{path} {why}")
