@@ -6,6 +6,7 @@ import re
 import numpy as np
 
 from bikegen import model
+from bikegen.ring import why_no_inversion
 
 
 def element(draw, r):
@@ -65,7 +66,7 @@ class Kernels:
             if match := re.fullmatch(r"(?:power|permute)_(\d+)", name):
                 for a in (x, self.ones):
                     self.expect([self.power(a, int(match[1]))], name, x=model.pack(a))
-        if not self.scheme.ring.why_no_inversion():
+        if not why_no_inversion(self.scheme.r):
             self.expect([model.invert(x)], "invert", x=model.pack(x))
 
     def counters(self):

@@ -54,3 +54,13 @@ def run(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A logged path need not be UTF-8, and xdist can send nothing else."""
+    report = yield
+    report.sections = [
+        (k, v.encode(errors="backslashreplace").decode()) for k, v in report.sections
+    ]
+    return report

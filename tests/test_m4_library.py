@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from bikegen import Scheme, known_answers, model
 from bikegen.plans import make_plans
 from bikegen.presets import PRESETS
+from bikegen.ring import why_no_inversion
 from bikegen.strategies import resolve
 from comparisons import Kernels, check_kem
 from m4_support import M4, emulated, emulated_kernels, small_tree
@@ -164,7 +165,7 @@ def test_a_planted_leak_is_found(planted, expected):
 
 def check(scheme, strategies, seed=0):
     tree, draw = tree_of(scheme, "m4", strategies), random.Random(seed)
-    whole = not scheme.ring.why_no_inversion()
+    whole = not why_no_inversion(scheme.r)
     library = emulated(tree, keep_internals=True) if whole else emulated_kernels(tree)
     Kernels(tree, library.kernel, draw).check_all()
     if whole:

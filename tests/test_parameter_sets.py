@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from bikegen import Scheme, Threshold, decoders
 from bikegen.choices import tuning_from_json
 from bikegen.ir.interpreter import interpret
-from bikegen.ring import MAX_R, MIN_R, Ring
+from bikegen.ring import MAX_R, MIN_R, why_no_inversion
 from bikegen.targets import find_target
 from comparisons import Kernels, check_kem
 from support import MIXES, built, built_kernels, machine_of, mix, tree_of
@@ -28,7 +28,7 @@ def schemes(draw, invertible):
     """r lies beside a multiple of a lane or a vector, or beside a power of two."""
     landmark = draw(st.sampled_from([64, 256, 1024])) * draw(st.integers(1, 9))
     r, side = max(MIN_R, landmark + draw(st.integers(-2, 2))), draw(st.sampled_from([-1, 1]))
-    while invertible and Ring(r).why_no_inversion():
+    while invertible and why_no_inversion(r):
         r += side
     d = 2 * draw(st.integers(0, 24)) + 1
     slope = st.decimals(0, "0.05", places=6)
@@ -52,7 +52,7 @@ def drawn_strategies(target):
 
 def check(scheme, target, strategies, seed=0, tuning=None):
     tree, draw = tree_of(scheme, target, strategies, tuning), random.Random(seed)
-    whole = not scheme.ring.why_no_inversion()
+    whole = not why_no_inversion(scheme.r)
     with (built if whole else built_kernels)(tree) as library:
         Kernels(tree, library.kernel, draw).check_all()
         if whole:

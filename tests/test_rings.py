@@ -12,6 +12,7 @@ import bikegen
 from bikegen import InputError, Ring, emulator
 from bikegen.libraries import toolchain
 from bikegen.passes import gf2x
+from bikegen.ring import why_no_inversion
 from bikegen.targets import TARGETS
 from support import Fenced, built, tree_of
 
@@ -34,7 +35,7 @@ def check_ring(library, draw):
     a, b = (draw.getrandbits(8 * ring.bytes) for _ in "ab")
     for x, y in [(a, b), (ones, ones), (top, top)]:
         assert call("mul", x, y) == product(ring.r, x, y)
-    if not ring.why_no_inversion():
+    if not why_no_inversion(ring.r):
         odd = a ^ 1 - (a & ones).bit_count() % 2
         assert product(ring.r, call("inv", odd), odd) == 1
         assert call("inv", odd ^ 1) == call("inv", ones) == call("inv", 0) == 0

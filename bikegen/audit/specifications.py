@@ -16,7 +16,7 @@ import numpy as np
 from .. import model
 from ..design import inverts, scheme_of
 from ..model import Bits
-from ..scheme import Profile, Scheme
+from ..scheme import Profile, Scheme, error_words, key_words
 from .inputs import as_words, position_sets, rejection_streams, streams
 from .results import Claim
 from .subject import CodePath
@@ -151,9 +151,9 @@ def rejection(name: str, count: int, halves: int, trial: Trial) -> str:
     """One call gives both halves of a key."""
     scheme = scheme_of(trial.design)
     positions_of, length, wanted = (
-        (model.key_positions, scheme.key_words, 2 * count)
+        (model.key_positions, key_words(scheme), 2 * count)
         if halves == 1
-        else (model.error_positions, scheme.error_words, count)
+        else (model.error_positions, error_words(scheme), count)
     )
     for words in trial.cases(rejection_streams(trial.draw, wanted, halves * scheme.r, length, 50)):
         expected = as_words(positions_of(scheme, words))
@@ -199,7 +199,7 @@ def sponge(trial: Trial) -> str:
 def aes_stream(trial: Trial) -> str:
     """The buffer may go on beyond the words that the samplers read."""
     scheme = scheme_of(trial.design)
-    words = max(scheme.key_words, scheme.error_words)
+    words = max(key_words(scheme), error_words(scheme))
     keys = chain((trial.draw.randbytes(32) for _ in range(32)), (bytes(32), b"\xff" * 32))
     for key in trial.cases(keys):
         expected = as_words(model.stream(Profile.ROUND3, key, words))

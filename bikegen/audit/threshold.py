@@ -3,6 +3,7 @@
 import re
 
 from ..errors import ToolError
+from ..scheme import rules_of
 from .results import Check, Claim, Finding, Outcome
 from .subject import CodePath
 from .workshop import Workshop
@@ -21,9 +22,11 @@ def check_threshold(path: CodePath, workshop: Workshop) -> Check:
     except (ToolError, LookupError, TypeError, ValueError):
         return THRESHOLD.skipped(f"{header} does not define them as plain numbers")
     flaws = []
-    if [step for step, _ in claimed] != [(r.kind.name, r.thirds, r.delta) for r in scheme.rules]:
+    if [step for step, _ in claimed] != [
+        (r.kind.name, r.thirds, r.delta) for r in rules_of(scheme)
+    ]:
         flaws.append(f"the steps are not those of {scheme.decoder}")
-    for rule, (_, line) in dict.fromkeys(zip(scheme.rules, claimed, strict=False)):
+    for rule, (_, line) in dict.fromkeys(zip(rules_of(scheme), claimed, strict=False)):
         # From here up no position is even gray. A floor may take only a third of the line.
         ceiling = (scheme.d + 1 + scheme.decoder.gray_margin) * (3 if rule.thirds else 1)
         for weight in range(scheme.r + 1):
