@@ -1,9 +1,9 @@
 """What each command does, as a Python call. Progress and warnings go to the `bikegen` logger.
 
-All take a Scheme, whatever `load_scheme` takes, or a tree or its manifest; all but `kat` take a
-Ring. `target` defaults to the fastest that this machine runs, `strategies` maps kernels to strategy
-names, `tuning` is the path of a profile that `tune` wrote, and `float_abi` is for the m4 target.
-A manifest has its own defaults for these.
+All take whatever `load_scheme` takes, or a tree. All but `audit` take a tree's manifest, and all
+but `kat` a ring. `target` defaults to the fastest that this machine runs, `strategies` maps kernels
+to strategy names, `tuning` is the path of a profile that `tune` wrote, and `float_abi` is for the
+m4 target. A manifest has its own defaults for these.
 """
 
 import logging

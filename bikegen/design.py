@@ -15,7 +15,10 @@ def ring_of(design: Design) -> Ring:
 
 def scheme_of(design: Design) -> Scheme:
     if isinstance(design, Ring):
-        raise InputError(f"{design.name} is a ring alone, and this needs a whole parameter set")
+        raise InputError(
+            f"{design.name} is a ring alone, and this needs a whole parameter set: name one, "
+            "such as bikel1"
+        )
     return design
 
 

@@ -102,7 +102,7 @@ def find_target(name: str | None, float_abi: str | None = None) -> Target:
 def _named(name: str | None) -> Target:
     if name is None:
         return TARGETS["x86"].running
-    if name.lower() not in TARGETS:
+    if str(name).lower() not in TARGETS:
         raise InputError(f"the target {name!r} is not available: choose from {', '.join(TARGETS)}")
     return TARGETS[name.lower()]
 

@@ -137,6 +137,8 @@ def test_bench_against_a_nist_library(run, tmp_path):
         ("", "required: COMMAND"),
         ("build", "lacks r, w, t"),
         ("build bikel2", "neither a preset"),
+        ("build bikel1 --out=", "--out is empty"),
+        ("dfr bikel1 --trials=1 --checkpoint=", "--checkpoint is empty"),
         ("build missing.toml", "missing.toml: no such file"),
         ("build bikel1 --r 12324", "12323 below and 12347 above"),
         ("generate bikel1 --r 12329", "2 is not primitive"),

@@ -5,6 +5,9 @@ import difflib
 from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn
 
+_PLACES = ("FILE", "DIR", "ADDRESS")
+"""An empty one is most likely a shell's unset variable, and must not pass for the default."""
+
 
 class _StoreOnce(argparse.Action):
     """argparse would quietly keep the last of two values."""
@@ -16,6 +19,8 @@ class _StoreOnce(argparse.Action):
         values: object,
         option_string: str | None = None,
     ) -> None:
+        if values == "" and self.metavar in _PLACES:
+            _refuse(parser, f"{option_string or self.metavar} is empty: give it a value")
         first = vars(namespace).setdefault("_given", {}).setdefault(self.dest, values)
         if first is not values and first != values:  # NaN differs from itself
             _refuse(parser, f"{option_string} is given as both {first!r} and {values!r}: keep one")
