@@ -87,7 +87,8 @@ class RingOperations(Operations):
     @cached_property
     def alike(self) -> list[list[Call]]:
         inverses = [self.inv(a) for a, _ in self.pairs]
-        return [[self.mul(a, b) for a, b in self.pairs], *[inverses] * inverts(self.design)]
+        products = [self.mul(a, b) for a, b in self.pairs]
+        return [products, inverses] if inverts(self.design) else [products]
 
     @cached_property
     def expected(self) -> list[Case]:
@@ -145,13 +146,12 @@ class KemOperations(Operations):
         keypairs = [self.keypair(coins(i, 64)) for i in range(self.secrets)]
         shorts = [model.shorten(self.scheme, sk) for _, sk in self.keys[:2]]
         expansions = [self.expand(short) for short in (*shorts, _flipped(shorts[0], 0))]
-        return [
-            *[keypairs] * self.scheme.keygen,
+        always = [
             [self.enc(self.keys[0][0], coins(i)) for i in range(self.secrets)],
             [self.dec(self.ct, sk) for _, sk in self.keys],
             [self.shorten(sk) for _, sk in self.keys],
-            *[expansions] * self.scheme.keygen,
         ]
+        return [keypairs, *always, expansions] if self.scheme.keygen else always
 
     @property
     def with_own_coins(self) -> list[list[Call]]:

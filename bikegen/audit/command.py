@@ -37,6 +37,7 @@ NOT_CHECKED = (
     "Secrets left in general-purpose registers.",
     "The security and the failure rate of the parameter set.",
 )
+_NOT_TIMED = "Measured time; --timing adds it."
 
 
 def audit(tree: Tree | Path, options: Options) -> dict[str, Any]:
@@ -101,7 +102,7 @@ def _report(
         "strict": options.strict,
         "passed": not any(check.outcome in failing for check in checks),
         "checks": [_as_json(check) for check in sorted(checks, key=place)],
-        "not_checked": [*NOT_CHECKED, *["Measured time; --timing adds it."] * (not options.timing)],
+        "not_checked": list(NOT_CHECKED) if options.timing else [*NOT_CHECKED, _NOT_TIMED],
         "circuits": [netlist.figures() for netlist in netlists],
         "files": {name: digest(contents) for name, contents in sorted(subject.files.items())},
     }

@@ -87,9 +87,11 @@ class _Examination:
         self._say(f"interpreting the kernels, since {why}")
         runner = Interpreted(self.path, self.library, machine)
         yield from kernels.check_kernels(self.path, machine, runner, why)
-        claims = [operations.RESULTS, *[decoder.ESTIMATE] * isinstance(self.calls, KemOperations)]
-        claims += [operations.STACK, operations.VECTORS]
-        claims += [operations.TRACES, *[timing.TIMING] * self.with_timing]
+        claims = [operations.RESULTS, operations.STACK, operations.VECTORS, operations.TRACES]
+        if isinstance(self.calls, KemOperations):
+            claims.insert(1, decoder.ESTIMATE)
+        if self.with_timing:
+            claims.append(timing.TIMING)
         yield from (claim.skipped(why) for claim in claims)
 
     def _native(self) -> Iterator[Check]:

@@ -30,7 +30,8 @@ def summary(report: Report) -> str:
             lines += _finding(finding)
         if (more := len(check["findings"]) - _MOST_FINDINGS) > 0:
             lines.append(f"{_MARGIN}* and {more} more, which --json lists")
-    lines += ["", "Circuits:"] * bool(report["circuits"])
+    if report["circuits"]:
+        lines += ["", "Circuits:"]
     for circuit in main_circuits(report):
         figures = "{gates} gates, depth {depth}, {live_values} live values".format_map(circuit)
         published = f"; published: {circuit['published']}" if circuit["published"] else ""
