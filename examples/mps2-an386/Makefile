@@ -14,14 +14,12 @@ CFLAGS = -O2 -Wall -Wextra
 MACHINE = -mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=$(FLOAT_ABI)
 PROGRAM = build/$(NAME).elf
 
-all: $(TREE)/Makefile
-	$(MAKE) -C $(TREE) CROSS_COMPILE=$(CROSS_COMPILE) FLOAT_ABI=$(FLOAT_ABI)
+all:
+	test -f "$(TREE)/Makefile" || bikegen generate $(NAME) --target m4 --out "$(TREE)"
+	$(MAKE) -C "$(TREE)" CROSS_COMPILE=$(CROSS_COMPILE) FLOAT_ABI=$(FLOAT_ABI)
 	mkdir -p build
-	$(CROSS_COMPILE)gcc $(MACHINE) $(CPPFLAGS) $(CFLAGS) -I$(TREE) -nostartfiles -T board.ld \
-		-Wl,--gc-sections -o $(PROGRAM) main.c board.c $(TREE)/lib$(NAME).a
-
-$(TREE)/Makefile:
-	bikegen generate $(NAME) --target m4 --out $(TREE)
+	$(CROSS_COMPILE)gcc $(MACHINE) $(CPPFLAGS) $(CFLAGS) -I"$(TREE)" -nostartfiles -T board.ld \
+		-Wl,--gc-sections -o $(PROGRAM) main.c board.c "$(TREE)/lib$(NAME).a"
 
 run: all
 	qemu-system-arm -machine mps2-an386 -nic none -display none -serial none -monitor none \
