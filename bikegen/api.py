@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from .design import Design, inverts
 from .ring import Ring
 
+_LONGEST_LINE = 99
+
 
 @dataclass(frozen=True)
 class Function:
@@ -19,7 +21,9 @@ class Function:
         return re.findall(r"(\w+)(?:\[\d+\])?(?:,|$)", self.parameters)
 
     def declared(self, name: str) -> str:
-        return f"{self.returns} {name}({self.parameters})"
+        """On two lines, if one would be too long."""
+        line = f"{self.returns} {name}({self.parameters})"
+        return line if len(line) <= _LONGEST_LINE else line.replace("(", "(\n    ")
 
     def with_workspace(self) -> "Function":
         return Function(f"{self.name}_ws", f"{self.parameters}, void *workspace", self.returns)

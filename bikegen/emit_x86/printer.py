@@ -55,8 +55,7 @@ def emit(
     local = set(kernels) - set(exported)
     functions = [_Function(dialect, kernel, symbol, pool, local) for kernel in kernels]
     touched = {register for function in functions for register in function.allocation.touched}
-    lines = ["#ifdef FOR_WINDOWS", ".macro adapt_windows_call body, arguments"]
-    lines += [*(f"    {text}" for text in windows.entry()), ".endm", "#endif", ""]
+    lines = [*windows.entry_macro(), ""]
     lines += [line for function in functions for line in [*function.text(touched), ""]]
     tables = [table for kernel in kernels for table in kernel.tables]
     if pool or tables:

@@ -32,8 +32,19 @@ def probes(reach: int) -> list[str]:
     return [f"WINDOWS(testb $0, -{depth}(%rsp))" for depth in depths]
 
 
-def entry() -> list[str]:
-    """The body of an assembler macro, whose parameters are `body` and the number of `arguments`."""
+def entry_macro() -> list[str]:
+    """What ENTRY expands to. `arguments` is their number."""
+    return [
+        "#ifdef FOR_WINDOWS",
+        "/* Save what only Windows preserves, move the arguments, and call the body. */",
+        ".macro adapt_windows_call body, arguments",
+        *(f"    {line}" for line in _entry()),
+        ".endm",
+        "#endif",
+    ]
+
+
+def _entry() -> list[str]:
     saved = sorted(WINDOWS.preserved - SYSTEM_V.preserved)
     general = [register for register in saved if register.bank == GENERAL]
     vectors = [register_name(register, 128) for register in saved if register.bank != GENERAL]
