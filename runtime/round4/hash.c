@@ -63,7 +63,7 @@ void hash_pair(uint8_t *digest, const uint8_t *first, size_t first_length, const
 }
 
 #if TWO_WAY_KECCAK
-size_t hash_two_beginnings(const message texts[2], size_t length, hash_workspace work[2])
+size_t hash_two_beginnings(const message texts[2], size_t length, hash_workspace *work)
 {
     size_t start = 0;
     for (size_t i = 0; i < 2; i++)

@@ -22,9 +22,10 @@ typedef struct {
     size_t length[2];
 } message;
 
-/* Absorb the whole blocks within the first `length` bytes of both, and return their size. */
+/* Absorb the whole blocks within the first `length` bytes of both, and return their size.
+ * `work` has two elements; if the prototype says so, gcc 12 sees an overflow in some unions. */
 #define hash_two_beginnings SYMBOL(hash_two_beginnings)
-INTERNAL size_t hash_two_beginnings(const message texts[2], size_t length, hash_workspace work[2]);
+INTERNAL size_t hash_two_beginnings(const message texts[2], size_t length, hash_workspace *work);
 
 #define hash_rest SYMBOL(hash_rest)
 INTERNAL void hash_rest(uint8_t *digest, const message *text, size_t absorbed,
