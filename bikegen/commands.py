@@ -28,7 +28,7 @@ from .security import attack_bits
 from .spec import PathLike, Spec
 from .strategies import resolve
 from .targets import Target
-from .threshold import derive_threshold
+from .threshold import derive_threshold, threshold_to_json
 from .timing import bench_plot, benchmark
 from .trees.destination import Destination
 from .trees.folders import PQCLEAN
@@ -186,7 +186,7 @@ def params(
         if design.keygen and (problem := why_no_inversion(design.r)):
             report["warnings"].insert(0, f"No library can be generated: {problem}.")
         derived = derive_threshold(design.r, design.w, design.t).threshold
-        report |= {"derived_threshold": derived.to_json(), "security": attack_bits(design)}
+        report |= {"derived_threshold": threshold_to_json(derived), "security": attack_bits(design)}
     if search is not None:
         report["search"] = lengths.search(scheme_of(design), path.machine, *search)
     return report

@@ -11,7 +11,7 @@ from typing import Any
 
 from .errors import InputError, require_integer
 from .reading.forgiving import forgiving, integer
-from .threshold import MAX_INTERCEPT, Threshold
+from .threshold import MAX_INTERCEPT, Threshold, threshold_to_json
 
 __all__ = ["b", "bg", "bgb", "bgf", "bike_flip", "black", "compose", "gray", "main", "qcbits"]
 
@@ -263,7 +263,7 @@ def from_json(data: dict[str, Any]) -> Decoder:
 def _step_to_json(step: Step) -> str | dict[str, Any]:
     given: object = step.threshold
     if isinstance(given, Threshold | Fraction):
-        given = given.to_json() if isinstance(given, Threshold) else str(given)
+        given = threshold_to_json(given) if isinstance(given, Threshold) else str(given)
     details = {"threshold": given, "floor": step.floor and [step.floor.thirds, step.floor.delta]}
     details = {key: value for key, value in details.items() if value is not None}
     return {"kind": step.kind.value, **details} if details else step.kind.value

@@ -8,6 +8,7 @@ from .design import Design
 from .ring import Ring
 from .scheme import Scheme
 from .spec import load_scheme
+from .threshold import threshold_to_json
 
 
 def design_entry(design: Design) -> dict[str, Any]:
@@ -35,7 +36,7 @@ def describe(scheme: Scheme) -> dict[str, Any]:
         "r": scheme.r,
         "w": scheme.w,
         "t": scheme.t,
-        "threshold": scheme.threshold.to_json(),
+        "threshold": threshold_to_json(scheme.threshold),
         "decoder": decoders.to_json(scheme.decoder),
         "profile": scheme.profile.value,
         "basis": {"tower": list(scheme.basis.tower.constants), "top": scheme.basis.top},

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .decoders import Kind
 from .errors import InputError
-from .scheme import SEED_BYTES, Profile, Scheme
+from .scheme import SEED_BYTES, Profile, Scheme, error_words, key_words, rules_of
 
 Bits = NDArray[np.uint8]
 
@@ -114,7 +114,7 @@ def error_positions(scheme: Scheme, words: Sequence[int]) -> list[int]:
 
 def error_of(scheme: Scheme, m: bytes) -> Bits:
     """The function H: an error of weight t, as the two rows e0 and e1."""
-    positions = error_positions(scheme, stream(scheme.profile, m, scheme.error_words))
+    positions = error_positions(scheme, stream(scheme.profile, m, error_words(scheme)))
     return from_positions(positions, 2 * scheme.r).reshape(2, scheme.r)
 
 
@@ -155,7 +155,7 @@ def estimates(scheme: Scheme, first_syndrome: Bits, h: Bits) -> Iterator[Bits]:
     """The estimate after each step."""
     e = np.zeros((2, scheme.r), np.uint8)
     black = gray = np.zeros((2, scheme.r), np.bool_)
-    for rule in scheme.rules:
+    for rule in rules_of(scheme):
         syndrome = first_syndrome ^ syndrome_of(e, h)
         count = np.array([counters(syndrome, np.flatnonzero(row).tolist()) for row in h])
         threshold = rule(int(syndrome.sum()), int(first_syndrome.sum()))
@@ -175,7 +175,7 @@ def keypair(scheme: Scheme, coins: bytes) -> tuple[bytes, bytes]:
     """(pk, sk) from 64 random bytes. Where the ring does not promise an inverse, it may fail."""
     require_length("coins", coins, 2 * SEED_BYTES)
     seed, sigma = coins[:SEED_BYTES], coins[SEED_BYTES:]
-    positions = key_positions(scheme, stream(scheme.profile, seed, scheme.key_words))
+    positions = key_positions(scheme, stream(scheme.profile, seed, key_words(scheme)))
     return _keys(scheme, positions, sigma)
 
 

@@ -20,7 +20,7 @@ from .passes.ksquare import KSquare, k_square
 from .passes.multiplication import Product, multiplication
 from .passes.rotation import Rotation, Walk
 from .passes.transpose import transposition
-from .scheme import Scheme
+from .scheme import Scheme, rules_of
 from .threshold import Threshold
 from .tower import CantorBasis
 
@@ -119,7 +119,7 @@ def threshold_plans(scheme: Scheme) -> dict[Threshold, FixedPoint]:
     """From d + 1 + margin up, nothing is black or gray. A floor may take only a third of a line."""
     has_floor = any(step.floor for step in scheme.decoder.steps)
     maximum = (scheme.d + 1 + scheme.decoder.gray_margin) * (3 if has_floor else 1)
-    lines = dict.fromkeys(rule.line for rule in scheme.rules)
+    lines = dict.fromkeys(rule.line for rule in rules_of(scheme))
     plans = {line: fixed_point(line, scheme.r, maximum) for line in lines}
     for line, plan in plans.items():
         plan.check(line, scheme.r)

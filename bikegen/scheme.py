@@ -10,7 +10,7 @@ from .errors import InputError, blaming, require_integer
 from .reading.forgiving import boolean, forgiving, integer
 from .reading.names import checked_description, checked_name
 from .ring import Ring
-from .threshold import Threshold, derive_threshold
+from .threshold import Threshold, derive_threshold, lowest
 from .tower import CantorBasis
 
 MAX_D = 255
@@ -193,9 +193,9 @@ def _checked_keygen(keygen: object) -> bool:
 def _checked_threshold(threshold: object, r: int, d: int) -> Threshold:
     if not isinstance(threshold, Threshold):
         raise InputError(f"threshold must be a Threshold(a, b, minimum), not {threshold!r}")
-    if threshold.lowest(r) > d:
+    if lowest(threshold, r) > d:
         raise InputError(
-            f"the threshold {threshold} can never fire: it is at least {threshold.lowest(r)}, "
+            f"the threshold {threshold} can never fire: it is at least {lowest(threshold, r)}, "
             f"and no counter exceeds d = {d}. Lower it, or leave it out to have one derived"
         )
     return threshold

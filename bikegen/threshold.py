@@ -44,13 +44,15 @@ class Threshold:
         sign = "-" if self.b < 0 else "+"
         return f"max(floor({self.a:f} * S {sign} {self.b.copy_abs():f}), {self.minimum})"
 
-    def to_json(self) -> list[str | int]:
-        """Decimals are strings, so that they stay exact."""
-        return [f"{self.a:f}", f"{self.b:f}", self.minimum]
 
-    def lowest(self, r: int) -> int:
-        """The least threshold that a nonzero syndrome can get."""
-        return min(self(1), self(r))
+def threshold_to_json(threshold: Threshold) -> list[str | int]:
+    """Decimals are strings, so that they stay exact."""
+    return [f"{threshold.a:f}", f"{threshold.b:f}", threshold.minimum]
+
+
+def lowest(threshold: Threshold, r: int) -> int:
+    """The least value that a nonzero syndrome can get."""
+    return min(threshold(1), threshold(r))
 
 
 def _exact(name: str, value: Number, limit: int) -> Decimal:
@@ -90,7 +92,7 @@ def derive_threshold(r: int, w: int, t: int) -> Derivation:
     line = _tangent(r, w, t)
     if line and 0 <= line[0] <= MAX_SLOPE and abs(line[1]) <= MAX_INTERCEPT:
         rule = Threshold(f"{line[0]:.12f}", f"{line[1]:.8f}", majority)
-        if rule.lowest(r) <= d:
+        if lowest(rule, r) <= d:
             return Derivation(rule, "from the binomial model of the counters")
     return Derivation(
         Threshold(0, majority, majority),

@@ -10,7 +10,7 @@ from .design import Design
 from .ir import Kernel
 from .passes.costs import round_up
 from .ring import Ring
-from .scheme import SEED_BYTES, Scheme
+from .scheme import SEED_BYTES, Scheme, error_words, key_words
 
 _CACHE_LINE = 64
 _ALIGNMENTS = 6
@@ -43,14 +43,14 @@ def _stream(size: dict[str, int], words: int) -> int:
 def _keypair(scheme: Scheme, size: dict[str, int], element: int) -> int:
     kernels = ("sample_key", "set_key_bits", "invert", "multiply")
     scratch = max(size[f"{kernel}.scratch"] for kernel in kernels)
-    return scratch + 4 * element + _hash(size) + _stream(size, scheme.key_words)
+    return scratch + 4 * element + _hash(size) + _stream(size, key_words(scheme))
 
 
 def _encapsulation(scheme: Scheme, size: dict[str, int], element: int) -> int:
     by_positions = size["multiply_error.scratch"] + size["schedule_error.steps"]
     phases = (
         size["set_error_bits.scratch"],
-        size["sample_error.scratch"] + _stream(size, scheme.error_words) + _hash(size),
+        size["sample_error.scratch"] + _stream(size, error_words(scheme)) + _hash(size),
         2 * element + (by_positions or size["multiply.scratch"]),
         _hash(size) * (2 if size["keccak_two.state"] else 1),
     )

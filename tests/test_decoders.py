@@ -12,6 +12,7 @@ from bikegen import InputError, Scheme, Threshold, decoders, load_scheme
 from bikegen.decoders import black, compose, gray, main
 from bikegen.design_json import describe, described
 from bikegen.presets import PRESETS, bikel1
+from bikegen.scheme import rules_of
 from comparisons import check_kem
 from m4_support import emulated
 from support import ROOT, SMALL, built, tree_of
@@ -44,21 +45,21 @@ ALL = {**{name: decoders.by_name(name) for name in decoders.NAMES}, "composed": 
 )
 def test_the_steps_of_the_presets(name, iterations, steps):
     scheme = load_scheme(SMALL, decoder=name, iterations=iterations)
-    assert "".join(rule.kind[0] for rule in scheme.rules) == steps.replace(" ", "")
+    assert "".join(rule.kind[0] for rule in rules_of(scheme)) == steps.replace(" ", "")
 
 
 def test_qcbits_has_the_published_thresholds():
     scheme = load_scheme(ROOT / "examples" / "qcbits.toml", iterations=7)
-    assert [rule(0, 0) for rule in scheme.rules] == [29, 27, 25, 24, 23, 23, 23]
+    assert [rule(0, 0) for rule in rules_of(scheme)] == [29, 27, 25, 24, 23, 23, 23]
 
 
 def test_bike_flip_has_the_derived_line_and_a_sinking_floor():
     schemes = [load_scheme(name, decoder="bike-flip") for name in PRESETS]
-    assert [scheme.rules[0].delta for scheme in schemes] == [3, 5, 6]
+    assert [rules_of(scheme)[0].delta for scheme in schemes] == [3, 5, 6]
     assert f"{schemes[0].threshold.a:.10f}" == "0.0062548684"
     # The line gives 42 at weight 5000, and a majority is 36.
-    assert [rule(100, 5000) for rule in schemes[0].rules] == [45, 43, 41, 39, 39, 39, 39]
-    assert schemes[0].rules[3](6000, 5000) == 48
+    assert [rule(100, 5000) for rule in rules_of(schemes[0])] == [45, 43, 41, 39, 39, 39, 39]
+    assert rules_of(schemes[0])[3](6000, 5000) == 48
     given = load_scheme("bikel1", decoder="bike-flip", threshold=bikel1.threshold)
     assert given.threshold == bikel1.threshold
 

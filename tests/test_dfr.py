@@ -18,6 +18,7 @@ import bikegen
 from bikegen.dfr import pools, runner
 from bikegen.dfr.experiment import Experiment
 from bikegen.dfr.simulator import simulator
+from bikegen.threshold import threshold_to_json
 from support import ROOT, SHAKY, snapshot
 
 FLAGS = [f"--{field}={getattr(SHAKY, field)}" for field in "rwt"]
@@ -219,7 +220,7 @@ def test_a_sweep_with_all_its_files(run, tmp_path):
         (r, steps) for steps in (4, 7) for r in (500, 540, 580)
     ]
     derived = bikegen.Scheme(r=540, w=30, t=18).threshold
-    assert report["points"][1]["threshold"] == derived.to_json()
+    assert report["points"][1]["threshold"] == threshold_to_json(derived)
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     assert [int(row["trials"]) for row in rows] == [point["trials"] for point in report["points"]]
     assert "b(iterations=2), 4 steps" in (tmp_path / "out.svg").read_text()
@@ -241,7 +242,7 @@ def test_a_sweep_with_all_its_files(run, tmp_path):
 def test_a_held_threshold_and_the_valid_lengths(run):
     _, out, _ = run("dfr", *FLAGS, "--sweep=540..550", "--trials=1", "--json")
     points = [(point["r"], point["threshold"]) for point in json.loads(out)["points"]]
-    assert points == [(r, SHAKY.threshold.to_json()) for r in (541, 547)]
+    assert points == [(r, threshold_to_json(SHAKY.threshold)) for r in (541, 547)]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from bikegen.presets import bikel1, bikel3, bikel5
 from bikegen.ring import MAX_R, MIN_R, Ring, why_no_inversion
 from bikegen.scheme import rules_of
 from bikegen.spec import load_design
+from bikegen.threshold import lowest
 
 L1 = {"r": 12323, "w": 142, "t": 134}
 
@@ -141,7 +142,7 @@ def test_derived_thresholds(r, w, t, a, b):
 )
 def test_every_set_gets_a_threshold_that_can_fire(r, half, t):
     d = min(2 * half + 1, (r - 2) | 1)
-    assert Scheme(r=r, w=2 * d, t=min(t, 2 * r)).threshold.lowest(r) <= d
+    assert lowest(Scheme(r=r, w=2 * d, t=min(t, 2 * r)).threshold, r) <= d
 
 
 # --- SPEC

@@ -18,7 +18,7 @@ from bikegen.kernels.aes import counter_mode
 from bikegen.kernels.rejection import sample_by_rejection
 from bikegen.passes import sbox
 from bikegen.presets import PRESETS
-from bikegen.scheme import Profile
+from bikegen.scheme import Profile, error_words
 from support import machine_of
 
 machines = pytest.mark.parametrize("name", ["m4", "portable", "avx2", "avx512"])
@@ -111,6 +111,6 @@ def test_the_draws_of_the_presets():
 @pytest.mark.parametrize(("w", "t", "blamed"), [(6, 202, "t = 202"), (198, 5, "w = 198")])
 def test_weights_near_2r_are_refused(w, t, blamed):
     sizes = {"r": 101, "w": w, "t": t}
-    assert Scheme(**sizes).error_words == t
+    assert error_words(Scheme(**sizes)) == t
     with pytest.raises(InputError, match=f"{blamed} is too near 2r = 202 .* round4"):
         Scheme(**sizes, profile="round3")

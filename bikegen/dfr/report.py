@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from ..ring import next_valid
+from ..threshold import threshold_to_json
 from .experiment import Experiment
 from .tally import Tally
 
@@ -34,7 +35,7 @@ def build(
             "r": experiment.scheme.r,
             "decoder": str(experiment.scheme.decoder),
             "steps": len(experiment.scheme.decoder.steps),
-            "threshold": experiment.scheme.threshold.to_json(),
+            "threshold": threshold_to_json(experiment.scheme.threshold),
             "trials": tally.trials,
             "failures": tally.failures,
             "dfr": tally.failures / tally.trials,

@@ -9,7 +9,7 @@ from ..ir import Machine
 from ..ir.nodes import Kernel
 from ..passes.fafft import FftProduct
 from ..plans import Plans, RingPlans
-from ..scheme import Profile, Scheme
+from ..scheme import Profile, Scheme, error_words, key_words
 from . import aes, counters, keccak, sampling, sha384
 from .fafft import FftSteps
 from .invert import inversion
@@ -92,10 +92,10 @@ def _round4(scheme: Scheme, machine: Machine) -> tuple[list[Kernel], list[Unit]]
 
 def _round3(scheme: Scheme, machine: Machine) -> tuple[list[Kernel], list[Unit]]:
     samplers = [
-        sample_by_rejection(machine, "sample_key", scheme.d, scheme.r, scheme.key_words, lists=2),
-        sample_by_rejection(machine, "sample_error", scheme.t, 2 * scheme.r, scheme.error_words),
+        sample_by_rejection(machine, "sample_key", scheme.d, scheme.r, key_words(scheme), lists=2),
+        sample_by_rejection(machine, "sample_error", scheme.t, 2 * scheme.r, error_words(scheme)),
     ]
-    stream = aes.counter_mode(machine, 4 * max(scheme.key_words, scheme.error_words))
+    stream = aes.counter_mode(machine, 4 * max(key_words(scheme), error_words(scheme)))
     return samplers, [
         Unit("aes", "AES-256 in counter mode", (stream,)),
         Unit("sha384", "The compression function of SHA-384", sha384.kernels(machine)),
