@@ -118,6 +118,7 @@ def test_a_ring_without_inversion_has_all_but_key_generation(run, tmp_path, monk
     assert "--no-keygen" in err
     assert run("build", *options, "--no-keygen", "--out", tmp_path)[0] == 0
     assert "keypair" not in (tmp_path / "plain.h").read_text() + (tmp_path / "api.h").read_text()
-    _, out, _ = run("bench", *options, "--no-keygen", "--rounds=1", "--json")
+    rounds = [] if target == "m4" else ["--rounds=1"]
+    _, out, _ = run("bench", *options, "--no-keygen", *rounds, "--json")
     assert list(json.loads(out)["operations"]) == ["enc", "dec"]
     assert run("kat", *options, "--no-keygen")[0] == 2
