@@ -33,9 +33,6 @@ class Ring:
         """Length of an encoded element."""
         return (self.r + 7) // 8
 
-    def why_no_inversion(self) -> str | None:
-        return why_no_inversion(self.r)
-
 
 def why_no_inversion(r: int) -> str | None:
     """What keeps odd-weight elements from being invertible, and the remedy; or None."""

@@ -103,18 +103,6 @@ class Scheme:
         return self.w // 2
 
     @property
-    def rules(self) -> tuple[Rule, ...]:
-        return rules_of(self)
-
-    @property
-    def key_words(self) -> int:
-        return key_words(self)
-
-    @property
-    def error_words(self) -> int:
-        return error_words(self)
-
-    @property
     def public_key_bytes(self) -> int:
         return self.ring.bytes
 

@@ -1,0 +1,86 @@
+"""What users may rely on for ever. These lists may grow, and nothing may leave them."""
+
+import inspect
+import re
+from dataclasses import fields, is_dataclass
+
+import pytest
+
+import bikegen
+
+CODE = "target strategies tuning float_abi"
+CALLS = {
+    "audit": f"spec * strict timing html export {CODE}",
+    "bench": f"spec * against rounds plot {CODE}",
+    "build": f"spec out * {CODE}",
+    "dfr": "spec * trials failures seed sweep rederive compare keys errors confidence workers "
+    "scheduler target checkpoint save_failures csv plot",
+    "generate": f"spec out * {CODE} layout",
+    "kat": f"spec * count {CODE}",
+    "load": "spec target strategies tuning",
+    "load_scheme": "spec overrides",
+    "params": f"spec * search {CODE}",
+    "replay": "path",
+    "tune": "spec out * seconds target",
+    "xor_circuits": "matrices * seed steps seconds out",
+}
+ARITHMETIC = "element_bytes invert multiply r square target"
+CLASSES = {
+    "CantorBasis": "elements top tower",
+    "LoadedKem": f"{ARITHMETIC} counters decaps encaps expand keypair scheme shorten weight",
+    "LoadedRing": ARITHMETIC,
+    "Ring": "bytes name r",
+    "Scheme": "basis d decoder description keygen name profile r ring t threshold w "
+    "public_key_bytes secret_key_bytes short_secret_key_bytes ciphertext_bytes shared_secret_bytes",
+    "Threshold": "a b minimum",
+    "Tower": "constant constants degree matrix multiply",
+    **dict.fromkeys(["BikegenError", "CheckError", "InputError", "ToolError"], ""),
+}
+MODULES = {
+    "decoders": "b bg bgb bgf bike_flip black compose gray main qcbits",
+    "presets": "bikel1 bikel3 bikel5",
+}
+OF_A_SET = "name description r w t threshold decoder iterations no-keygen profile target"
+OF_CODE = f"{OF_A_SET} float-abi strategy tuning"
+FLAGS = {
+    "generate": f"{OF_CODE} ring out layout",
+    "build": f"{OF_CODE} ring out",
+    "kat": f"{OF_CODE} count",
+    "bench": f"{OF_CODE} ring against rounds plot json",
+    "audit": f"{OF_CODE} ring strict timing html export json",
+    "tune": f"{OF_A_SET} ring out seconds json",
+    "params": f"{OF_CODE} ring search json",
+    "dfr": f"{OF_A_SET} trials failures seed sweep rederive compare keys errors workers scheduler "
+    "checkpoint confidence csv plot save-failures json",
+    "replay": "json",
+    "xor": "seed steps seconds out json",
+}
+
+
+def test_names():
+    assert set(bikegen.__all__) == {*CALLS, *CLASSES, *MODULES, "__version__"}
+    for module, names in MODULES.items():
+        assert getattr(bikegen, module).__all__ == names.split()
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_parameters(name):
+    positional, _, keywords = CALLS[name].partition("*")
+    parameters = inspect.signature(getattr(bikegen, name)).parameters.values()
+    assert [p.name for p in parameters if p.kind is not p.KEYWORD_ONLY] == positional.split()
+    assert {p.name for p in parameters if p.kind is p.KEYWORD_ONLY} == set(keywords.split())
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_members(name):
+    kind = getattr(bikegen, name)
+    members = set(dir(kind)) - set(dir(Exception))
+    if is_dataclass(kind):
+        members |= {field.name for field in fields(kind)}
+    assert {m for m in members if not m.startswith("_")} == set(CLASSES[name].split())
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_flags(run, command):
+    shown = re.findall(r"(?m)^  --([a-z-]+)", run(command, "--help")[1])
+    assert set(shown) == {*FLAGS[command].split(), "quiet"}
