@@ -14,4 +14,4 @@ def test_the_feature_macros_may_come_from_the_command_line(tmp_path):
 
 def test_gcc_sees_no_overflow_in_the_union_of_a_short_ring(tmp_path):
     write_files(tmp_path, tree_of(Scheme(r=101, w=6, t=2), "avx512").files)
-    run_tool("gcc", "-std=c99", "-O2", "-Wall", "-Werror", "-c", "src/kem.c", cwd=tmp_path)
+    run_tool("gcc", "-std=c99", "-O3", "-Wall", "-Werror", "-c", "src/kem.c", cwd=tmp_path)
