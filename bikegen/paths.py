@@ -9,7 +9,6 @@ from pathlib import PurePosixPath
 from . import kernels
 from .choices import Tuning
 from .design import Design
-from .emit_x86.dialects import aes_features
 from .emitted import Listing, Mix, Unit, prototype
 from .errors import ensure
 from .ir import Kernel
@@ -58,7 +57,7 @@ def target_for(design: Design, target: Target) -> Target:
     if isinstance(design, Ring) or design.profile is not Profile.ROUND3:
         return target
     paths = tuple(target_for(design, path) for path in target.paths)
-    return replace(target, features=target.features | aes_features(target.machine), paths=paths)
+    return replace(target, features=target.features | target.aes_features, paths=paths)
 
 
 def compile_path(

@@ -25,6 +25,8 @@ class Target:
     emit: Callable[[Sequence[Kernel], Collection[Kernel], Symbol], Listing]
     features: frozenset[str] = frozenset()
     """CPU features of the instructions that the emitter may choose."""
+    aes_features: frozenset[str] = frozenset()
+    """Those that a library with AES needs besides."""
     float_abi: str | None = None
     """Only a bare-metal target has one."""
     paths: tuple["Target", ...] = ()
@@ -60,7 +62,8 @@ class Target:
 
 
 def _x86(name: str, dialect: emit_x86.Dialect) -> Target:
-    return Target(name, dialect.machine, ".S", partial(emit_x86.emit, dialect), dialect.features)
+    emit = partial(emit_x86.emit, dialect)
+    return Target(name, dialect.machine, ".S", emit, dialect.features, dialect.aes_features)
 
 
 _HOSTED = (

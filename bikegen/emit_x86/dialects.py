@@ -102,9 +102,3 @@ AVX512 = Dialect(
     SYSTEM_V_AVX512,
     Avx512Selection,
 )
-
-
-def aes_features(machine: Machine) -> frozenset[str]:
-    """What the machine's AES instructions need, if it has any."""
-    dialects = (d for d in (AVX2, AVX2_VPCLMUL, AVX512) if d.machine == machine)
-    return frozenset().union(*(dialect.aes_features for dialect in dialects))
