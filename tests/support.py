@@ -7,6 +7,7 @@ import mmap
 import os
 import subprocess
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -90,11 +91,18 @@ def machine_of(target):
     return TARGETS[target].machine
 
 
-def tree_of(scheme, target, strategies=None, tuning=None):
+def tree_of(design, target, strategies=None, tuning=None):
     """Without a target, for the fastest that this machine runs."""
-    return compile_tree(
-        scheme, find_target(target), resolve(strategies), tuning and {target: tuning}
-    )
+    found, chosen = find_target(target), resolve(strategies)
+    if design is not SMALL or tuning:
+        return compile_tree(design, found, chosen, tuning and {target: tuning})
+    tree = _small_tree(found, tuple(chosen.items()))
+    return replace(tree, files=dict(tree.files))  # tests may edit them
+
+
+@cache
+def _small_tree(target, strategies):
+    return compile_tree(SMALL, target, dict(strategies))
 
 
 def run_tool(*command, **options):
@@ -154,7 +162,7 @@ def on_bochs(tree, directory, objects="src/**/*.o", **options):
 def tree_with(kernels, target):
     """A tree whose kernels are these, in the place of BIKE's."""
     with mock.patch("bikegen.kernels.units", return_value=[Unit("test", "Test", tuple(kernels))]):
-        return tree_of(SMALL, target)
+        return compile_tree(SMALL, find_target(target), resolve(None))
 
 
 # --- Calling

@@ -133,8 +133,8 @@ def test_build_tries_every_path_and_exports_only_the_api(run, monkeypatch, tmp_p
     monkeypatch.setenv("CFLAGS", "-O1")
     assert run("build", *SMALL_FLAGS, "--target=x86", "--out", tmp_path / "good")[0] == 0
     exported = run_tool("nm", "-Dj", "--defined-only", tmp_path / "good" / "libsmall.so").split()
-    api = ["dec", "enc", "enc_derand", "keypair", "keypair_derand"]
-    api += [*(f"{name}_ws" for name in api), "path", "randombytes", "set_path"]
+    api = ["dec", "enc", "enc_derand", "keypair", "keypair_derand", "sk_expand"]
+    api += [*(f"{name}_ws" for name in api), "path", "randombytes", "set_path", "sk_shorten"]
     assert exported == sorted(f"small_{name}".encode() for name in api)
 
     def with_a_slow_path_broken(*arguments):

@@ -22,6 +22,7 @@
 #define TRAP_FLAG 0x100
 #define INT3 0xcc
 #define VECTOR_STATE 0xe6 /* for XSAVE: SSE, AVX and the three parts of AVX-512 */
+#define STATES_IN_USE 512 /* the low byte of XSTATE_BV in what XSAVE writes */
 
 enum { PLAIN, RESIDUE, RECORD, COMPARE };
 enum { AT_END, AT_START, UNALIGNED };
@@ -230,6 +231,8 @@ static void call_for_residue(uint8_t **arguments, uint8_t *stack)
         __asm__ __volatile__("xsave %0" : "+m"(vectors) : "a"(VECTOR_STATE), "d"(0));
     else
         __asm__ __volatile__("fxsave %0" : "+m"(vectors));
+    /* Whether registers of zeros count as in use varies from run to run. All are saved anyway. */
+    vectors[STATES_IN_USE] = 0;
     reply.vector_bytes = sizeof vectors;
     for (reply.stack_bytes = STACK_BYTES; reply.stack_bytes > 0; reply.stack_bytes -= 8)
         if (*(chunk *)(stack + STACK_BYTES - reply.stack_bytes) != 0)
