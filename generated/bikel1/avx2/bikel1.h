@@ -23,8 +23,10 @@
 
 #define BIKEL1_PUBLIC_KEY_BYTES 1541
 #define BIKEL1_SECRET_KEY_BYTES 5223
+#define BIKEL1_SHORT_SECRET_KEY_BYTES 3114
 #define BIKEL1_CIPHERTEXT_BYTES 1573
 #define BIKEL1_SHARED_SECRET_BYTES 32
+#define BIKEL1_WORKSPACE_BYTES 30144
 
 #ifdef __cplusplus
 extern "C" {
@@ -42,6 +44,23 @@ int bikel1_dec(uint8_t *ss, const uint8_t *ct, const uint8_t *sk);
 /* The same with the caller's coins, which must be uniformly random, secret and used once. */
 int bikel1_keypair_derand(uint8_t *pk, uint8_t *sk, const uint8_t coins[64]);
 int bikel1_enc_derand(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32]);
+
+/* The short form of a secret key is h0 || h1 || sigma. */
+int bikel1_sk_shorten(uint8_t *short_sk, const uint8_t *sk);
+
+/* It is slower than key generation. The positions of h0 and h1 come out sorted, which changes no
+ * shared secret. Fails unless both have weight 71 and no padding bit set. */
+int bikel1_sk_expand(uint8_t *sk, const uint8_t *short_sk);
+
+/* The same for small stacks. The workspace has BIKEL1_WORKSPACE_BYTES bytes, at any address,
+ * and serves one call at a time. It needs no setting up, and is left without secrets. */
+int bikel1_keypair_ws(uint8_t *pk, uint8_t *sk, void *workspace);
+int bikel1_enc_ws(uint8_t *ct, uint8_t *ss, const uint8_t *pk, void *workspace);
+int bikel1_keypair_derand_ws(uint8_t *pk, uint8_t *sk, const uint8_t coins[64], void *workspace);
+int bikel1_enc_derand_ws(
+    uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32], void *workspace);
+int bikel1_dec_ws(uint8_t *ss, const uint8_t *ct, const uint8_t *sk, void *workspace);
+int bikel1_sk_expand_ws(uint8_t *sk, const uint8_t *short_sk, void *workspace);
 
 /* The source of coins: the operating system. To use another, define this in your program. */
 int bikel1_randombytes(uint8_t *out, size_t length);

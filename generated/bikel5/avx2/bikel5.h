@@ -23,8 +23,10 @@
 
 #define BIKEL5_PUBLIC_KEY_BYTES 5122
 #define BIKEL5_SECRET_KEY_BYTES 16494
+#define BIKEL5_SHORT_SECRET_KEY_BYTES 10276
 #define BIKEL5_CIPHERTEXT_BYTES 5154
 #define BIKEL5_SHARED_SECRET_BYTES 32
+#define BIKEL5_WORKSPACE_BYTES 106304
 
 #ifdef __cplusplus
 extern "C" {
@@ -42,6 +44,23 @@ int bikel5_dec(uint8_t *ss, const uint8_t *ct, const uint8_t *sk);
 /* The same with the caller's coins, which must be uniformly random, secret and used once. */
 int bikel5_keypair_derand(uint8_t *pk, uint8_t *sk, const uint8_t coins[64]);
 int bikel5_enc_derand(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32]);
+
+/* The short form of a secret key is h0 || h1 || sigma. */
+int bikel5_sk_shorten(uint8_t *short_sk, const uint8_t *sk);
+
+/* It is slower than key generation. The positions of h0 and h1 come out sorted, which changes no
+ * shared secret. Fails unless both have weight 137 and no padding bit set. */
+int bikel5_sk_expand(uint8_t *sk, const uint8_t *short_sk);
+
+/* The same for small stacks. The workspace has BIKEL5_WORKSPACE_BYTES bytes, at any address,
+ * and serves one call at a time. It needs no setting up, and is left without secrets. */
+int bikel5_keypair_ws(uint8_t *pk, uint8_t *sk, void *workspace);
+int bikel5_enc_ws(uint8_t *ct, uint8_t *ss, const uint8_t *pk, void *workspace);
+int bikel5_keypair_derand_ws(uint8_t *pk, uint8_t *sk, const uint8_t coins[64], void *workspace);
+int bikel5_enc_derand_ws(
+    uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32], void *workspace);
+int bikel5_dec_ws(uint8_t *ss, const uint8_t *ct, const uint8_t *sk, void *workspace);
+int bikel5_sk_expand_ws(uint8_t *sk, const uint8_t *short_sk, void *workspace);
 
 /* The source of coins: the operating system. To use another, define this in your program. */
 int bikel5_randombytes(uint8_t *out, size_t length);

@@ -15,12 +15,12 @@
 typedef struct {
     uint8_t state[KECCAK_STATE_BYTES];  /* in the kernels' own form */
     uint8_t block[SQUEEZE_BLOCK_BYTES]; /* an incomplete block, on its way in or out */
-} sponge;
+} hash_workspace;
 
 /* The first SEED_BYTES of SHA3-384(first || second). */
 #define hash_pair SYMBOL(hash_pair)
 INTERNAL void hash_pair(uint8_t *digest, const uint8_t *first, size_t first_length,
-                        const uint8_t *second, size_t second_length, sponge *work);
+                        const uint8_t *second, size_t second_length, hash_workspace *work);
 
 /* The same in two steps, so that two messages can share permutations. */
 typedef struct {
@@ -28,15 +28,20 @@ typedef struct {
     size_t length[2];
 } message;
 
-/* Absorb the whole blocks within the first `length` bytes of both, and return their size. */
+/* Absorb the whole blocks within the first `length` bytes of both, and return their size.
+ * `work` has two elements; if the prototype says so, gcc 12 sees an overflow in some unions. */
 #define hash_two_beginnings SYMBOL(hash_two_beginnings)
-INTERNAL size_t hash_two_beginnings(const message texts[2], size_t length, sponge work[2]);
+INTERNAL size_t hash_two_beginnings(const message texts[2], size_t length, hash_workspace *work);
 
 #define hash_rest SYMBOL(hash_rest)
-INTERNAL void hash_rest(uint8_t *digest, const message *text, size_t absorbed, sponge *work);
+INTERNAL void hash_rest(uint8_t *digest, const message *text, size_t absorbed,
+                        hash_workspace *work);
+
+#define STREAM_BYTES(length) (length)
 
 /* The first `length` bytes of SHAKE256(seed). */
 #define expand_seed SYMBOL(expand_seed)
-INTERNAL void expand_seed(uint8_t *stream, size_t length, const uint8_t *seed, sponge *work);
+INTERNAL void expand_seed(uint8_t *stream, size_t length, const uint8_t *seed,
+                          hash_workspace *work);
 
 #endif

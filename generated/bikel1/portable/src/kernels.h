@@ -14,7 +14,7 @@ INTERNAL void bikel1_kernel_multiply(uint8_t *out, const uint8_t *x, const uint8
 #define MULTIPLY_OUT_BYTES 1544
 #define MULTIPLY_X_BYTES 1544
 #define MULTIPLY_Y_BYTES 1544
-#define MULTIPLY_SCRATCH_BYTES 15952
+#define MULTIPLY_SCRATCH_BYTES 11160
 
 /* out = x^2 mod x^12323 - 1 */
 INTERNAL void bikel1_kernel_square(uint8_t *out, const uint8_t *x, uint8_t *scratch);
@@ -189,6 +189,6 @@ INTERNAL void bikel1_kernel_power_6160(uint8_t *out, const uint8_t *x, uint8_t *
 INTERNAL void bikel1_kernel_invert(uint8_t *out, const uint8_t *x, uint8_t *scratch);
 #define INVERT_OUT_BYTES 1544
 #define INVERT_X_BYTES 1544
-#define INVERT_SCRATCH_BYTES 19040
+#define INVERT_SCRATCH_BYTES 14248
 
 #endif

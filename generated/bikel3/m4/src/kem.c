@@ -4,23 +4,10 @@
  * r = 24659, w = 206, t = 199, profile round4, target m4.
  */
 
-/* Key generation, encapsulation and decapsulation.
- *
- * Each operation keeps its secrets in one workspace on the stack. Afterwards the workspace is
- * wiped, and so are the stack below it, where registers were spilled, and the vector registers. */
+/* Key generation, encapsulation and decapsulation. */
 #include "decode.h"
-#include "hash.h"
-
-#define SK_H0 (2 * HALF_KEY_POSITION_BYTES)
-#define SK_H (SK_H0 + 2 * R_BYTES)
-#define SK_SIGMA (SK_H + R_BYTES)
-
-static NO_INLINE void wipe_spills(void)
-{
-    uint8_t frames[SPILL_STACK_BYTES * FRAME_GROWTH];
-    wipe(frames, sizeof frames);
-    wipe_vectors();
-}
+#include "keys.h"
+#include "workspace.h"
 
 /* --- The functions H, L and K, and the encryption of an error */
 
@@ -28,19 +15,20 @@ typedef union {
     uint8_t set_bits[SET_ERROR_BITS_SCRATCH_BYTES];
     struct {
         uint8_t scratch[SAMPLE_ERROR_SCRATCH_BYTES];
-        uint8_t stream[SAMPLE_ERROR_STREAM_BYTES];
+        uint8_t stream[STREAM_BYTES(SAMPLE_ERROR_STREAM_BYTES)];
+        hash_workspace hash CACHE_ALIGNED;
     } sample;
     struct {
         element h, c0;
         uint8_t scratch[ERROR_PRODUCT_SCRATCH_BYTES];
     } ring;
-    sponge hashes[2];
+    hash_workspace hashes[1 + TWO_WAY_KECCAK];
 } error_workspace;
 
 /* e = H(m) */
-static void error_of(error_vector *e, const uint8_t *m, sponge *hash, error_workspace *work)
+static void error_of(error_vector *e, const uint8_t *m, error_workspace *work)
 {
-    expand_seed(work->sample.stream, sizeof work->sample.stream, m, hash);
+    expand_seed(work->sample.stream, sizeof work->sample.stream, m, &work->sample.hash);
     KERNEL(sample_error)(e->positions, work->sample.stream, work->sample.scratch);
     KERNEL(set_error_bits)((uint8_t *)e->half, e->positions, work->set_bits);
 }
@@ -61,14 +49,14 @@ static void add_seed(uint8_t *sum, const uint8_t *term)
 }
 
 /* out = in xor L(e0, e1) */
-static void mask_message(uint8_t *out, const uint8_t *in, const element e[2], sponge *hash)
+static void mask_message(uint8_t *out, const uint8_t *in, const element e[2], hash_workspace *hash)
 {
     hash_pair(out, e[0].bytes, R_BYTES, e[1].bytes, R_BYTES, hash);
     add_seed(out, in);
 }
 
 /* ss = K(m, ct) */
-static void shared_secret(uint8_t *ss, const uint8_t *m, const uint8_t *ct, sponge *hash)
+static void shared_secret(uint8_t *ss, const uint8_t *m, const uint8_t *ct, hash_workspace *hash)
 {
     hash_pair(ss, m, SEED_BYTES, ct, CT_BYTES, hash);
 }
@@ -76,43 +64,39 @@ static void shared_secret(uint8_t *ss, const uint8_t *m, const uint8_t *ct, spon
 /* --- Key generation */
 #if KEY_GENERATION
 
-typedef struct {
-    union {
-        uint8_t sample[SAMPLE_KEY_SCRATCH_BYTES];
-        uint8_t set_bits[SET_KEY_BITS_SCRATCH_BYTES];
-        uint8_t invert[INVERT_SCRATCH_BYTES];
-        uint8_t multiply[MULTIPLY_SCRATCH_BYTES];
-    } kernels;
-    element half[2], inverse, h;
-    sponge sponge;
-    uint8_t stream[2][HALF_KEY_POSITION_BYTES];
-} keypair_workspace;
+FITS_LENT_MEMORY(keypair_workspace);
 
 static NO_INLINE void generate_keys(uint8_t *pk, uint8_t *sk, const uint8_t *coins,
                                     keypair_workspace *work)
 {
-    expand_seed((uint8_t *)work->stream, sizeof work->stream, coins, &work->sponge);
-    memcpy(sk + SK_SIGMA, coins + SEED_BYTES, SEED_BYTES);
-    for (size_t half = 0; half < 2; half++) {
-        uint8_t *positions = sk + half * HALF_KEY_POSITION_BYTES;
-        KERNEL(sample_key)(positions, work->stream[half], work->kernels.sample);
-        KERNEL(set_key_bits)(work->half[half].bytes, positions, work->kernels.set_bits);
-        memcpy(sk + SK_H0 + half * R_BYTES, work->half[half].bytes, R_BYTES);
-    }
-    KERNEL(invert)(work->inverse.bytes, work->half[0].bytes, work->kernels.invert);
-    KERNEL(multiply)(work->h.bytes, work->half[1].bytes, work->inverse.bytes,
-                     work->kernels.multiply);
-    memcpy(sk + SK_H, work->h.bytes, R_BYTES);
+    expand_seed(work->stream, sizeof work->stream, coins, &work->hash);
+    for (size_t i = 0; i < KEY_SAMPLES; i++)
+        KERNEL(sample_key)(sk + i * SAMPLE_KEY_POSITIONS_BYTES,
+                           work->stream + i * SAMPLE_KEY_STREAM_BYTES, work->kernels.sample);
+    for (size_t half = 0; half < 2; half++)
+        KERNEL(set_key_bits)(work->half[half].bytes, sk + half * HALF_KEY_POSITION_BYTES,
+                             work->kernels.set_bits);
+    complete_key(sk, coins + SEED_BYTES, work);
     memcpy(pk, work->h.bytes, R_BYTES);
+}
+
+static int keypair_in(uint8_t *pk, uint8_t *sk, const uint8_t *coins, keypair_workspace *work)
+{
+    generate_keys(pk, sk, coins, work);
+    wipe(work, sizeof *work);
+    wipe_spills();
+    return 0;
 }
 
 int SYMBOL(keypair_derand)(uint8_t *pk, uint8_t *sk, const uint8_t coins[64])
 {
     keypair_workspace work CACHE_ALIGNED;
-    generate_keys(pk, sk, coins, &work);
-    wipe(&work, sizeof work);
-    wipe_spills();
-    return 0;
+    return keypair_in(pk, sk, coins, &work);
+}
+
+int SYMBOL(keypair_derand_ws)(uint8_t *pk, uint8_t *sk, const uint8_t coins[64], void *workspace)
+{
+    return keypair_in(pk, sk, coins, aligned(workspace));
 }
 
 #endif
@@ -122,42 +106,54 @@ int SYMBOL(keypair_derand)(uint8_t *pk, uint8_t *sk, const uint8_t coins[64])
 typedef struct {
     error_workspace error CACHE_ALIGNED;
     error_vector e CACHE_ALIGNED;
-    sponge hash CACHE_ALIGNED;
 } enc_workspace;
+FITS_LENT_MEMORY(enc_workspace);
 
 static NO_INLINE void encapsulate(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t *m,
                                   enc_workspace *work)
 {
-    error_of(&work->e, m, &work->hash, &work->error);
+    error_of(&work->e, m, &work->error);
     memcpy(ct, encrypt_error(&work->e, pk, &work->error)->bytes, R_BYTES);
 #if TWO_WAY_KECCAK
     /* K needs the result of L only for c1, at the very end of its input. */
     const message texts[2] = {{{work->e.half[0].bytes, work->e.half[1].bytes}, {R_BYTES, R_BYTES}},
                               {{m, ct}, {SEED_BYTES, CT_BYTES}}};
-    sponge *hashes = work->error.hashes;
+    hash_workspace *hashes = work->error.hashes;
     const size_t known = R_BYTES + (R_BYTES < SEED_BYTES ? R_BYTES : SEED_BYTES);
     const size_t absorbed = hash_two_beginnings(texts, known, hashes);
     hash_rest(ct + R_BYTES, &texts[0], absorbed, &hashes[0]);
     add_seed(ct + R_BYTES, m);
     hash_rest(ss, &texts[1], absorbed, &hashes[1]);
 #else
-    mask_message(ct + R_BYTES, m, work->e.half, &work->hash);
-    shared_secret(ss, m, ct, &work->hash);
+    mask_message(ct + R_BYTES, m, work->e.half, work->error.hashes);
+    shared_secret(ss, m, ct, work->error.hashes);
 #endif
 }
 
-int SYMBOL(enc_derand)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32])
+static int enc_in(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t *coins,
+                  enc_workspace *work)
 {
-    enc_workspace work;
     if (element_padding(pk) != 0) {
         memset(ct, 0, CT_BYTES);
         memset(ss, 0, SS_BYTES);
         return FAILURE;
     }
-    encapsulate(ct, ss, pk, coins, &work);
-    wipe(&work, sizeof work);
+    encapsulate(ct, ss, pk, coins, work);
+    wipe(work, sizeof *work);
     wipe_spills();
     return 0;
+}
+
+int SYMBOL(enc_derand)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32])
+{
+    enc_workspace work;
+    return enc_in(ct, ss, pk, coins, &work);
+}
+
+int SYMBOL(enc_derand_ws)(uint8_t *ct, uint8_t *ss, const uint8_t *pk, const uint8_t coins[32],
+                          void *workspace)
+{
+    return enc_in(ct, ss, pk, coins, aligned(workspace));
 }
 
 /* --- Decapsulation */
@@ -170,6 +166,7 @@ typedef struct {
     } phase;
     uint8_t m[SEED_BYTES];
 } dec_workspace;
+FITS_LENT_MEMORY(dec_workspace);
 
 static NO_INLINE void decapsulate(uint8_t *ss, const uint8_t *ct, const uint8_t *sk,
                                   dec_workspace *work)
@@ -177,8 +174,8 @@ static NO_INLINE void decapsulate(uint8_t *ss, const uint8_t *ct, const uint8_t 
     enc_workspace *check = &work->phase.check;
 
     decode(work->e, ct, sk, &work->phase.decoder);
-    mask_message(work->m, ct + R_BYTES, work->e, &check->hash);
-    error_of(&check->e, work->m, &check->hash, &check->error);
+    mask_message(work->m, ct + R_BYTES, work->e, check->error.hashes);
+    error_of(&check->e, work->m, &check->error);
 
     word flaws = element_padding(ct);
     flaws |= element_difference(&check->e.half[0], &work->e[0]);
@@ -192,14 +189,24 @@ static NO_INLINE void decapsulate(uint8_t *ss, const uint8_t *ct, const uint8_t 
     const word accept = zero_mask(flaws);
     for (size_t i = 0; i < SEED_BYTES; i += 8)
         store64(work->m + i, choose(accept, load64(work->m + i), load64(sk + SK_SIGMA + i)));
-    shared_secret(ss, work->m, ct, &check->hash);
+    shared_secret(ss, work->m, ct, check->error.hashes);
+}
+
+static int dec_in(uint8_t *ss, const uint8_t *ct, const uint8_t *sk, dec_workspace *work)
+{
+    decapsulate(ss, ct, sk, work);
+    wipe(work, sizeof *work);
+    wipe_spills();
+    return 0;
 }
 
 int SYMBOL(dec)(uint8_t *ss, const uint8_t *ct, const uint8_t *sk)
 {
     dec_workspace work;
-    decapsulate(ss, ct, sk, &work);
-    wipe(&work, sizeof work);
-    wipe_spills();
-    return 0;
+    return dec_in(ss, ct, sk, &work);
+}
+
+int SYMBOL(dec_ws)(uint8_t *ss, const uint8_t *ct, const uint8_t *sk, void *workspace)
+{
+    return dec_in(ss, ct, sk, aligned(workspace));
 }

@@ -14,7 +14,7 @@ INTERNAL void bikel3_kernel_multiply(uint8_t *out, const uint8_t *x, const uint8
 #define MULTIPLY_OUT_BYTES 3088
 #define MULTIPLY_X_BYTES 3088
 #define MULTIPLY_Y_BYTES 3088
-#define MULTIPLY_SCRATCH_BYTES 31328
+#define MULTIPLY_SCRATCH_BYTES 21920
 
 /* out = x^2 mod x^24659 - 1 */
 INTERNAL void bikel3_kernel_square(uint8_t *out, const uint8_t *x, uint8_t *scratch);
@@ -195,6 +195,6 @@ INTERNAL void bikel3_kernel_power_12328(uint8_t *out, const uint8_t *x, uint8_t 
 INTERNAL void bikel3_kernel_invert(uint8_t *out, const uint8_t *x, uint8_t *scratch);
 #define INVERT_OUT_BYTES 3088
 #define INVERT_X_BYTES 3088
-#define INVERT_SCRATCH_BYTES 37504
+#define INVERT_SCRATCH_BYTES 28096
 
 #endif

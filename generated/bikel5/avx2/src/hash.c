@@ -38,7 +38,7 @@ static const uint8_t *block_at(const message *text, size_t start, uint8_t *spare
     return spare;
 }
 
-static void squeeze(sponge *work, uint8_t *out, size_t length)
+static void squeeze(hash_workspace *work, uint8_t *out, size_t length)
 {
     for (size_t done = 0; done < length; done += SHAKE256_RATE) {
         const int is_whole = length - done >= SHAKE256_RATE;
@@ -49,7 +49,7 @@ static void squeeze(sponge *work, uint8_t *out, size_t length)
     }
 }
 
-void hash_rest(uint8_t *digest, const message *text, size_t absorbed, sponge *work)
+void hash_rest(uint8_t *digest, const message *text, size_t absorbed, hash_workspace *work)
 {
     const size_t length = text->length[0] + text->length[1];
     for (size_t start = absorbed; start <= length; start += SHA3_384_RATE) {
@@ -61,7 +61,7 @@ void hash_rest(uint8_t *digest, const message *text, size_t absorbed, sponge *wo
 }
 
 void hash_pair(uint8_t *digest, const uint8_t *first, size_t first_length, const uint8_t *second,
-               size_t second_length, sponge *work)
+               size_t second_length, hash_workspace *work)
 {
     const message text = {{first, second}, {first_length, second_length}};
     memset(work->state, 0, sizeof work->state);
@@ -69,7 +69,7 @@ void hash_pair(uint8_t *digest, const uint8_t *first, size_t first_length, const
 }
 
 #if TWO_WAY_KECCAK
-size_t hash_two_beginnings(const message texts[2], size_t length, sponge work[2])
+size_t hash_two_beginnings(const message texts[2], size_t length, hash_workspace *work)
 {
     size_t start = 0;
     for (size_t i = 0; i < 2; i++)
@@ -83,7 +83,7 @@ size_t hash_two_beginnings(const message texts[2], size_t length, sponge work[2]
 }
 #endif
 
-void expand_seed(uint8_t *stream, size_t length, const uint8_t *seed, sponge *work)
+void expand_seed(uint8_t *stream, size_t length, const uint8_t *seed, hash_workspace *work)
 {
     memset(work->state, 0, sizeof work->state);
     memcpy(work->block, seed, SEED_BYTES);

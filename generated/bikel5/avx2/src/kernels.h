@@ -14,7 +14,7 @@ INTERNAL void bikel5_kernel_multiply(uint8_t *out, const uint8_t *x, const uint8
 #define MULTIPLY_OUT_BYTES 5152
 #define MULTIPLY_X_BYTES 5152
 #define MULTIPLY_Y_BYTES 5152
-#define MULTIPLY_SCRATCH_BYTES 52736
+#define MULTIPLY_SCRATCH_BYTES 36800
 
 /* out = x^2 mod x^40973 - 1 */
 INTERNAL void bikel5_kernel_square(uint8_t *out, const uint8_t *x, uint8_t *scratch);
@@ -177,6 +177,6 @@ INTERNAL void bikel5_kernel_permute_20480(uint8_t *out, const uint8_t *x, uint8_
 INTERNAL void bikel5_kernel_invert(uint8_t *out, const uint8_t *x, uint8_t *scratch);
 #define INVERT_OUT_BYTES 5152
 #define INVERT_X_BYTES 5152
-#define INVERT_SCRATCH_BYTES 68192
+#define INVERT_SCRATCH_BYTES 52256
 
 #endif

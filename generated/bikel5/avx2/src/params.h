@@ -41,7 +41,8 @@
     { .kind = STEP_MAIN, .line = 0 }, \
 }
 #define GRAY_MARGIN 3
-/* Otherwise only the first step's black set is needed, which is the estimate itself. */
+
+/* Whether a black set needs memory of its own. That of the first step is the estimate itself. */
 #define KEEPS_BLACK_SET 0
 
 /* Whether products with these secrets go by their positions, or by the dense product. */
@@ -50,9 +51,14 @@
 /* Whether the dense product is an FFT, and the decoder transforms the key only once. */
 #define KEPT_KEY_SPECTRA 0
 
+/* Whether one permutation serves two hashes at once. */
 #define TWO_WAY_KECCAK 0
 
+/* The least that a caller lends as a workspace. */
+#define LENT_BYTES 106304
 /* The deepest chain of frames below an operation's workspace. */
 #define SPILL_STACK_BYTES 4016
+/* Whether the kernels need AVX, so that the wiping may ask the CPU about AVX-512. */
+#define CPU_HAS_AVX 1
 
 #endif

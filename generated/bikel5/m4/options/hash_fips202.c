@@ -25,7 +25,7 @@ static NO_INLINE void wipe_frames(void)
 
 /* Finalising also releases the context. */
 void hash_pair(uint8_t *digest, const uint8_t *first, size_t first_length, const uint8_t *second,
-               size_t second_length, sponge *work)
+               size_t second_length, hash_workspace *work)
 {
     sha3_384incctx context;
     uint8_t whole[SHA3_384_BYTES];
@@ -40,7 +40,7 @@ void hash_pair(uint8_t *digest, const uint8_t *first, size_t first_length, const
     wipe_frames();
 }
 
-void expand_seed(uint8_t *stream, size_t length, const uint8_t *seed, sponge *work)
+void expand_seed(uint8_t *stream, size_t length, const uint8_t *seed, hash_workspace *work)
 {
     (void)work;
     shake256(stream, length, seed, SEED_BYTES);

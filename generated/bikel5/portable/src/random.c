@@ -6,9 +6,35 @@
 
 /* Randomness from the operating system. This file defines nothing else, so a program that
  * defines the same function replaces it at link time. */
+#ifndef _DEFAULT_SOURCE
 #define _DEFAULT_SOURCE /* for getentropy */
+#endif
+#ifndef _CRT_RAND_S
+#define _CRT_RAND_S /* for rand_s */
+#endif
 
 #include "params.h"
+#include "platform.h"
+
+#if defined(_WIN32)
+
+#include <stdlib.h>
+
+/* rand_s asks the system's generator, as BCryptGenRandom does, but needs no further library. */
+int SYMBOL(randombytes)(uint8_t *out, size_t length)
+{
+    unsigned drawn;
+    for (size_t done = 0; done < length; done += sizeof drawn) {
+        const size_t left = length - done;
+        if (rand_s(&drawn) != 0)
+            return -1;
+        memcpy(out + done, &drawn, left < sizeof drawn ? left : sizeof drawn);
+        wipe(&drawn, sizeof drawn);
+    }
+    return 0;
+}
+
+#else
 
 #include <unistd.h>
 #if defined(__APPLE__)
@@ -26,3 +52,5 @@ int SYMBOL(randombytes)(uint8_t *out, size_t length)
     }
     return 0;
 }
+
+#endif

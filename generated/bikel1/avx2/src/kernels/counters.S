@@ -4,10 +4,101 @@
  * r = 12323, w = 142, t = 134, profile round4, target avx2.
  */
 
+#if !defined(__x86_64__)
+#error "These kernels are for x86-64. For another CPU, use bikegen's portable target."
+#endif
+
+/* One text for COFF, Mach-O and ELF. Kernels call one another by the System V convention, exported
+ * ones at their BODY. C calls them by the system's own, which on Windows ENTRY adapts. */
+#if defined(_WIN32) || defined(__CYGWIN__)
+#define FOR_WINDOWS
+#define WINDOWS(...) __VA_ARGS__
+#define BEGIN(name) .text; .def name; .scl 3; .type 32; .endef; .balign 32; .seh_proc name
+#define EXPORT(name) .def name; .scl 2; .type 32; .endef; .globl name
+#define ENTRY(name, arguments) adapt_windows_call BODY(name), arguments; END(name); \
+    BEGIN(BODY(name)); EXPORT(BODY(name)); BODY(name):
+#define BODY(name) name##_system_v
+#define END(name) .seh_endproc
+#define CONSTANTS .section .rdata, "dr"
+#elif defined(__APPLE__)
+#define WINDOWS(...)
+#define BEGIN(name) .text; .balign 32
+#ifdef BIKEGEN_EXPOSE_INTERNALS
+#define EXPORT(name) .globl _##name; _##name:
+#else
+#define EXPORT(name) .globl _##name; .private_extern _##name; _##name:
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) _##name
+#define END(name)
+#define CONSTANTS .const
+#else
+#define FOR_ELF
+#define WINDOWS(...)
+#define BEGIN(name) .section .text.name, "ax", @progbits; .type name, @function; .balign 32
 #ifdef BIKEGEN_EXPOSE_INTERNALS
 #define EXPORT(name) .globl name; .protected name
 #else
 #define EXPORT(name) .globl name; .hidden name
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) name
+#define END(name) .size name, . - name
+#define CONSTANTS .section .rodata
+#endif
+
+#ifdef FOR_WINDOWS
+/* Save what only Windows preserves, move the arguments, and call the body. */
+.macro adapt_windows_call body, arguments
+    pushq %rsi
+    WINDOWS(.seh_pushreg %rsi)
+    pushq %rdi
+    WINDOWS(.seh_pushreg %rdi)
+    subq $168, %rsp
+    WINDOWS(.seh_stackalloc 168)
+    movaps %xmm6, 0(%rsp)
+    WINDOWS(.seh_savexmm %xmm6, 0)
+    movaps %xmm7, 16(%rsp)
+    WINDOWS(.seh_savexmm %xmm7, 16)
+    movaps %xmm8, 32(%rsp)
+    WINDOWS(.seh_savexmm %xmm8, 32)
+    movaps %xmm9, 48(%rsp)
+    WINDOWS(.seh_savexmm %xmm9, 48)
+    movaps %xmm10, 64(%rsp)
+    WINDOWS(.seh_savexmm %xmm10, 64)
+    movaps %xmm11, 80(%rsp)
+    WINDOWS(.seh_savexmm %xmm11, 80)
+    movaps %xmm12, 96(%rsp)
+    WINDOWS(.seh_savexmm %xmm12, 96)
+    movaps %xmm13, 112(%rsp)
+    WINDOWS(.seh_savexmm %xmm13, 112)
+    movaps %xmm14, 128(%rsp)
+    WINDOWS(.seh_savexmm %xmm14, 128)
+    movaps %xmm15, 144(%rsp)
+    WINDOWS(.seh_savexmm %xmm15, 144)
+    WINDOWS(.seh_endprologue)
+    movq %rcx, %rdi
+    movq %rdx, %rsi
+    movq %r8, %rdx
+    movq %r9, %rcx
+    .if \arguments > 4; movq 224(%rsp), %r8; .endif
+    .if \arguments > 5; movq 232(%rsp), %r9; .endif
+    call \body
+    movaps 0(%rsp), %xmm6
+    movaps 16(%rsp), %xmm7
+    movaps 32(%rsp), %xmm8
+    movaps 48(%rsp), %xmm9
+    movaps 64(%rsp), %xmm10
+    movaps 80(%rsp), %xmm11
+    movaps 96(%rsp), %xmm12
+    movaps 112(%rsp), %xmm13
+    movaps 128(%rsp), %xmm14
+    movaps 144(%rsp), %xmm15
+    addq $168, %rsp
+    popq %rdi
+    popq %rsi
+    ret
+.endm
 #endif
 
 /*
@@ -18,12 +109,12 @@
  *
  * Size: 17 instructions, 8 bytes of stack
  */
-    .section .text.bikel1_kernel_weight, "ax", @progbits
+    BEGIN(bikel1_kernel_weight)
     EXPORT(bikel1_kernel_weight)
-    .type bikel1_kernel_weight, @function
-    .balign 32
 bikel1_kernel_weight:
     endbr64
+    ENTRY(bikel1_kernel_weight, 2)
+    WINDOWS(.seh_endprologue)
     movl $0, %eax
     movl $49, %r10d
 .Lweight_loop1:
@@ -41,7 +132,7 @@ bikel1_kernel_weight:
     movl %eax, (%rdi)
     vzeroall
     ret
-    .size bikel1_kernel_weight, . - bikel1_kernel_weight
+    END(bikel1_kernel_weight)
 
 /*
  * bikel1_kernel_sort_77: sort scalars that have their top bit clear
@@ -51,16 +142,21 @@ bikel1_kernel_weight:
  * Plan: blocks of 4, merge exchange with 91 comparators
  * Size: 190 instructions, 56 bytes of stack
  */
-    .section .text.bikel1_kernel_sort_77, "ax", @progbits
-    .type bikel1_kernel_sort_77, @function
-    .balign 32
+    BEGIN(bikel1_kernel_sort_77)
 bikel1_kernel_sort_77:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     pushq %r14
+    WINDOWS(.seh_pushreg %r14)
     pushq %r15
+    WINDOWS(.seh_pushreg %r15)
+    WINDOWS(.seh_endprologue)
     /* sort each block */
     movq %rdi, %rax
     movl $19, %r10d
@@ -251,7 +347,7 @@ bikel1_kernel_sort_77:
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_sort_77, . - bikel1_kernel_sort_77
+    END(bikel1_kernel_sort_77)
 
 /*
  * bikel1_kernel_schedule: turn 71 positions into the steps for counters
@@ -262,17 +358,22 @@ bikel1_kernel_sort_77:
  * Plan: sorted walk over 49 words, with 3 barrel stages and 6 anchors
  * Size: 79 instructions, 48 bytes of stack
  */
-    .section .text.bikel1_kernel_schedule, "ax", @progbits
+    BEGIN(bikel1_kernel_schedule)
     EXPORT(bikel1_kernel_schedule)
-    .type bikel1_kernel_schedule, @function
-    .balign 32
 bikel1_kernel_schedule:
     endbr64
+    ENTRY(bikel1_kernel_schedule, 2)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $8, %rsp
+    WINDOWS(.seh_stackalloc 8)
+    WINDOWS(.seh_endprologue)
     /* split each offset into lane, word and bit */
     movq %rdi, %rax
     movl $71, %r10d
@@ -344,14 +445,14 @@ bikel1_kernel_schedule:
     movq %r9, %r10
     subq $1, %r11
     jnz .Lschedule_loop41
-    addq $8, %rsp
     vzeroall
+    addq $8, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_schedule, . - bikel1_kernel_schedule
+    END(bikel1_kernel_schedule)
 
 /*
  * bikel1_kernel_rotate: rotate, and ripple through 0 full and 0 half adders
@@ -363,10 +464,9 @@ bikel1_kernel_schedule:
  * Plan: sorted walk over 49 words, with 3 barrel stages and 6 anchors
  * Size: 141 instructions, 8 bytes of stack
  */
-    .section .text.bikel1_kernel_rotate, "ax", @progbits
-    .type bikel1_kernel_rotate, @function
-    .balign 32
+    BEGIN(bikel1_kernel_rotate)
 bikel1_kernel_rotate:
+    WINDOWS(.seh_endprologue)
     vpbroadcastq (%rsi), %ymm0
     vpand .Lconstant0(%rip), %ymm0, %ymm1
     vpsrlq $8, %ymm0, %ymm2
@@ -510,7 +610,7 @@ bikel1_kernel_rotate:
     vmovdqu %ymm6, 1760(%rdi)
     vmovdqu %ymm0, 1792(%rdi)
     ret
-    .size bikel1_kernel_rotate, . - bikel1_kernel_rotate
+    END(bikel1_kernel_rotate)
 
 /*
  * bikel1_kernel_rotate_add_f: rotate, and ripple through 1 full and 0 half adders
@@ -524,11 +624,11 @@ bikel1_kernel_rotate:
  * Plan: sorted walk over 49 words, with 3 barrel stages and 6 anchors
  * Size: 188 instructions, 16 bytes of stack
  */
-    .section .text.bikel1_kernel_rotate_add_f, "ax", @progbits
-    .type bikel1_kernel_rotate_add_f, @function
-    .balign 32
+    BEGIN(bikel1_kernel_rotate_add_f)
 bikel1_kernel_rotate_add_f:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
+    WINDOWS(.seh_endprologue)
     vpbroadcastq (%rsi), %ymm0
     vpand .Lconstant0(%rip), %ymm0, %ymm1
     vpsrlq $8, %ymm0, %ymm2
@@ -718,7 +818,7 @@ bikel1_kernel_rotate_add_f:
     vmovdqu %ymm0, 1792(%rdi)
     popq %rbx
     ret
-    .size bikel1_kernel_rotate_add_f, . - bikel1_kernel_rotate_add_f
+    END(bikel1_kernel_rotate_add_f)
 
 /*
  * bikel1_kernel_rotate_add_ff: rotate, and ripple through 2 full and 0 half adders
@@ -732,11 +832,11 @@ bikel1_kernel_rotate_add_f:
  * Plan: sorted walk over 49 words, with 3 barrel stages and 6 anchors
  * Size: 226 instructions, 16 bytes of stack
  */
-    .section .text.bikel1_kernel_rotate_add_ff, "ax", @progbits
-    .type bikel1_kernel_rotate_add_ff, @function
-    .balign 32
+    BEGIN(bikel1_kernel_rotate_add_ff)
 bikel1_kernel_rotate_add_ff:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
+    WINDOWS(.seh_endprologue)
     vpbroadcastq (%rsi), %ymm0
     vpand .Lconstant0(%rip), %ymm0, %ymm1
     vpsrlq $8, %ymm0, %ymm2
@@ -964,7 +1064,7 @@ bikel1_kernel_rotate_add_ff:
     vmovdqu %ymm0, 1792(%rdi)
     popq %rbx
     ret
-    .size bikel1_kernel_rotate_add_ff, . - bikel1_kernel_rotate_add_ff
+    END(bikel1_kernel_rotate_add_ff)
 
 /*
  * bikel1_kernel_rotate_add_fff: rotate, and ripple through 3 full and 0 half adders
@@ -978,11 +1078,11 @@ bikel1_kernel_rotate_add_ff:
  * Plan: sorted walk over 49 words, with 3 barrel stages and 6 anchors
  * Size: 266 instructions, 16 bytes of stack
  */
-    .section .text.bikel1_kernel_rotate_add_fff, "ax", @progbits
-    .type bikel1_kernel_rotate_add_fff, @function
-    .balign 32
+    BEGIN(bikel1_kernel_rotate_add_fff)
 bikel1_kernel_rotate_add_fff:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
+    WINDOWS(.seh_endprologue)
     vpbroadcastq (%rsi), %ymm0
     vpand .Lconstant0(%rip), %ymm0, %ymm1
     vpsrlq $8, %ymm0, %ymm2
@@ -1250,7 +1350,7 @@ bikel1_kernel_rotate_add_fff:
     vmovdqu %ymm0, 1792(%rdi)
     popq %rbx
     ret
-    .size bikel1_kernel_rotate_add_fff, . - bikel1_kernel_rotate_add_fff
+    END(bikel1_kernel_rotate_add_fff)
 
 /*
  * bikel1_kernel_rotate_add_ffff: rotate, and ripple through 4 full and 0 half adders
@@ -1264,11 +1364,11 @@ bikel1_kernel_rotate_add_fff:
  * Plan: sorted walk over 49 words, with 3 barrel stages and 6 anchors
  * Size: 306 instructions, 16 bytes of stack
  */
-    .section .text.bikel1_kernel_rotate_add_ffff, "ax", @progbits
-    .type bikel1_kernel_rotate_add_ffff, @function
-    .balign 32
+    BEGIN(bikel1_kernel_rotate_add_ffff)
 bikel1_kernel_rotate_add_ffff:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
+    WINDOWS(.seh_endprologue)
     vpbroadcastq (%rsi), %ymm0
     vpand .Lconstant0(%rip), %ymm0, %ymm1
     vpsrlq $8, %ymm0, %ymm2
@@ -1576,7 +1676,7 @@ bikel1_kernel_rotate_add_ffff:
     vmovdqu %ymm0, 1792(%rdi)
     popq %rbx
     ret
-    .size bikel1_kernel_rotate_add_ffff, . - bikel1_kernel_rotate_add_ffff
+    END(bikel1_kernel_rotate_add_ffff)
 
 /*
  * bikel1_kernel_rotate_add_fffff: rotate, and ripple through 5 full and 0 half adders
@@ -1590,11 +1690,11 @@ bikel1_kernel_rotate_add_ffff:
  * Plan: sorted walk over 49 words, with 3 barrel stages and 6 anchors
  * Size: 346 instructions, 16 bytes of stack
  */
-    .section .text.bikel1_kernel_rotate_add_fffff, "ax", @progbits
-    .type bikel1_kernel_rotate_add_fffff, @function
-    .balign 32
+    BEGIN(bikel1_kernel_rotate_add_fffff)
 bikel1_kernel_rotate_add_fffff:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
+    WINDOWS(.seh_endprologue)
     vpbroadcastq (%rsi), %ymm0
     vpand .Lconstant0(%rip), %ymm0, %ymm1
     vpsrlq $8, %ymm0, %ymm2
@@ -1942,7 +2042,7 @@ bikel1_kernel_rotate_add_fffff:
     vmovdqu %ymm0, 1792(%rdi)
     popq %rbx
     ret
-    .size bikel1_kernel_rotate_add_fffff, . - bikel1_kernel_rotate_add_fffff
+    END(bikel1_kernel_rotate_add_fffff)
 
 /*
  * bikel1_kernel_rotate_add_fhffhh: rotate, and ripple through 3 full and 3 half adders
@@ -1956,11 +2056,11 @@ bikel1_kernel_rotate_add_fffff:
  * Plan: sorted walk over 49 words, with 3 barrel stages and 6 anchors
  * Size: 326 instructions, 16 bytes of stack
  */
-    .section .text.bikel1_kernel_rotate_add_fhffhh, "ax", @progbits
-    .type bikel1_kernel_rotate_add_fhffhh, @function
-    .balign 32
+    BEGIN(bikel1_kernel_rotate_add_fhffhh)
 bikel1_kernel_rotate_add_fhffhh:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
+    WINDOWS(.seh_endprologue)
     vpbroadcastq (%rsi), %ymm0
     vpand .Lconstant0(%rip), %ymm0, %ymm1
     vpsrlq $8, %ymm0, %ymm2
@@ -2288,7 +2388,7 @@ bikel1_kernel_rotate_add_fhffhh:
     vmovdqu %ymm0, 1792(%rdi)
     popq %rbx
     ret
-    .size bikel1_kernel_rotate_add_fhffhh, . - bikel1_kernel_rotate_add_fhffhh
+    END(bikel1_kernel_rotate_add_fhffhh)
 
 /*
  * bikel1_kernel_count: for each j, how many positions p have bit j + p of the syndrome set
@@ -2301,18 +2401,24 @@ bikel1_kernel_rotate_add_fhffhh:
  * Plan: sorted walk over 49 words, with 3 barrel stages and 6 anchors; Boyar-Peralta tree of 77 inputs: 356 gates, 12 planes
  * Size: 760 instructions, 80 bytes of stack
  */
-    .section .text.bikel1_kernel_count, "ax", @progbits
+    BEGIN(bikel1_kernel_count)
     EXPORT(bikel1_kernel_count)
-    .type bikel1_kernel_count, @function
-    .balign 32
 bikel1_kernel_count:
     endbr64
+    ENTRY(bikel1_kernel_count, 4)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     pushq %r14
+    WINDOWS(.seh_pushreg %r14)
     subq $32, %rsp
+    WINDOWS(.seh_stackalloc 32)
+    WINDOWS(.seh_endprologue)
     /* give each lane its arc of the ring */
     movq %rsi, %rax
     movq %rcx, %r10
@@ -3065,15 +3171,15 @@ bikel1_kernel_count:
     movq %r10, %rcx
     movq %rax, %r8
     call bikel1_kernel_rotate_add_fhffhh
-    addq $32, %rsp
     vzeroall
+    addq $32, %rsp
     popq %r14
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_count, . - bikel1_kernel_count
+    END(bikel1_kernel_count)
 
 /*
  * bikel1_kernel_compare: the positions whose counter reaches a threshold of 0..72
@@ -3085,15 +3191,18 @@ bikel1_kernel_count:
  *
  * Size: 344 instructions, 32 bytes of stack
  */
-    .section .text.bikel1_kernel_compare, "ax", @progbits
+    BEGIN(bikel1_kernel_compare)
     EXPORT(bikel1_kernel_compare)
-    .type bikel1_kernel_compare, @function
-    .balign 32
 bikel1_kernel_compare:
     endbr64
+    ENTRY(bikel1_kernel_compare, 4)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
+    WINDOWS(.seh_endprologue)
     movl (%rdx), %edx
     vmovq %rdx, %xmm0
     vpbroadcastq %xmm0, %ymm0
@@ -3441,9 +3550,9 @@ bikel1_kernel_compare:
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_compare, . - bikel1_kernel_compare
+    END(bikel1_kernel_compare)
 
-    .section .rodata
+    CONSTANTS
     .balign 32
 .Lconstant0: .quad 0xff, 0xff, 0xff, 0xff
     .balign 32
@@ -3500,6 +3609,7 @@ bikel1_kernel_compare:
 .Lschedule_anchors:
     .long 458880, 917632, 1376384, 1835136, 2293888, 2752640
 
+#ifdef FOR_ELF
 /* The stack is not executable, and the code suits indirect-branch tracking and shadow stacks. */
     .section .note.GNU-stack, "", @progbits
     .section .note.gnu.property, "a", @note
@@ -3507,3 +3617,4 @@ bikel1_kernel_compare:
     .long 4, 16, 5 /* sizes of the name and the property; NT_GNU_PROPERTY_TYPE_0 */
     .asciz "GNU"
     .long 0xc0000002, 4, 3, 0 /* X86_FEATURE_1_AND: IBT and SHSTK */
+#endif

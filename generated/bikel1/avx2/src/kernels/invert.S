@@ -4,10 +4,101 @@
  * r = 12323, w = 142, t = 134, profile round4, target avx2.
  */
 
+#if !defined(__x86_64__)
+#error "These kernels are for x86-64. For another CPU, use bikegen's portable target."
+#endif
+
+/* One text for COFF, Mach-O and ELF. Kernels call one another by the System V convention, exported
+ * ones at their BODY. C calls them by the system's own, which on Windows ENTRY adapts. */
+#if defined(_WIN32) || defined(__CYGWIN__)
+#define FOR_WINDOWS
+#define WINDOWS(...) __VA_ARGS__
+#define BEGIN(name) .text; .def name; .scl 3; .type 32; .endef; .balign 32; .seh_proc name
+#define EXPORT(name) .def name; .scl 2; .type 32; .endef; .globl name
+#define ENTRY(name, arguments) adapt_windows_call BODY(name), arguments; END(name); \
+    BEGIN(BODY(name)); EXPORT(BODY(name)); BODY(name):
+#define BODY(name) name##_system_v
+#define END(name) .seh_endproc
+#define CONSTANTS .section .rdata, "dr"
+#elif defined(__APPLE__)
+#define WINDOWS(...)
+#define BEGIN(name) .text; .balign 32
+#ifdef BIKEGEN_EXPOSE_INTERNALS
+#define EXPORT(name) .globl _##name; _##name:
+#else
+#define EXPORT(name) .globl _##name; .private_extern _##name; _##name:
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) _##name
+#define END(name)
+#define CONSTANTS .const
+#else
+#define FOR_ELF
+#define WINDOWS(...)
+#define BEGIN(name) .section .text.name, "ax", @progbits; .type name, @function; .balign 32
 #ifdef BIKEGEN_EXPOSE_INTERNALS
 #define EXPORT(name) .globl name; .protected name
 #else
 #define EXPORT(name) .globl name; .hidden name
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) name
+#define END(name) .size name, . - name
+#define CONSTANTS .section .rodata
+#endif
+
+#ifdef FOR_WINDOWS
+/* Save what only Windows preserves, move the arguments, and call the body. */
+.macro adapt_windows_call body, arguments
+    pushq %rsi
+    WINDOWS(.seh_pushreg %rsi)
+    pushq %rdi
+    WINDOWS(.seh_pushreg %rdi)
+    subq $168, %rsp
+    WINDOWS(.seh_stackalloc 168)
+    movaps %xmm6, 0(%rsp)
+    WINDOWS(.seh_savexmm %xmm6, 0)
+    movaps %xmm7, 16(%rsp)
+    WINDOWS(.seh_savexmm %xmm7, 16)
+    movaps %xmm8, 32(%rsp)
+    WINDOWS(.seh_savexmm %xmm8, 32)
+    movaps %xmm9, 48(%rsp)
+    WINDOWS(.seh_savexmm %xmm9, 48)
+    movaps %xmm10, 64(%rsp)
+    WINDOWS(.seh_savexmm %xmm10, 64)
+    movaps %xmm11, 80(%rsp)
+    WINDOWS(.seh_savexmm %xmm11, 80)
+    movaps %xmm12, 96(%rsp)
+    WINDOWS(.seh_savexmm %xmm12, 96)
+    movaps %xmm13, 112(%rsp)
+    WINDOWS(.seh_savexmm %xmm13, 112)
+    movaps %xmm14, 128(%rsp)
+    WINDOWS(.seh_savexmm %xmm14, 128)
+    movaps %xmm15, 144(%rsp)
+    WINDOWS(.seh_savexmm %xmm15, 144)
+    WINDOWS(.seh_endprologue)
+    movq %rcx, %rdi
+    movq %rdx, %rsi
+    movq %r8, %rdx
+    movq %r9, %rcx
+    .if \arguments > 4; movq 224(%rsp), %r8; .endif
+    .if \arguments > 5; movq 232(%rsp), %r9; .endif
+    call \body
+    movaps 0(%rsp), %xmm6
+    movaps 16(%rsp), %xmm7
+    movaps 32(%rsp), %xmm8
+    movaps 48(%rsp), %xmm9
+    movaps 64(%rsp), %xmm10
+    movaps 80(%rsp), %xmm11
+    movaps 96(%rsp), %xmm12
+    movaps 112(%rsp), %xmm13
+    movaps 128(%rsp), %xmm14
+    movaps 144(%rsp), %xmm15
+    addq $168, %rsp
+    popq %rdi
+    popq %rsi
+    ret
+.endm
 #endif
 
 /*
@@ -20,35 +111,162 @@
  * Plan: k = 3: 3 squarings
  * Size: 23 instructions, 32 bytes of stack
  */
-    .section .text.bikel1_kernel_power_3, "ax", @progbits
+    BEGIN(bikel1_kernel_power_3)
     EXPORT(bikel1_kernel_power_3)
-    .type bikel1_kernel_power_3, @function
-    .balign 32
 bikel1_kernel_power_3:
     endbr64
+    ENTRY(bikel1_kernel_power_3, 3)
     subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     movq %rdi, %rax
     leaq 1568(%rdx), %r10
     movq %rdi, (%rsp)
     movq %rdx, 8(%rsp)
     movq %rax, %rdi
     movq %r10, %rdx
-    call bikel1_kernel_square
+    call BODY(bikel1_kernel_square)
     movq 8(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 1568(%rax), %rdx
-    call bikel1_kernel_square
+    call BODY(bikel1_kernel_square)
     movq (%rsp), %rdi
     movq 8(%rsp), %rax
     movq %rax, %rsi
     leaq 1568(%rax), %rdx
-    call bikel1_kernel_square
-    addq $24, %rsp
+    call BODY(bikel1_kernel_square)
     vzeroall
+    addq $24, %rsp
     ret
-    .size bikel1_kernel_power_3, . - bikel1_kernel_power_3
+    END(bikel1_kernel_power_3)
+
+/*
+ * bikel1_kernel_repeat: out = copies of x, end to end
+ *
+ *   out    3104 bytes, out
+ *   x      1568 bytes, in
+ *
+ * Size: 111 instructions, 8 bytes of stack
+ */
+    BEGIN(bikel1_kernel_repeat)
+bikel1_kernel_repeat:
+    WINDOWS(.seh_endprologue)
+    vmovdqu (%rsi), %ymm0
+    vmovdqu %ymm0, (%rdi)
+    movq %rsi, %rax
+    movq %rdi, %r10
+    movl $11, %r11d
+.Lrepeat_loop3:
+    vmovdqu 32(%rax), %ymm0
+    vmovdqu 64(%rax), %ymm1
+    vmovdqu 96(%rax), %ymm2
+    vmovdqu 128(%rax), %ymm3
+    leaq 128(%rax), %rax
+    vmovdqu %ymm0, 32(%r10)
+    vmovdqu %ymm1, 64(%r10)
+    vmovdqu %ymm2, 96(%r10)
+    vmovdqu %ymm3, 128(%r10)
+    leaq 128(%r10), %r10
+    subq $1, %r11
+    jnz .Lrepeat_loop3
+    vmovdqu 1440(%rsi), %ymm0
+    vmovdqu 1472(%rsi), %ymm1
+    vmovdqu 1504(%rsi), %ymm2
+    vmovdqu (%rsi), %ymm3
+    vmovdqu (%rsi), %ymm4
+    vmovdqu 32(%rsi), %ymm5
+    vmovdqu %ymm0, 1440(%rdi)
+    vmovdqu %ymm1, 1472(%rdi)
+    vmovdqu .Lconstant0(%rip), %ymm0
+    vperm2i128 $33, %ymm3, %ymm0, %ymm1
+    vpsllq $35, %ymm3, %ymm6
+    vmovdqu %ymm2, 1504(%rdi)
+    vperm2i128 $33, %ymm5, %ymm4, %ymm4
+    vpsllq $35, %ymm5, %ymm2
+    vpalignr $8, %ymm1, %ymm3, %ymm1
+    vpsrlq $29, %ymm1, %ymm1
+    vpalignr $8, %ymm4, %ymm5, %ymm4
+    vpor %ymm6, %ymm1, %ymm1
+    vpsrlq $29, %ymm4, %ymm4
+    vpor 1536(%rsi), %ymm1, %ymm1
+    vpor %ymm2, %ymm4, %ymm2
+    vmovdqu %ymm2, 1568(%rdi)
+    vmovdqu %ymm1, 1536(%rdi)
+    movq %rsi, %rax
+    movq %rdi, %r10
+    movl $11, %r11d
+.Lrepeat_loop37:
+    vmovdqu 32(%rax), %ymm1
+    vmovdqu 64(%rax), %ymm2
+    vmovdqu 64(%rax), %ymm3
+    vmovdqu 96(%rax), %ymm4
+    vperm2i128 $33, %ymm2, %ymm1, %ymm1
+    vpsllq $35, %ymm2, %ymm5
+    vmovdqu 96(%rax), %ymm6
+    vmovdqu 128(%rax), %ymm7
+    vperm2i128 $33, %ymm4, %ymm3, %ymm3
+    vpsllq $35, %ymm4, %ymm8
+    vpalignr $8, %ymm1, %ymm2, %ymm1
+    vpsrlq $29, %ymm1, %ymm1
+    vpalignr $8, %ymm3, %ymm4, %ymm3
+    vmovdqu 128(%rax), %ymm2
+    vmovdqu 160(%rax), %ymm4
+    vpor %ymm5, %ymm1, %ymm1
+    vpsrlq $29, %ymm3, %ymm3
+    vmovdqu %ymm1, 1600(%r10)
+    vpor %ymm8, %ymm3, %ymm3
+    vmovdqu %ymm3, 1632(%r10)
+    vperm2i128 $33, %ymm7, %ymm6, %ymm6
+    vpsllq $35, %ymm7, %ymm1
+    leaq 128(%rax), %rax
+    vpalignr $8, %ymm6, %ymm7, %ymm6
+    vpsrlq $29, %ymm6, %ymm6
+    vperm2i128 $33, %ymm4, %ymm2, %ymm2
+    vpsllq $35, %ymm4, %ymm3
+    vpor %ymm1, %ymm6, %ymm1
+    vmovdqu %ymm1, 1664(%r10)
+    vpalignr $8, %ymm2, %ymm4, %ymm2
+    vpsrlq $29, %ymm2, %ymm2
+    vpor %ymm3, %ymm2, %ymm2
+    vmovdqu %ymm2, 1696(%r10)
+    leaq 128(%r10), %r10
+    subq $1, %r11
+    jnz .Lrepeat_loop37
+    vmovdqu 1440(%rsi), %ymm1
+    vmovdqu 1472(%rsi), %ymm2
+    vmovdqu 1472(%rsi), %ymm3
+    vmovdqu 1504(%rsi), %ymm4
+    vperm2i128 $33, %ymm2, %ymm1, %ymm1
+    vpsllq $35, %ymm2, %ymm5
+    vmovdqu 1504(%rsi), %ymm6
+    vmovdqu 1536(%rsi), %ymm7
+    vperm2i128 $33, %ymm4, %ymm3, %ymm3
+    vpsllq $35, %ymm4, %ymm8
+    vpalignr $8, %ymm1, %ymm2, %ymm1
+    vpsrlq $29, %ymm1, %ymm1
+    vpalignr $8, %ymm3, %ymm4, %ymm3
+    vmovdqu (%rsi), %ymm2
+    vpor %ymm5, %ymm1, %ymm1
+    vpsrlq $29, %ymm3, %ymm3
+    vmovdqu %ymm1, 3008(%rdi)
+    vpor %ymm8, %ymm3, %ymm3
+    vmovdqu %ymm3, 3040(%rdi)
+    vperm2i128 $33, %ymm7, %ymm6, %ymm6
+    vpsllq $35, %ymm7, %ymm1
+    vpalignr $8, %ymm6, %ymm7, %ymm6
+    vpsrlq $29, %ymm6, %ymm6
+    vperm2i128 $33, %ymm2, %ymm0, %ymm0
+    vpor %ymm1, %ymm6, %ymm1
+    vpalignr $8, %ymm0, %ymm2, %ymm2
+    vpsrlq $58, %ymm0, %ymm0
+    vpsllq $6, %ymm2, %ymm2
+    vpor %ymm2, %ymm0, %ymm0
+    vpor %ymm0, %ymm1, %ymm0
+    vmovdqu %ymm0, 3072(%rdi)
+    ret
+    END(bikel1_kernel_repeat)
 
 /*
  * bikel1_kernel_transpose: transpose the bit matrix in each lane of the rows
@@ -58,16 +276,15 @@ bikel1_kernel_power_3:
  * Plan: 64 x 64 transposition in 2 passes
  * Size: 192 instructions, 8 bytes of stack
  */
-    .section .text.bikel1_kernel_transpose, "ax", @progbits
-    .type bikel1_kernel_transpose, @function
-    .balign 32
+    BEGIN(bikel1_kernel_transpose)
 bikel1_kernel_transpose:
+    WINDOWS(.seh_endprologue)
     /* swap between rows 32, 16, 8 apart */
     movq %rdi, %rax
     movl $8, %r10d
-    vmovdqu .Lconstant0(%rip), %ymm0
-    vmovdqu .Lconstant1(%rip), %ymm1
-    vmovdqu .Lconstant2(%rip), %ymm2
+    vmovdqu .Lconstant1(%rip), %ymm0
+    vmovdqu .Lconstant2(%rip), %ymm1
+    vmovdqu .Lconstant3(%rip), %ymm2
 .Ltranspose_loop2:
     vmovdqu (%rax), %ymm3
     vmovdqu 256(%rax), %ymm4
@@ -162,9 +379,9 @@ bikel1_kernel_transpose:
     jnz .Ltranspose_loop2
     /* swap between rows 4, 2, 1 apart */
     movl $8, %eax
-    vmovdqu .Lconstant3(%rip), %ymm0
-    vmovdqu .Lconstant4(%rip), %ymm1
-    vmovdqu .Lconstant5(%rip), %ymm2
+    vmovdqu .Lconstant4(%rip), %ymm0
+    vmovdqu .Lconstant5(%rip), %ymm1
+    vmovdqu .Lconstant6(%rip), %ymm2
 .Ltranspose_loop94:
     vmovdqu (%rdi), %ymm3
     vmovdqu 32(%rdi), %ymm4
@@ -258,7 +475,7 @@ bikel1_kernel_transpose:
     subq $1, %rax
     jnz .Ltranspose_loop94
     ret
-    .size bikel1_kernel_transpose, . - bikel1_kernel_transpose
+    END(bikel1_kernel_transpose)
 
 /*
  * bikel1_kernel_permute_6: out = x^(2^6) mod x^12323 - 1
@@ -268,166 +485,124 @@ bikel1_kernel_transpose:
  *   scratch    7200 bytes, scratch
  *
  * Plan: 7 transposed blocks
- * Size: 212 instructions, 80 bytes of stack
+ * Size: 167 instructions, 80 bytes of stack
  */
-    .section .text.bikel1_kernel_permute_6, "ax", @progbits
+    BEGIN(bikel1_kernel_permute_6)
     EXPORT(bikel1_kernel_permute_6)
-    .type bikel1_kernel_permute_6, @function
-    .balign 32
 bikel1_kernel_permute_6:
     endbr64
+    ENTRY(bikel1_kernel_permute_6, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
-    subq $40, %rsp
+    WINDOWS(.seh_pushreg %r13)
+    pushq %r14
+    WINDOWS(.seh_pushreg %r14)
+    pushq %r15
+    WINDOWS(.seh_pushreg %r15)
+    subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r11d
-.Lpermute_6_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_6_loop2
-    movq .Lconstant6(%rip), %rax
-    andq 1536(%rsi), %rax
-    movq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $536870911, %r10
-    shlq $35, %r10
-    orq %r10, %rax
-    movq %rax, 1536(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r9d
-.Lpermute_6_loop21:
-    movq 8(%rax), %r8
-    shrq $29, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $35, %r12
-    shrq $29, %r8
-    movq %rcx, %r13
-    shlq $35, %r13
-    shrq $29, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 1544(%r10)
-    movq %rbx, %r12
-    shlq $35, %r12
-    shrq $29, %rbx
-    movq %rbp, %r13
-    shlq $35, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 1552(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 1560(%r10)
-    movq %rbx, 1568(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_6_loop21
-    movq 1536(%rsi), %rax
-    movq .Lconstant7(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    movq 8(%rsi), %r9
-    movq 16(%rsi), %rsi
-    shrq $29, %rax
-    shrq $58, %r11
-    andq $63, %rax
-    shlq $6, %r10
-    movq %r9, %r8
-    shlq $6, %r8
-    shrq $58, %r9
-    orq %r10, %rax
-    orq %r8, %r11
-    shlq $6, %rsi
-    movq %rax, 3080(%rdx)
-    orq %rsi, %r9
-    movq %r11, 3088(%rdx)
-    movq %r9, 3096(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $2, %eax
-    movq %rax, 8(%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel1_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     leaq .Lpermute_6_corners(%rip), %rax
-    movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_6_loop64:
-    movq 16(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_6_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 8(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_6_loop69:
+    movq 8(%rsp), %rdi
+.Lpermute_6_loop10:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
+    movq %r11, %r12
+    addq %rbx, %r12
+    movq %r9, %r13
+    addq %rbx, %r13
+    movq %rbp, %r14
+    shrq $3, %r14
     andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
+    movq %r12, %r15
+    shrq $3, %r15
+    shrxq %rbp, (%rdi, %r14), %rbp
+    andq $7, %r12
     movq %rbp, 3104(%rdx)
-    movq %r11, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3112(%rdx)
-    movq %r9, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3120(%rdx)
-    addq %r8, %rbx
-    movq %rbx, %rbp
+    shrxq %r12, (%rdi, %r15), %r12
+    movq %r13, %rbp
     shrq $3, %rbp
+    andq $7, %r13
+    addq %r8, %rbx
+    movq %r12, 3112(%rdx)
+    shrxq %r13, (%rdi, %rbp), %rbp
+    movq %rbx, %r12
+    shrq $3, %r12
     andq $7, %rbx
-    shrxq %rbx, (%rdi, %rbp), %rbx
-    movq %rbx, 3128(%rdx)
     leaq 2(%rcx), %rcx
+    movq %rbp, 3120(%rdx)
+    shrxq %rbx, (%rdi, %r12), %rbx
+    movq %rbx, 3128(%rdx)
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_6_loop69
-    movq 24(%rsp), %r10
-    leaq 3104(%r10), %r11
-    movq %r11, %rdi
+    jnz .Lpermute_6_loop10
+    leaq 3104(%rdi), %r10
+    movq %r10, %rdi
     call bikel1_kernel_transpose
-    movq 16(%rsp), %rax
-    leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
-    leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_6_loop64
+    leaq .Lpermute_6_corners(%rip), %rax
+    movzwl 8(%rax), %r10d
+    movzwl 10(%rax), %r11d
+    movzwl 12(%rax), %eax
+    leaq .Lpermute_6_rows(%rip), %r9
+    movq 8(%rsp), %r8
+    movl $64, %ecx
+    movq 8(%rsp), %rdx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_6_loop40:
+    movzwl (%r9), %esi
+    vmovdqu %ymm0, 5152(%r8)
+    movq %r10, %rdi
+    addq %rsi, %rdi
+    movq %r11, %rbx
+    addq %rsi, %rbx
+    addq %rax, %rsi
+    movq %rdi, %rbp
+    shrq $3, %rbp
+    andq $7, %rdi
+    movq %rbx, %r12
+    shrq $3, %r12
+    andq $7, %rbx
+    shrxq %rdi, (%rdx, %rbp), %rdi
+    movq %rsi, %rbp
+    shrq $3, %rbp
+    movq %rdi, 5152(%r8)
+    shrxq %rbx, (%rdx, %r12), %rbx
+    andq $7, %rsi
+    leaq 2(%r9), %r9
+    movq %rbx, 5160(%r8)
+    shrxq %rsi, (%rdx, %rbp), %rsi
+    movq %rsi, 5168(%r8)
+    leaq 32(%r8), %r8
+    subq $1, %rcx
+    jnz .Lpermute_6_loop40
+    leaq 5152(%rdx), %rdi
+    call bikel1_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_6_sources(%rip), %rax
     leaq .Lpermute_6_targets(%rip), %r10
     movl $48, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_6_loop100:
+    movq 8(%rsp), %r9
+.Lpermute_6_loop64:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -459,7 +634,7 @@ bikel1_kernel_permute_6:
     shrxq %r12, 3104(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_6_loop100
+    jnz .Lpermute_6_loop64
     leaq .Lpermute_6_sources(%rip), %rax
     movzwl 384(%rax), %eax
     leaq .Lpermute_6_targets(%rip), %r10
@@ -473,7 +648,7 @@ bikel1_kernel_permute_6:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $12, %r11d
-.Lpermute_6_loop135:
+.Lpermute_6_loop99:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -485,19 +660,21 @@ bikel1_kernel_permute_6:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_6_loop135
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_6_loop99
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 1536(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 1536(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $24, %rsp
+    popq %r15
+    popq %r14
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_permute_6, . - bikel1_kernel_permute_6
+    END(bikel1_kernel_permute_6)
 
 /*
  * bikel1_kernel_permute_12: out = x^(2^12) mod x^12323 - 1
@@ -507,166 +684,124 @@ bikel1_kernel_permute_6:
  *   scratch    7200 bytes, scratch
  *
  * Plan: 7 transposed blocks
- * Size: 203 instructions, 80 bytes of stack
+ * Size: 158 instructions, 80 bytes of stack
  */
-    .section .text.bikel1_kernel_permute_12, "ax", @progbits
+    BEGIN(bikel1_kernel_permute_12)
     EXPORT(bikel1_kernel_permute_12)
-    .type bikel1_kernel_permute_12, @function
-    .balign 32
 bikel1_kernel_permute_12:
     endbr64
+    ENTRY(bikel1_kernel_permute_12, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
-    subq $40, %rsp
+    WINDOWS(.seh_pushreg %r13)
+    pushq %r14
+    WINDOWS(.seh_pushreg %r14)
+    pushq %r15
+    WINDOWS(.seh_pushreg %r15)
+    subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r11d
-.Lpermute_12_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_12_loop2
-    movq .Lconstant6(%rip), %rax
-    andq 1536(%rsi), %rax
-    movq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $536870911, %r10
-    shlq $35, %r10
-    orq %r10, %rax
-    movq %rax, 1536(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r9d
-.Lpermute_12_loop21:
-    movq 8(%rax), %r8
-    shrq $29, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $35, %r12
-    shrq $29, %r8
-    movq %rcx, %r13
-    shlq $35, %r13
-    shrq $29, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 1544(%r10)
-    movq %rbx, %r12
-    shlq $35, %r12
-    shrq $29, %rbx
-    movq %rbp, %r13
-    shlq $35, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 1552(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 1560(%r10)
-    movq %rbx, 1568(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_12_loop21
-    movq 1536(%rsi), %rax
-    movq .Lconstant7(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    movq 8(%rsi), %r9
-    movq 16(%rsi), %rsi
-    shrq $29, %rax
-    shrq $58, %r11
-    andq $63, %rax
-    shlq $6, %r10
-    movq %r9, %r8
-    shlq $6, %r8
-    shrq $58, %r9
-    orq %r10, %rax
-    orq %r8, %r11
-    shlq $6, %rsi
-    movq %rax, 3080(%rdx)
-    orq %rsi, %r9
-    movq %r11, 3088(%rdx)
-    movq %r9, 3096(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $2, %eax
-    movq %rax, 8(%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel1_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     leaq .Lpermute_12_corners(%rip), %rax
-    movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_12_loop64:
-    movq 16(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_12_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 8(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_12_loop69:
+    movq 8(%rsp), %rdi
+.Lpermute_12_loop10:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
+    movq %r11, %r12
+    addq %rbx, %r12
+    movq %r9, %r13
+    addq %rbx, %r13
+    movq %rbp, %r14
+    shrq $3, %r14
     andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
+    movq %r12, %r15
+    shrq $3, %r15
+    shrxq %rbp, (%rdi, %r14), %rbp
+    andq $7, %r12
     movq %rbp, 3104(%rdx)
-    movq %r11, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3112(%rdx)
-    movq %r9, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3120(%rdx)
-    addq %r8, %rbx
-    movq %rbx, %rbp
+    shrxq %r12, (%rdi, %r15), %r12
+    movq %r13, %rbp
     shrq $3, %rbp
+    andq $7, %r13
+    addq %r8, %rbx
+    movq %r12, 3112(%rdx)
+    shrxq %r13, (%rdi, %rbp), %rbp
+    movq %rbx, %r12
+    shrq $3, %r12
     andq $7, %rbx
-    shrxq %rbx, (%rdi, %rbp), %rbx
-    movq %rbx, 3128(%rdx)
     leaq 2(%rcx), %rcx
+    movq %rbp, 3120(%rdx)
+    shrxq %rbx, (%rdi, %r12), %rbx
+    movq %rbx, 3128(%rdx)
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_12_loop69
-    movq 24(%rsp), %r10
-    leaq 3104(%r10), %r11
-    movq %r11, %rdi
+    jnz .Lpermute_12_loop10
+    leaq 3104(%rdi), %r10
+    movq %r10, %rdi
     call bikel1_kernel_transpose
-    movq 16(%rsp), %rax
-    leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
-    leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_12_loop64
+    leaq .Lpermute_12_corners(%rip), %rax
+    movzwl 8(%rax), %r10d
+    movzwl 10(%rax), %r11d
+    movzwl 12(%rax), %eax
+    leaq .Lpermute_12_rows(%rip), %r9
+    movq 8(%rsp), %r8
+    movl $64, %ecx
+    movq 8(%rsp), %rdx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_12_loop40:
+    movzwl (%r9), %esi
+    vmovdqu %ymm0, 5152(%r8)
+    movq %r10, %rdi
+    addq %rsi, %rdi
+    movq %r11, %rbx
+    addq %rsi, %rbx
+    addq %rax, %rsi
+    movq %rdi, %rbp
+    shrq $3, %rbp
+    andq $7, %rdi
+    movq %rbx, %r12
+    shrq $3, %r12
+    andq $7, %rbx
+    shrxq %rdi, (%rdx, %rbp), %rdi
+    movq %rsi, %rbp
+    shrq $3, %rbp
+    movq %rdi, 5152(%r8)
+    shrxq %rbx, (%rdx, %r12), %rbx
+    andq $7, %rsi
+    leaq 2(%r9), %r9
+    movq %rbx, 5160(%r8)
+    shrxq %rsi, (%rdx, %rbp), %rsi
+    movq %rsi, 5168(%r8)
+    leaq 32(%r8), %r8
+    subq $1, %rcx
+    jnz .Lpermute_12_loop40
+    leaq 5152(%rdx), %rdi
+    call bikel1_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_12_sources(%rip), %rax
     leaq .Lpermute_12_targets(%rip), %r10
     movl $88, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_12_loop100:
+    movq 8(%rsp), %r9
+.Lpermute_12_loop64:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -698,12 +833,12 @@ bikel1_kernel_permute_12:
     shrxq %r12, 3104(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_12_loop100
+    jnz .Lpermute_12_loop64
     /* clear the padding */
     movq %r9, %rax
     movq (%rsp), %r10
     movl $12, %r11d
-.Lpermute_12_loop129:
+.Lpermute_12_loop93:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -715,19 +850,21 @@ bikel1_kernel_permute_12:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_12_loop129
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_12_loop93
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 1536(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 1536(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $24, %rsp
+    popq %r15
+    popq %r14
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_permute_12, . - bikel1_kernel_permute_12
+    END(bikel1_kernel_permute_12)
 
 /*
  * bikel1_kernel_permute_24: out = x^(2^24) mod x^12323 - 1
@@ -737,166 +874,116 @@ bikel1_kernel_permute_12:
  *   scratch    7200 bytes, scratch
  *
  * Plan: 6 transposed blocks
- * Size: 203 instructions, 80 bytes of stack
+ * Size: 150 instructions, 80 bytes of stack
  */
-    .section .text.bikel1_kernel_permute_24, "ax", @progbits
+    BEGIN(bikel1_kernel_permute_24)
     EXPORT(bikel1_kernel_permute_24)
-    .type bikel1_kernel_permute_24, @function
-    .balign 32
 bikel1_kernel_permute_24:
     endbr64
+    ENTRY(bikel1_kernel_permute_24, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
-    subq $40, %rsp
+    WINDOWS(.seh_pushreg %r13)
+    pushq %r14
+    WINDOWS(.seh_pushreg %r14)
+    pushq %r15
+    WINDOWS(.seh_pushreg %r15)
+    subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r11d
-.Lpermute_24_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_24_loop2
-    movq .Lconstant6(%rip), %rax
-    andq 1536(%rsi), %rax
-    movq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $536870911, %r10
-    shlq $35, %r10
-    orq %r10, %rax
-    movq %rax, 1536(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r9d
-.Lpermute_24_loop21:
-    movq 8(%rax), %r8
-    shrq $29, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $35, %r12
-    shrq $29, %r8
-    movq %rcx, %r13
-    shlq $35, %r13
-    shrq $29, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 1544(%r10)
-    movq %rbx, %r12
-    shlq $35, %r12
-    shrq $29, %rbx
-    movq %rbp, %r13
-    shlq $35, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 1552(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 1560(%r10)
-    movq %rbx, 1568(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_24_loop21
-    movq 1536(%rsi), %rax
-    movq .Lconstant7(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    movq 8(%rsi), %r9
-    movq 16(%rsi), %rsi
-    shrq $29, %rax
-    shrq $58, %r11
-    andq $63, %rax
-    shlq $6, %r10
-    movq %r9, %r8
-    shlq $6, %r8
-    shrq $58, %r9
-    orq %r10, %rax
-    orq %r8, %r11
-    shlq $6, %rsi
-    movq %rax, 3080(%rdx)
-    orq %rsi, %r9
-    movq %r11, 3088(%rdx)
-    movq %r9, 3096(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $2, %eax
-    movq %rax, 8(%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel1_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     leaq .Lpermute_24_corners(%rip), %rax
-    movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_24_loop64:
-    movq 16(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_24_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 8(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_24_loop69:
+    movq 8(%rsp), %rdi
+.Lpermute_24_loop10:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
+    movq %r11, %r12
+    addq %rbx, %r12
+    movq %r9, %r13
+    addq %rbx, %r13
+    movq %rbp, %r14
+    shrq $3, %r14
     andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
+    movq %r12, %r15
+    shrq $3, %r15
+    shrxq %rbp, (%rdi, %r14), %rbp
+    andq $7, %r12
     movq %rbp, 3104(%rdx)
-    movq %r11, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3112(%rdx)
-    movq %r9, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3120(%rdx)
-    addq %r8, %rbx
-    movq %rbx, %rbp
+    shrxq %r12, (%rdi, %r15), %r12
+    movq %r13, %rbp
     shrq $3, %rbp
+    andq $7, %r13
+    addq %r8, %rbx
+    movq %r12, 3112(%rdx)
+    shrxq %r13, (%rdi, %rbp), %rbp
+    movq %rbx, %r12
+    shrq $3, %r12
     andq $7, %rbx
-    shrxq %rbx, (%rdi, %rbp), %rbx
-    movq %rbx, 3128(%rdx)
     leaq 2(%rcx), %rcx
+    movq %rbp, 3120(%rdx)
+    shrxq %rbx, (%rdi, %r12), %rbx
+    movq %rbx, 3128(%rdx)
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_24_loop69
-    movq 24(%rsp), %r10
-    leaq 3104(%r10), %r11
-    movq %r11, %rdi
+    jnz .Lpermute_24_loop10
+    leaq 3104(%rdi), %r10
+    movq %r10, %rdi
     call bikel1_kernel_transpose
-    movq 16(%rsp), %rax
-    leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
-    leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_24_loop64
+    leaq .Lpermute_24_corners(%rip), %rax
+    movzwl 8(%rax), %r10d
+    movzwl 10(%rax), %eax
+    leaq .Lpermute_24_rows(%rip), %r11
+    movq 8(%rsp), %r9
+    movl $64, %r8d
+    movq 8(%rsp), %rcx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_24_loop39:
+    movzwl (%r11), %edx
+    vmovdqu %ymm0, 5152(%r9)
+    leaq 2(%r11), %r11
+    movq %r10, %rsi
+    addq %rdx, %rsi
+    addq %rax, %rdx
+    movq %rsi, %rdi
+    shrq $3, %rdi
+    andq $7, %rsi
+    movq %rdx, %rbx
+    shrq $3, %rbx
+    andq $7, %rdx
+    shrxq %rsi, (%rcx, %rdi), %rsi
+    movq %rsi, 5152(%r9)
+    shrxq %rdx, (%rcx, %rbx), %rdx
+    movq %rdx, 5160(%r9)
+    leaq 32(%r9), %r9
+    subq $1, %r8
+    jnz .Lpermute_24_loop39
+    leaq 5152(%rcx), %rdi
+    call bikel1_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_24_sources(%rip), %rax
     leaq .Lpermute_24_targets(%rip), %r10
     movl $73, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_24_loop100:
+    movq 8(%rsp), %r9
+.Lpermute_24_loop58:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -928,12 +1015,12 @@ bikel1_kernel_permute_24:
     shrxq %r12, 3104(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_24_loop100
+    jnz .Lpermute_24_loop58
     /* clear the padding */
     movq %r9, %rax
     movq (%rsp), %r10
     movl $12, %r11d
-.Lpermute_24_loop129:
+.Lpermute_24_loop87:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -945,19 +1032,21 @@ bikel1_kernel_permute_24:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_24_loop129
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_24_loop87
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 1536(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 1536(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $24, %rsp
+    popq %r15
+    popq %r14
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_permute_24, . - bikel1_kernel_permute_24
+    END(bikel1_kernel_permute_24)
 
 /*
  * bikel1_kernel_permute_48: out = x^(2^48) mod x^12323 - 1
@@ -967,166 +1056,116 @@ bikel1_kernel_permute_24:
  *   scratch    7200 bytes, scratch
  *
  * Plan: 6 transposed blocks
- * Size: 212 instructions, 80 bytes of stack
+ * Size: 159 instructions, 80 bytes of stack
  */
-    .section .text.bikel1_kernel_permute_48, "ax", @progbits
+    BEGIN(bikel1_kernel_permute_48)
     EXPORT(bikel1_kernel_permute_48)
-    .type bikel1_kernel_permute_48, @function
-    .balign 32
 bikel1_kernel_permute_48:
     endbr64
+    ENTRY(bikel1_kernel_permute_48, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
-    subq $40, %rsp
+    WINDOWS(.seh_pushreg %r13)
+    pushq %r14
+    WINDOWS(.seh_pushreg %r14)
+    pushq %r15
+    WINDOWS(.seh_pushreg %r15)
+    subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r11d
-.Lpermute_48_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_48_loop2
-    movq .Lconstant6(%rip), %rax
-    andq 1536(%rsi), %rax
-    movq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $536870911, %r10
-    shlq $35, %r10
-    orq %r10, %rax
-    movq %rax, 1536(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r9d
-.Lpermute_48_loop21:
-    movq 8(%rax), %r8
-    shrq $29, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $35, %r12
-    shrq $29, %r8
-    movq %rcx, %r13
-    shlq $35, %r13
-    shrq $29, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 1544(%r10)
-    movq %rbx, %r12
-    shlq $35, %r12
-    shrq $29, %rbx
-    movq %rbp, %r13
-    shlq $35, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 1552(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 1560(%r10)
-    movq %rbx, 1568(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_48_loop21
-    movq 1536(%rsi), %rax
-    movq .Lconstant7(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    movq 8(%rsi), %r9
-    movq 16(%rsi), %rsi
-    shrq $29, %rax
-    shrq $58, %r11
-    andq $63, %rax
-    shlq $6, %r10
-    movq %r9, %r8
-    shlq $6, %r8
-    shrq $58, %r9
-    orq %r10, %rax
-    orq %r8, %r11
-    shlq $6, %rsi
-    movq %rax, 3080(%rdx)
-    orq %rsi, %r9
-    movq %r11, 3088(%rdx)
-    movq %r9, 3096(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $2, %eax
-    movq %rax, 8(%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel1_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     leaq .Lpermute_48_corners(%rip), %rax
-    movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_48_loop64:
-    movq 16(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_48_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 8(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_48_loop69:
+    movq 8(%rsp), %rdi
+.Lpermute_48_loop10:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
+    movq %r11, %r12
+    addq %rbx, %r12
+    movq %r9, %r13
+    addq %rbx, %r13
+    movq %rbp, %r14
+    shrq $3, %r14
     andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
+    movq %r12, %r15
+    shrq $3, %r15
+    shrxq %rbp, (%rdi, %r14), %rbp
+    andq $7, %r12
     movq %rbp, 3104(%rdx)
-    movq %r11, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3112(%rdx)
-    movq %r9, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3120(%rdx)
-    addq %r8, %rbx
-    movq %rbx, %rbp
+    shrxq %r12, (%rdi, %r15), %r12
+    movq %r13, %rbp
     shrq $3, %rbp
+    andq $7, %r13
+    addq %r8, %rbx
+    movq %r12, 3112(%rdx)
+    shrxq %r13, (%rdi, %rbp), %rbp
+    movq %rbx, %r12
+    shrq $3, %r12
     andq $7, %rbx
-    shrxq %rbx, (%rdi, %rbp), %rbx
-    movq %rbx, 3128(%rdx)
     leaq 2(%rcx), %rcx
+    movq %rbp, 3120(%rdx)
+    shrxq %rbx, (%rdi, %r12), %rbx
+    movq %rbx, 3128(%rdx)
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_48_loop69
-    movq 24(%rsp), %r10
-    leaq 3104(%r10), %r11
-    movq %r11, %rdi
+    jnz .Lpermute_48_loop10
+    leaq 3104(%rdi), %r10
+    movq %r10, %rdi
     call bikel1_kernel_transpose
-    movq 16(%rsp), %rax
-    leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
-    leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_48_loop64
+    leaq .Lpermute_48_corners(%rip), %rax
+    movzwl 8(%rax), %r10d
+    movzwl 10(%rax), %eax
+    leaq .Lpermute_48_rows(%rip), %r11
+    movq 8(%rsp), %r9
+    movl $64, %r8d
+    movq 8(%rsp), %rcx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_48_loop39:
+    movzwl (%r11), %edx
+    vmovdqu %ymm0, 5152(%r9)
+    leaq 2(%r11), %r11
+    movq %r10, %rsi
+    addq %rdx, %rsi
+    addq %rax, %rdx
+    movq %rsi, %rdi
+    shrq $3, %rdi
+    andq $7, %rsi
+    movq %rdx, %rbx
+    shrq $3, %rbx
+    andq $7, %rdx
+    shrxq %rsi, (%rcx, %rdi), %rsi
+    movq %rsi, 5152(%r9)
+    shrxq %rdx, (%rcx, %rbx), %rdx
+    movq %rdx, 5160(%r9)
+    leaq 32(%r9), %r9
+    subq $1, %r8
+    jnz .Lpermute_48_loop39
+    leaq 5152(%rcx), %rdi
+    call bikel1_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_48_sources(%rip), %rax
     leaq .Lpermute_48_targets(%rip), %r10
     movl $60, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_48_loop100:
+    movq 8(%rsp), %r9
+.Lpermute_48_loop58:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -1158,7 +1197,7 @@ bikel1_kernel_permute_48:
     shrxq %r12, 3104(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_48_loop100
+    jnz .Lpermute_48_loop58
     leaq .Lpermute_48_sources(%rip), %rax
     movzwl 480(%rax), %eax
     leaq .Lpermute_48_targets(%rip), %r10
@@ -1172,7 +1211,7 @@ bikel1_kernel_permute_48:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $12, %r11d
-.Lpermute_48_loop135:
+.Lpermute_48_loop93:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -1184,19 +1223,21 @@ bikel1_kernel_permute_48:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_48_loop135
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_48_loop93
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 1536(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 1536(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $24, %rsp
+    popq %r15
+    popq %r14
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_permute_48, . - bikel1_kernel_permute_48
+    END(bikel1_kernel_permute_48)
 
 /*
  * bikel1_kernel_permute_96: out = x^(2^96) mod x^12323 - 1
@@ -1206,166 +1247,108 @@ bikel1_kernel_permute_48:
  *   scratch    7200 bytes, scratch
  *
  * Plan: 5 transposed blocks
- * Size: 219 instructions, 80 bytes of stack
+ * Size: 158 instructions, 80 bytes of stack
  */
-    .section .text.bikel1_kernel_permute_96, "ax", @progbits
+    BEGIN(bikel1_kernel_permute_96)
     EXPORT(bikel1_kernel_permute_96)
-    .type bikel1_kernel_permute_96, @function
-    .balign 32
 bikel1_kernel_permute_96:
     endbr64
+    ENTRY(bikel1_kernel_permute_96, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
-    subq $40, %rsp
+    WINDOWS(.seh_pushreg %r13)
+    pushq %r14
+    WINDOWS(.seh_pushreg %r14)
+    pushq %r15
+    WINDOWS(.seh_pushreg %r15)
+    subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r11d
-.Lpermute_96_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_96_loop2
-    movq .Lconstant6(%rip), %rax
-    andq 1536(%rsi), %rax
-    movq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $536870911, %r10
-    shlq $35, %r10
-    orq %r10, %rax
-    movq %rax, 1536(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r9d
-.Lpermute_96_loop21:
-    movq 8(%rax), %r8
-    shrq $29, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $35, %r12
-    shrq $29, %r8
-    movq %rcx, %r13
-    shlq $35, %r13
-    shrq $29, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 1544(%r10)
-    movq %rbx, %r12
-    shlq $35, %r12
-    shrq $29, %rbx
-    movq %rbp, %r13
-    shlq $35, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 1552(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 1560(%r10)
-    movq %rbx, 1568(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_96_loop21
-    movq 1536(%rsi), %rax
-    movq .Lconstant7(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    movq 8(%rsi), %r9
-    movq 16(%rsi), %rsi
-    shrq $29, %rax
-    shrq $58, %r11
-    andq $63, %rax
-    shlq $6, %r10
-    movq %r9, %r8
-    shlq $6, %r8
-    shrq $58, %r9
-    orq %r10, %rax
-    orq %r8, %r11
-    shlq $6, %rsi
-    movq %rax, 3080(%rdx)
-    orq %rsi, %r9
-    movq %r11, 3088(%rdx)
-    movq %r9, 3096(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $2, %eax
-    movq %rax, 8(%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel1_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     leaq .Lpermute_96_corners(%rip), %rax
-    movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_96_loop64:
-    movq 16(%rsp), %rax
     movzbl (%rax), %r10d
     movzbl 1(%rax), %r11d
     movzbl 2(%rax), %r9d
     movzbl 3(%rax), %r8d
     leaq .Lpermute_96_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 8(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_96_loop69:
+    movq 8(%rsp), %rdi
+.Lpermute_96_loop10:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
+    movq %r11, %r12
+    addq %rbx, %r12
+    movq %r9, %r13
+    addq %rbx, %r13
+    movq %rbp, %r14
+    shrq $3, %r14
     andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
+    movq %r12, %r15
+    shrq $3, %r15
+    shrxq %rbp, (%rdi, %r14), %rbp
+    andq $7, %r12
     movq %rbp, 3104(%rdx)
-    movq %r11, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3112(%rdx)
-    movq %r9, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3120(%rdx)
-    addq %r8, %rbx
-    movq %rbx, %rbp
+    shrxq %r12, (%rdi, %r15), %r12
+    movq %r13, %rbp
     shrq $3, %rbp
+    andq $7, %r13
+    addq %r8, %rbx
+    movq %r12, 3112(%rdx)
+    shrxq %r13, (%rdi, %rbp), %rbp
+    movq %rbx, %r12
+    shrq $3, %r12
     andq $7, %rbx
-    shrxq %rbx, (%rdi, %rbp), %rbx
-    movq %rbx, 3128(%rdx)
     leaq 2(%rcx), %rcx
+    movq %rbp, 3120(%rdx)
+    shrxq %rbx, (%rdi, %r12), %rbx
+    movq %rbx, 3128(%rdx)
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_96_loop69
-    movq 24(%rsp), %r10
-    leaq 3104(%r10), %r11
-    movq %r11, %rdi
+    jnz .Lpermute_96_loop10
+    leaq 3104(%rdi), %r10
+    movq %r10, %rdi
     call bikel1_kernel_transpose
-    movq 16(%rsp), %rax
-    leaq 4(%rax), %rax
-    movq 24(%rsp), %r10
-    leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_96_loop64
+    leaq .Lpermute_96_corners(%rip), %rax
+    movzbl 4(%rax), %eax
+    leaq .Lpermute_96_rows(%rip), %r10
+    movq 8(%rsp), %r11
+    movl $64, %r9d
+    movq 8(%rsp), %r8
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_96_loop38:
+    movzwl (%r10), %ecx
+    vmovdqu %ymm0, 5152(%r11)
+    leaq 2(%r10), %r10
+    addq %rax, %rcx
+    movq %rcx, %rdx
+    shrq $3, %rdx
+    andq $7, %rcx
+    shrxq %rcx, (%r8, %rdx), %rcx
+    movq %rcx, 5152(%r11)
+    leaq 32(%r11), %r11
+    subq $1, %r9
+    jnz .Lpermute_96_loop38
+    leaq 5152(%r8), %rdi
+    call bikel1_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_96_sources(%rip), %rax
     leaq .Lpermute_96_targets(%rip), %r10
     movl $66, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_96_loop100:
+    movq 8(%rsp), %r9
+.Lpermute_96_loop52:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -1397,7 +1380,7 @@ bikel1_kernel_permute_96:
     shrxq %r12, 3104(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_96_loop100
+    jnz .Lpermute_96_loop52
     leaq .Lpermute_96_sources(%rip), %rax
     movzwl 528(%rax), %r10d
     leaq .Lpermute_96_targets(%rip), %r11
@@ -1418,7 +1401,7 @@ bikel1_kernel_permute_96:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $12, %r11d
-.Lpermute_96_loop141:
+.Lpermute_96_loop93:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -1430,19 +1413,21 @@ bikel1_kernel_permute_96:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_96_loop141
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_96_loop93
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 1536(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 1536(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $24, %rsp
+    popq %r15
+    popq %r14
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_permute_96, . - bikel1_kernel_permute_96
+    END(bikel1_kernel_permute_96)
 
 /*
  * bikel1_kernel_permute_192: out = x^(2^192) mod x^12323 - 1
@@ -1452,166 +1437,108 @@ bikel1_kernel_permute_96:
  *   scratch    7200 bytes, scratch
  *
  * Plan: 5 transposed blocks
- * Size: 212 instructions, 80 bytes of stack
+ * Size: 151 instructions, 80 bytes of stack
  */
-    .section .text.bikel1_kernel_permute_192, "ax", @progbits
+    BEGIN(bikel1_kernel_permute_192)
     EXPORT(bikel1_kernel_permute_192)
-    .type bikel1_kernel_permute_192, @function
-    .balign 32
 bikel1_kernel_permute_192:
     endbr64
+    ENTRY(bikel1_kernel_permute_192, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
-    subq $40, %rsp
+    WINDOWS(.seh_pushreg %r13)
+    pushq %r14
+    WINDOWS(.seh_pushreg %r14)
+    pushq %r15
+    WINDOWS(.seh_pushreg %r15)
+    subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r11d
-.Lpermute_192_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_192_loop2
-    movq .Lconstant6(%rip), %rax
-    andq 1536(%rsi), %rax
-    movq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $536870911, %r10
-    shlq $35, %r10
-    orq %r10, %rax
-    movq %rax, 1536(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r9d
-.Lpermute_192_loop21:
-    movq 8(%rax), %r8
-    shrq $29, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $35, %r12
-    shrq $29, %r8
-    movq %rcx, %r13
-    shlq $35, %r13
-    shrq $29, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 1544(%r10)
-    movq %rbx, %r12
-    shlq $35, %r12
-    shrq $29, %rbx
-    movq %rbp, %r13
-    shlq $35, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 1552(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 1560(%r10)
-    movq %rbx, 1568(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_192_loop21
-    movq 1536(%rsi), %rax
-    movq .Lconstant7(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    movq 8(%rsi), %r9
-    movq 16(%rsi), %rsi
-    shrq $29, %rax
-    shrq $58, %r11
-    andq $63, %rax
-    shlq $6, %r10
-    movq %r9, %r8
-    shlq $6, %r8
-    shrq $58, %r9
-    orq %r10, %rax
-    orq %r8, %r11
-    shlq $6, %rsi
-    movq %rax, 3080(%rdx)
-    orq %rsi, %r9
-    movq %r11, 3088(%rdx)
-    movq %r9, 3096(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $2, %eax
-    movq %rax, 8(%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel1_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     leaq .Lpermute_192_corners(%rip), %rax
-    movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_192_loop64:
-    movq 16(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_192_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 8(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_192_loop69:
+    movq 8(%rsp), %rdi
+.Lpermute_192_loop10:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
+    movq %r11, %r12
+    addq %rbx, %r12
+    movq %r9, %r13
+    addq %rbx, %r13
+    movq %rbp, %r14
+    shrq $3, %r14
     andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
+    movq %r12, %r15
+    shrq $3, %r15
+    shrxq %rbp, (%rdi, %r14), %rbp
+    andq $7, %r12
     movq %rbp, 3104(%rdx)
-    movq %r11, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3112(%rdx)
-    movq %r9, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3120(%rdx)
-    addq %r8, %rbx
-    movq %rbx, %rbp
+    shrxq %r12, (%rdi, %r15), %r12
+    movq %r13, %rbp
     shrq $3, %rbp
+    andq $7, %r13
+    addq %r8, %rbx
+    movq %r12, 3112(%rdx)
+    shrxq %r13, (%rdi, %rbp), %rbp
+    movq %rbx, %r12
+    shrq $3, %r12
     andq $7, %rbx
-    shrxq %rbx, (%rdi, %rbp), %rbx
-    movq %rbx, 3128(%rdx)
     leaq 2(%rcx), %rcx
+    movq %rbp, 3120(%rdx)
+    shrxq %rbx, (%rdi, %r12), %rbx
+    movq %rbx, 3128(%rdx)
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_192_loop69
-    movq 24(%rsp), %r10
-    leaq 3104(%r10), %r11
-    movq %r11, %rdi
+    jnz .Lpermute_192_loop10
+    leaq 3104(%rdi), %r10
+    movq %r10, %rdi
     call bikel1_kernel_transpose
-    movq 16(%rsp), %rax
-    leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
-    leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_192_loop64
+    leaq .Lpermute_192_corners(%rip), %rax
+    movzwl 8(%rax), %eax
+    leaq .Lpermute_192_rows(%rip), %r10
+    movq 8(%rsp), %r11
+    movl $64, %r9d
+    movq 8(%rsp), %r8
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_192_loop38:
+    movzwl (%r10), %ecx
+    vmovdqu %ymm0, 5152(%r11)
+    leaq 2(%r10), %r10
+    addq %rax, %rcx
+    movq %rcx, %rdx
+    shrq $3, %rdx
+    andq $7, %rcx
+    shrxq %rcx, (%r8, %rdx), %rcx
+    movq %rcx, 5152(%r11)
+    leaq 32(%r11), %r11
+    subq $1, %r9
+    jnz .Lpermute_192_loop38
+    leaq 5152(%r8), %rdi
+    call bikel1_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_192_sources(%rip), %rax
     leaq .Lpermute_192_targets(%rip), %r10
     movl $56, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_192_loop100:
+    movq 8(%rsp), %r9
+.Lpermute_192_loop52:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -1643,7 +1570,7 @@ bikel1_kernel_permute_192:
     shrxq %r12, 3104(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_192_loop100
+    jnz .Lpermute_192_loop52
     leaq .Lpermute_192_sources(%rip), %rax
     movzwl 448(%rax), %eax
     leaq .Lpermute_192_targets(%rip), %r10
@@ -1657,7 +1584,7 @@ bikel1_kernel_permute_192:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $12, %r11d
-.Lpermute_192_loop135:
+.Lpermute_192_loop87:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -1669,19 +1596,21 @@ bikel1_kernel_permute_192:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_192_loop135
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_192_loop87
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 1536(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 1536(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $24, %rsp
+    popq %r15
+    popq %r14
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_permute_192, . - bikel1_kernel_permute_192
+    END(bikel1_kernel_permute_192)
 
 /*
  * bikel1_kernel_permute_385: out = x^(2^385) mod x^12323 - 1
@@ -1691,166 +1620,116 @@ bikel1_kernel_permute_192:
  *   scratch    7200 bytes, scratch
  *
  * Plan: 6 transposed blocks
- * Size: 219 instructions, 80 bytes of stack
+ * Size: 166 instructions, 80 bytes of stack
  */
-    .section .text.bikel1_kernel_permute_385, "ax", @progbits
+    BEGIN(bikel1_kernel_permute_385)
     EXPORT(bikel1_kernel_permute_385)
-    .type bikel1_kernel_permute_385, @function
-    .balign 32
 bikel1_kernel_permute_385:
     endbr64
+    ENTRY(bikel1_kernel_permute_385, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
-    subq $40, %rsp
+    WINDOWS(.seh_pushreg %r13)
+    pushq %r14
+    WINDOWS(.seh_pushreg %r14)
+    pushq %r15
+    WINDOWS(.seh_pushreg %r15)
+    subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r11d
-.Lpermute_385_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_385_loop2
-    movq .Lconstant6(%rip), %rax
-    andq 1536(%rsi), %rax
-    movq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $536870911, %r10
-    shlq $35, %r10
-    orq %r10, %rax
-    movq %rax, 1536(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r9d
-.Lpermute_385_loop21:
-    movq 8(%rax), %r8
-    shrq $29, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $35, %r12
-    shrq $29, %r8
-    movq %rcx, %r13
-    shlq $35, %r13
-    shrq $29, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 1544(%r10)
-    movq %rbx, %r12
-    shlq $35, %r12
-    shrq $29, %rbx
-    movq %rbp, %r13
-    shlq $35, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 1552(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 1560(%r10)
-    movq %rbx, 1568(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_385_loop21
-    movq 1536(%rsi), %rax
-    movq .Lconstant7(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    movq 8(%rsi), %r9
-    movq 16(%rsi), %rsi
-    shrq $29, %rax
-    shrq $58, %r11
-    andq $63, %rax
-    shlq $6, %r10
-    movq %r9, %r8
-    shlq $6, %r8
-    shrq $58, %r9
-    orq %r10, %rax
-    orq %r8, %r11
-    shlq $6, %rsi
-    movq %rax, 3080(%rdx)
-    orq %rsi, %r9
-    movq %r11, 3088(%rdx)
-    movq %r9, 3096(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $2, %eax
-    movq %rax, 8(%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel1_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     leaq .Lpermute_385_corners(%rip), %rax
-    movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_385_loop64:
-    movq 16(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_385_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 8(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_385_loop69:
+    movq 8(%rsp), %rdi
+.Lpermute_385_loop10:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
+    movq %r11, %r12
+    addq %rbx, %r12
+    movq %r9, %r13
+    addq %rbx, %r13
+    movq %rbp, %r14
+    shrq $3, %r14
     andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
+    movq %r12, %r15
+    shrq $3, %r15
+    shrxq %rbp, (%rdi, %r14), %rbp
+    andq $7, %r12
     movq %rbp, 3104(%rdx)
-    movq %r11, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3112(%rdx)
-    movq %r9, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3120(%rdx)
-    addq %r8, %rbx
-    movq %rbx, %rbp
+    shrxq %r12, (%rdi, %r15), %r12
+    movq %r13, %rbp
     shrq $3, %rbp
+    andq $7, %r13
+    addq %r8, %rbx
+    movq %r12, 3112(%rdx)
+    shrxq %r13, (%rdi, %rbp), %rbp
+    movq %rbx, %r12
+    shrq $3, %r12
     andq $7, %rbx
-    shrxq %rbx, (%rdi, %rbp), %rbx
-    movq %rbx, 3128(%rdx)
     leaq 2(%rcx), %rcx
+    movq %rbp, 3120(%rdx)
+    shrxq %rbx, (%rdi, %r12), %rbx
+    movq %rbx, 3128(%rdx)
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_385_loop69
-    movq 24(%rsp), %r10
-    leaq 3104(%r10), %r11
-    movq %r11, %rdi
+    jnz .Lpermute_385_loop10
+    leaq 3104(%rdi), %r10
+    movq %r10, %rdi
     call bikel1_kernel_transpose
-    movq 16(%rsp), %rax
-    leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
-    leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_385_loop64
+    leaq .Lpermute_385_corners(%rip), %rax
+    movzwl 8(%rax), %r10d
+    movzwl 10(%rax), %eax
+    leaq .Lpermute_385_rows(%rip), %r11
+    movq 8(%rsp), %r9
+    movl $64, %r8d
+    movq 8(%rsp), %rcx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_385_loop39:
+    movzwl (%r11), %edx
+    vmovdqu %ymm0, 5152(%r9)
+    leaq 2(%r11), %r11
+    movq %r10, %rsi
+    addq %rdx, %rsi
+    addq %rax, %rdx
+    movq %rsi, %rdi
+    shrq $3, %rdi
+    andq $7, %rsi
+    movq %rdx, %rbx
+    shrq $3, %rbx
+    andq $7, %rdx
+    shrxq %rsi, (%rcx, %rdi), %rsi
+    movq %rsi, 5152(%r9)
+    shrxq %rdx, (%rcx, %rbx), %rdx
+    movq %rdx, 5160(%r9)
+    leaq 32(%r9), %r9
+    subq $1, %r8
+    jnz .Lpermute_385_loop39
+    leaq 5152(%rcx), %rdi
+    call bikel1_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_385_sources(%rip), %rax
     leaq .Lpermute_385_targets(%rip), %r10
     movl $76, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_385_loop100:
+    movq 8(%rsp), %r9
+.Lpermute_385_loop58:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -1882,7 +1761,7 @@ bikel1_kernel_permute_385:
     shrxq %r12, 3104(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_385_loop100
+    jnz .Lpermute_385_loop58
     leaq .Lpermute_385_sources(%rip), %rax
     movzwl 608(%rax), %r10d
     leaq .Lpermute_385_targets(%rip), %r11
@@ -1903,7 +1782,7 @@ bikel1_kernel_permute_385:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $12, %r11d
-.Lpermute_385_loop141:
+.Lpermute_385_loop99:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -1915,19 +1794,21 @@ bikel1_kernel_permute_385:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_385_loop141
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_385_loop99
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 1536(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 1536(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $24, %rsp
+    popq %r15
+    popq %r14
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_permute_385, . - bikel1_kernel_permute_385
+    END(bikel1_kernel_permute_385)
 
 /*
  * bikel1_kernel_permute_770: out = x^(2^770) mod x^12323 - 1
@@ -1937,166 +1818,108 @@ bikel1_kernel_permute_385:
  *   scratch    7200 bytes, scratch
  *
  * Plan: 5 transposed blocks
- * Size: 219 instructions, 80 bytes of stack
+ * Size: 158 instructions, 80 bytes of stack
  */
-    .section .text.bikel1_kernel_permute_770, "ax", @progbits
+    BEGIN(bikel1_kernel_permute_770)
     EXPORT(bikel1_kernel_permute_770)
-    .type bikel1_kernel_permute_770, @function
-    .balign 32
 bikel1_kernel_permute_770:
     endbr64
+    ENTRY(bikel1_kernel_permute_770, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
-    subq $40, %rsp
+    WINDOWS(.seh_pushreg %r13)
+    pushq %r14
+    WINDOWS(.seh_pushreg %r14)
+    pushq %r15
+    WINDOWS(.seh_pushreg %r15)
+    subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r11d
-.Lpermute_770_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_770_loop2
-    movq .Lconstant6(%rip), %rax
-    andq 1536(%rsi), %rax
-    movq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $536870911, %r10
-    shlq $35, %r10
-    orq %r10, %rax
-    movq %rax, 1536(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r9d
-.Lpermute_770_loop21:
-    movq 8(%rax), %r8
-    shrq $29, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $35, %r12
-    shrq $29, %r8
-    movq %rcx, %r13
-    shlq $35, %r13
-    shrq $29, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 1544(%r10)
-    movq %rbx, %r12
-    shlq $35, %r12
-    shrq $29, %rbx
-    movq %rbp, %r13
-    shlq $35, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 1552(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 1560(%r10)
-    movq %rbx, 1568(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_770_loop21
-    movq 1536(%rsi), %rax
-    movq .Lconstant7(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    movq 8(%rsi), %r9
-    movq 16(%rsi), %rsi
-    shrq $29, %rax
-    shrq $58, %r11
-    andq $63, %rax
-    shlq $6, %r10
-    movq %r9, %r8
-    shlq $6, %r8
-    shrq $58, %r9
-    orq %r10, %rax
-    orq %r8, %r11
-    shlq $6, %rsi
-    movq %rax, 3080(%rdx)
-    orq %rsi, %r9
-    movq %r11, 3088(%rdx)
-    movq %r9, 3096(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $2, %eax
-    movq %rax, 8(%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel1_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     leaq .Lpermute_770_corners(%rip), %rax
-    movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_770_loop64:
-    movq 16(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_770_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 8(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_770_loop69:
+    movq 8(%rsp), %rdi
+.Lpermute_770_loop10:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
+    movq %r11, %r12
+    addq %rbx, %r12
+    movq %r9, %r13
+    addq %rbx, %r13
+    movq %rbp, %r14
+    shrq $3, %r14
     andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
+    movq %r12, %r15
+    shrq $3, %r15
+    shrxq %rbp, (%rdi, %r14), %rbp
+    andq $7, %r12
     movq %rbp, 3104(%rdx)
-    movq %r11, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3112(%rdx)
-    movq %r9, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3120(%rdx)
-    addq %r8, %rbx
-    movq %rbx, %rbp
+    shrxq %r12, (%rdi, %r15), %r12
+    movq %r13, %rbp
     shrq $3, %rbp
+    andq $7, %r13
+    addq %r8, %rbx
+    movq %r12, 3112(%rdx)
+    shrxq %r13, (%rdi, %rbp), %rbp
+    movq %rbx, %r12
+    shrq $3, %r12
     andq $7, %rbx
-    shrxq %rbx, (%rdi, %rbp), %rbx
-    movq %rbx, 3128(%rdx)
     leaq 2(%rcx), %rcx
+    movq %rbp, 3120(%rdx)
+    shrxq %rbx, (%rdi, %r12), %rbx
+    movq %rbx, 3128(%rdx)
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_770_loop69
-    movq 24(%rsp), %r10
-    leaq 3104(%r10), %r11
-    movq %r11, %rdi
+    jnz .Lpermute_770_loop10
+    leaq 3104(%rdi), %r10
+    movq %r10, %rdi
     call bikel1_kernel_transpose
-    movq 16(%rsp), %rax
-    leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
-    leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_770_loop64
+    leaq .Lpermute_770_corners(%rip), %rax
+    movzwl 8(%rax), %eax
+    leaq .Lpermute_770_rows(%rip), %r10
+    movq 8(%rsp), %r11
+    movl $64, %r9d
+    movq 8(%rsp), %r8
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_770_loop38:
+    movzwl (%r10), %ecx
+    vmovdqu %ymm0, 5152(%r11)
+    leaq 2(%r10), %r10
+    addq %rax, %rcx
+    movq %rcx, %rdx
+    shrq $3, %rdx
+    andq $7, %rcx
+    shrxq %rcx, (%r8, %rdx), %rcx
+    movq %rcx, 5152(%r11)
+    leaq 32(%r11), %r11
+    subq $1, %r9
+    jnz .Lpermute_770_loop38
+    leaq 5152(%r8), %rdi
+    call bikel1_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_770_sources(%rip), %rax
     leaq .Lpermute_770_targets(%rip), %r10
     movl $62, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_770_loop100:
+    movq 8(%rsp), %r9
+.Lpermute_770_loop52:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -2128,7 +1951,7 @@ bikel1_kernel_permute_770:
     shrxq %r12, 3104(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_770_loop100
+    jnz .Lpermute_770_loop52
     leaq .Lpermute_770_sources(%rip), %rax
     movzwl 496(%rax), %r10d
     leaq .Lpermute_770_targets(%rip), %r11
@@ -2149,7 +1972,7 @@ bikel1_kernel_permute_770:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $12, %r11d
-.Lpermute_770_loop141:
+.Lpermute_770_loop93:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -2161,19 +1984,21 @@ bikel1_kernel_permute_770:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_770_loop141
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_770_loop93
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 1536(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 1536(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $24, %rsp
+    popq %r15
+    popq %r14
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_permute_770, . - bikel1_kernel_permute_770
+    END(bikel1_kernel_permute_770)
 
 /*
  * bikel1_kernel_permute_1540: out = x^(2^1540) mod x^12323 - 1
@@ -2183,339 +2008,45 @@ bikel1_kernel_permute_770:
  *   scratch    7200 bytes, scratch
  *
  * Plan: 5 transposed blocks
- * Size: 203 instructions, 80 bytes of stack
+ * Size: 142 instructions, 80 bytes of stack
  */
-    .section .text.bikel1_kernel_permute_1540, "ax", @progbits
+    BEGIN(bikel1_kernel_permute_1540)
     EXPORT(bikel1_kernel_permute_1540)
-    .type bikel1_kernel_permute_1540, @function
-    .balign 32
 bikel1_kernel_permute_1540:
     endbr64
+    ENTRY(bikel1_kernel_permute_1540, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
-    subq $40, %rsp
+    WINDOWS(.seh_pushreg %r13)
+    pushq %r14
+    WINDOWS(.seh_pushreg %r14)
+    pushq %r15
+    WINDOWS(.seh_pushreg %r15)
+    subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r11d
-.Lpermute_1540_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_1540_loop2
-    movq .Lconstant6(%rip), %rax
-    andq 1536(%rsi), %rax
-    movq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $536870911, %r10
-    shlq $35, %r10
-    orq %r10, %rax
-    movq %rax, 1536(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r9d
-.Lpermute_1540_loop21:
-    movq 8(%rax), %r8
-    shrq $29, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $35, %r12
-    shrq $29, %r8
-    movq %rcx, %r13
-    shlq $35, %r13
-    shrq $29, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 1544(%r10)
-    movq %rbx, %r12
-    shlq $35, %r12
-    shrq $29, %rbx
-    movq %rbp, %r13
-    shlq $35, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 1552(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 1560(%r10)
-    movq %rbx, 1568(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_1540_loop21
-    movq 1536(%rsi), %rax
-    movq .Lconstant7(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    movq 8(%rsi), %r9
-    movq 16(%rsi), %rsi
-    shrq $29, %rax
-    shrq $58, %r11
-    andq $63, %rax
-    shlq $6, %r10
-    movq %r9, %r8
-    shlq $6, %r8
-    shrq $58, %r9
-    orq %r10, %rax
-    orq %r8, %r11
-    shlq $6, %rsi
-    movq %rax, 3080(%rdx)
-    orq %rsi, %r9
-    movq %r11, 3088(%rdx)
-    movq %r9, 3096(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $2, %eax
-    movq %rax, 8(%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel1_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     leaq .Lpermute_1540_corners(%rip), %rax
-    movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_1540_loop64:
-    movq 16(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_1540_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 8(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_1540_loop69:
-    movzwl (%rcx), %ebx
-    movq %r10, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3104(%rdx)
-    movq %r11, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3112(%rdx)
-    movq %r9, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3120(%rdx)
-    addq %r8, %rbx
-    movq %rbx, %rbp
-    shrq $3, %rbp
-    andq $7, %rbx
-    shrxq %rbx, (%rdi, %rbp), %rbx
-    movq %rbx, 3128(%rdx)
-    leaq 2(%rcx), %rcx
-    leaq 32(%rdx), %rdx
-    subq $1, %rsi
-    jnz .Lpermute_1540_loop69
-    movq 24(%rsp), %r10
-    leaq 3104(%r10), %r11
-    movq %r11, %rdi
-    call bikel1_kernel_transpose
-    movq 16(%rsp), %rax
-    leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
-    leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_1540_loop64
-    /* store the runs in order, each over the stale end of the one before */
-    leaq .Lpermute_1540_sources(%rip), %rax
-    leaq .Lpermute_1540_targets(%rip), %r10
-    movl $62, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_1540_loop100:
-    movzwl (%rax), %r8d
-    movzwl (%r10), %ecx
-    movzwl 2(%rax), %edx
-    movzwl 2(%r10), %esi
-    movzwl 4(%rax), %edi
-    movzwl 4(%r10), %ebx
-    movq %r8, %rbp
-    andq $-8, %rbp
-    andq $7, %r8
-    movzwl 6(%rax), %r12d
-    shrxq %r8, 3104(%r9, %rbp), %r8
-    movq %rdx, %rbp
-    andq $-8, %rbp
-    andq $7, %rdx
-    movzwl 6(%r10), %r13d
-    movq %r8, (%r9, %rcx)
-    shrxq %rdx, 3104(%r9, %rbp), %rdx
-    movq %rdi, %r8
-    andq $-8, %r8
-    andq $7, %rdi
-    movq %r12, %rcx
-    andq $-8, %rcx
-    andq $7, %r12
-    movq %rdx, (%r9, %rsi)
-    shrxq %rdi, 3104(%r9, %r8), %r8
-    leaq 8(%rax), %rax
-    leaq 8(%r10), %r10
-    movq %r8, (%r9, %rbx)
-    shrxq %r12, 3104(%r9, %rcx), %rcx
-    movq %rcx, (%r9, %r13)
-    subq $1, %r11
-    jnz .Lpermute_1540_loop100
-    /* clear the padding */
-    movq %r9, %rax
-    movq (%rsp), %r10
-    movl $12, %r11d
-.Lpermute_1540_loop129:
-    vmovdqu (%rax), %ymm0
-    vmovdqu 32(%rax), %ymm1
-    vmovdqu 64(%rax), %ymm2
-    vmovdqu 96(%rax), %ymm3
-    leaq 128(%rax), %rax
-    vmovdqu %ymm0, (%r10)
-    vmovdqu %ymm1, 32(%r10)
-    vmovdqu %ymm2, 64(%r10)
-    vmovdqu %ymm3, 96(%r10)
-    leaq 128(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_1540_loop129
-    vmovdqu .Lconstant8(%rip), %ymm0
-    vpand 1536(%r9), %ymm0, %ymm0
-    movq (%rsp), %rax
-    vmovdqu %ymm0, 1536(%rax)
-    addq $40, %rsp
-    vzeroall
-    popq %r13
-    popq %r12
-    popq %rbp
-    popq %rbx
-    ret
-    .size bikel1_kernel_permute_1540, . - bikel1_kernel_permute_1540
-
-/*
- * bikel1_kernel_permute_3080: out = x^(2^3080) mod x^12323 - 1
- *
- *   out        1568 bytes, out
- *   x          1568 bytes, in
- *   scratch    5152 bytes, scratch
- *
- * Plan: 4 transposed blocks
- * Size: 208 instructions, 80 bytes of stack
- */
-    .section .text.bikel1_kernel_permute_3080, "ax", @progbits
-    EXPORT(bikel1_kernel_permute_3080)
-    .type bikel1_kernel_permute_3080, @function
-    .balign 32
-bikel1_kernel_permute_3080:
-    endbr64
-    pushq %rbx
-    pushq %rbp
-    pushq %r12
-    pushq %r13
-    pushq %r14
-    pushq %r15
-    subq $24, %rsp
-    /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r11d
-.Lpermute_3080_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_3080_loop2
-    movq .Lconstant6(%rip), %rax
-    andq 1536(%rsi), %rax
-    movq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $536870911, %r10
-    shlq $35, %r10
-    orq %r10, %rax
-    movq %rax, 1536(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r9d
-.Lpermute_3080_loop21:
-    movq 8(%rax), %r8
-    shrq $29, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $35, %r12
-    shrq $29, %r8
-    movq %rcx, %r13
-    shlq $35, %r13
-    shrq $29, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 1544(%r10)
-    movq %rbx, %r12
-    shlq $35, %r12
-    shrq $29, %rbx
-    movq %rbp, %r13
-    shlq $35, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 1552(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 1560(%r10)
-    movq %rbx, 1568(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_3080_loop21
-    movq 1536(%rsi), %rax
-    movq .Lconstant7(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    movq 8(%rsi), %r9
-    movq 16(%rsi), %rsi
-    shrq $29, %rax
-    shrq $58, %r11
-    andq $63, %rax
-    shlq $6, %r10
-    movq %r9, %r8
-    shlq $6, %r8
-    shrq $58, %r9
-    orq %r10, %rax
-    orq %r8, %r11
-    shlq $6, %rsi
-    movq %rax, 3080(%rdx)
-    orq %rsi, %r9
-    movq %r11, 3088(%rdx)
-    movq %r9, 3096(%rdx)
-    /* read the rows of one block into each lane, and transpose */
-    leaq .Lpermute_3080_corners(%rip), %rax
-    movzwl (%rax), %r10d
-    movzwl 2(%rax), %r11d
-    movzwl 4(%rax), %r9d
-    movzwl 6(%rax), %eax
-    movq %rdx, %r8
-    leaq .Lpermute_3080_rows(%rip), %rcx
-    movl $64, %esi
-.Lpermute_3080_loop68:
+    movq 8(%rsp), %rdi
+.Lpermute_1540_loop10:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -2528,37 +2059,57 @@ bikel1_kernel_permute_3080:
     andq $7, %rbp
     movq %r12, %r15
     shrq $3, %r15
-    shrxq %rbp, (%rdx, %r14), %rbp
+    shrxq %rbp, (%rdi, %r14), %rbp
     andq $7, %r12
-    movq %rbp, 3104(%r8)
-    shrxq %r12, (%rdx, %r15), %r12
+    movq %rbp, 3104(%rdx)
+    shrxq %r12, (%rdi, %r15), %r12
     movq %r13, %rbp
     shrq $3, %rbp
     andq $7, %r13
-    addq %rax, %rbx
-    movq %r12, 3112(%r8)
-    shrxq %r13, (%rdx, %rbp), %rbp
+    addq %r8, %rbx
+    movq %r12, 3112(%rdx)
+    shrxq %r13, (%rdi, %rbp), %rbp
     movq %rbx, %r12
     shrq $3, %r12
     andq $7, %rbx
     leaq 2(%rcx), %rcx
-    movq %rbp, 3120(%r8)
-    shrxq %rbx, (%rdx, %r12), %rbx
-    movq %rbx, 3128(%r8)
-    leaq 32(%r8), %r8
+    movq %rbp, 3120(%rdx)
+    shrxq %rbx, (%rdi, %r12), %rbx
+    movq %rbx, 3128(%rdx)
+    leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_3080_loop68
-    leaq 3104(%rdx), %rax
-    movq %rdx, (%rsp)
-    movq %rdi, 8(%rsp)
-    movq %rax, %rdi
+    jnz .Lpermute_1540_loop10
+    leaq 3104(%rdi), %r10
+    movq %r10, %rdi
+    call bikel1_kernel_transpose
+    leaq .Lpermute_1540_corners(%rip), %rax
+    movzwl 8(%rax), %eax
+    leaq .Lpermute_1540_rows(%rip), %r10
+    movq 8(%rsp), %r11
+    movl $64, %r9d
+    movq 8(%rsp), %r8
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_1540_loop38:
+    movzwl (%r10), %ecx
+    vmovdqu %ymm0, 5152(%r11)
+    leaq 2(%r10), %r10
+    addq %rax, %rcx
+    movq %rcx, %rdx
+    shrq $3, %rdx
+    andq $7, %rcx
+    shrxq %rcx, (%r8, %rdx), %rcx
+    movq %rcx, 5152(%r11)
+    leaq 32(%r11), %r11
+    subq $1, %r9
+    jnz .Lpermute_1540_loop38
+    leaq 5152(%r8), %rdi
     call bikel1_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
-    leaq .Lpermute_3080_sources(%rip), %rax
-    leaq .Lpermute_3080_targets(%rip), %r10
-    movl $55, %r11d
-    movq (%rsp), %r9
-.Lpermute_3080_loop96:
+    leaq .Lpermute_1540_sources(%rip), %rax
+    leaq .Lpermute_1540_targets(%rip), %r10
+    movl $62, %r11d
+    movq 8(%rsp), %r9
+.Lpermute_1540_loop52:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -2590,7 +2141,156 @@ bikel1_kernel_permute_3080:
     shrxq %r12, 3104(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_3080_loop96
+    jnz .Lpermute_1540_loop52
+    /* clear the padding */
+    movq %r9, %rax
+    movq (%rsp), %r10
+    movl $12, %r11d
+.Lpermute_1540_loop81:
+    vmovdqu (%rax), %ymm0
+    vmovdqu 32(%rax), %ymm1
+    vmovdqu 64(%rax), %ymm2
+    vmovdqu 96(%rax), %ymm3
+    leaq 128(%rax), %rax
+    vmovdqu %ymm0, (%r10)
+    vmovdqu %ymm1, 32(%r10)
+    vmovdqu %ymm2, 64(%r10)
+    vmovdqu %ymm3, 96(%r10)
+    leaq 128(%r10), %r10
+    subq $1, %r11
+    jnz .Lpermute_1540_loop81
+    vmovdqu .Lconstant7(%rip), %ymm0
+    vpand 1536(%r9), %ymm0, %ymm0
+    movq (%rsp), %rax
+    vmovdqu %ymm0, 1536(%rax)
+    vzeroall
+    addq $24, %rsp
+    popq %r15
+    popq %r14
+    popq %r13
+    popq %r12
+    popq %rbp
+    popq %rbx
+    ret
+    END(bikel1_kernel_permute_1540)
+
+/*
+ * bikel1_kernel_permute_3080: out = x^(2^3080) mod x^12323 - 1
+ *
+ *   out        1568 bytes, out
+ *   x          1568 bytes, in
+ *   scratch    5152 bytes, scratch
+ *
+ * Plan: 4 transposed blocks
+ * Size: 134 instructions, 64 bytes of stack
+ */
+    BEGIN(bikel1_kernel_permute_3080)
+    EXPORT(bikel1_kernel_permute_3080)
+bikel1_kernel_permute_3080:
+    endbr64
+    ENTRY(bikel1_kernel_permute_3080, 3)
+    pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
+    pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
+    pushq %r12
+    WINDOWS(.seh_pushreg %r12)
+    pushq %r13
+    WINDOWS(.seh_pushreg %r13)
+    pushq %r14
+    WINDOWS(.seh_pushreg %r14)
+    subq $16, %rsp
+    WINDOWS(.seh_stackalloc 16)
+    WINDOWS(.seh_endprologue)
+    /* repeat the input, so that no row wraps */
+    movq %rdx, %rax
+    movq %rdi, (%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel1_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    leaq .Lpermute_3080_corners(%rip), %rax
+    movzwl (%rax), %r10d
+    movzwl 2(%rax), %r11d
+    movzwl 4(%rax), %r9d
+    movzwl 6(%rax), %eax
+    leaq .Lpermute_3080_rows(%rip), %r8
+    movq 8(%rsp), %rcx
+    movl $64, %edx
+    movq 8(%rsp), %rsi
+.Lpermute_3080_loop10:
+    movzwl (%r8), %edi
+    movq %r10, %rbx
+    addq %rdi, %rbx
+    movq %r11, %rbp
+    addq %rdi, %rbp
+    movq %r9, %r12
+    addq %rdi, %r12
+    movq %rbx, %r13
+    shrq $3, %r13
+    andq $7, %rbx
+    movq %rbp, %r14
+    shrq $3, %r14
+    shrxq %rbx, (%rsi, %r13), %rbx
+    andq $7, %rbp
+    movq %rbx, 3104(%rcx)
+    shrxq %rbp, (%rsi, %r14), %rbp
+    movq %r12, %rbx
+    shrq $3, %rbx
+    andq $7, %r12
+    addq %rax, %rdi
+    movq %rbp, 3112(%rcx)
+    shrxq %r12, (%rsi, %rbx), %rbx
+    movq %rdi, %rbp
+    shrq $3, %rbp
+    andq $7, %rdi
+    leaq 2(%r8), %r8
+    movq %rbx, 3120(%rcx)
+    shrxq %rdi, (%rsi, %rbp), %rdi
+    movq %rdi, 3128(%rcx)
+    leaq 32(%rcx), %rcx
+    subq $1, %rdx
+    jnz .Lpermute_3080_loop10
+    leaq 3104(%rsi), %rdi
+    call bikel1_kernel_transpose
+    /* store the runs in order, each over the stale end of the one before */
+    leaq .Lpermute_3080_sources(%rip), %rax
+    leaq .Lpermute_3080_targets(%rip), %r10
+    movl $55, %r11d
+    movq 8(%rsp), %r9
+.Lpermute_3080_loop38:
+    movzwl (%rax), %r8d
+    movzwl (%r10), %ecx
+    movzwl 2(%rax), %edx
+    movzwl 2(%r10), %esi
+    movzwl 4(%rax), %edi
+    movzwl 4(%r10), %ebx
+    movq %r8, %rbp
+    andq $-8, %rbp
+    andq $7, %r8
+    movzwl 6(%rax), %r12d
+    shrxq %r8, 3104(%r9, %rbp), %r8
+    movq %rdx, %rbp
+    andq $-8, %rbp
+    andq $7, %rdx
+    movzwl 6(%r10), %r13d
+    movq %r8, (%r9, %rcx)
+    shrxq %rdx, 3104(%r9, %rbp), %rdx
+    movq %rdi, %r8
+    andq $-8, %r8
+    andq $7, %rdi
+    movq %r12, %rcx
+    andq $-8, %rcx
+    andq $7, %r12
+    movq %rdx, (%r9, %rsi)
+    shrxq %rdi, 3104(%r9, %r8), %r8
+    leaq 8(%rax), %rax
+    leaq 8(%r10), %r10
+    movq %r8, (%r9, %rbx)
+    shrxq %r12, 3104(%r9, %rcx), %rcx
+    movq %rcx, (%r9, %r13)
+    subq $1, %r11
+    jnz .Lpermute_3080_loop38
     leaq .Lpermute_3080_sources(%rip), %rax
     movzwl 440(%rax), %r10d
     leaq .Lpermute_3080_targets(%rip), %r11
@@ -2609,9 +2309,9 @@ bikel1_kernel_permute_3080:
     movq %rax, (%r9, %r11)
     /* clear the padding */
     movq %r9, %rax
-    movq 8(%rsp), %r10
+    movq (%rsp), %r10
     movl $12, %r11d
-.Lpermute_3080_loop137:
+.Lpermute_3080_loop79:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -2623,21 +2323,20 @@ bikel1_kernel_permute_3080:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_3080_loop137
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_3080_loop79
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 1536(%r9), %ymm0, %ymm0
-    movq 8(%rsp), %rax
+    movq (%rsp), %rax
     vmovdqu %ymm0, 1536(%rax)
-    addq $24, %rsp
     vzeroall
-    popq %r15
+    addq $16, %rsp
     popq %r14
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_permute_3080, . - bikel1_kernel_permute_3080
+    END(bikel1_kernel_permute_3080)
 
 /*
  * bikel1_kernel_permute_6154: out = x^(2^6154) mod x^12323 - 1
@@ -2647,164 +2346,113 @@ bikel1_kernel_permute_3080:
  *   scratch    7200 bytes, scratch
  *
  * Plan: 6 transposed blocks
- * Size: 201 instructions, 80 bytes of stack
+ * Size: 148 instructions, 80 bytes of stack
  */
-    .section .text.bikel1_kernel_permute_6154, "ax", @progbits
-    .type bikel1_kernel_permute_6154, @function
-    .balign 32
+    BEGIN(bikel1_kernel_permute_6154)
 bikel1_kernel_permute_6154:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
-    subq $40, %rsp
+    WINDOWS(.seh_pushreg %r13)
+    pushq %r14
+    WINDOWS(.seh_pushreg %r14)
+    pushq %r15
+    WINDOWS(.seh_pushreg %r15)
+    subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r11d
-.Lpermute_6154_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_6154_loop2
-    movq .Lconstant6(%rip), %rax
-    andq 1536(%rsi), %rax
-    movq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $536870911, %r10
-    shlq $35, %r10
-    orq %r10, %rax
-    movq %rax, 1536(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $48, %r9d
-.Lpermute_6154_loop21:
-    movq 8(%rax), %r8
-    shrq $29, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $35, %r12
-    shrq $29, %r8
-    movq %rcx, %r13
-    shlq $35, %r13
-    shrq $29, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 1544(%r10)
-    movq %rbx, %r12
-    shlq $35, %r12
-    shrq $29, %rbx
-    movq %rbp, %r13
-    shlq $35, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 1552(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 1560(%r10)
-    movq %rbx, 1568(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_6154_loop21
-    movq 1536(%rsi), %rax
-    movq .Lconstant7(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    movq 8(%rsi), %r9
-    movq 16(%rsi), %rsi
-    shrq $29, %rax
-    shrq $58, %r11
-    andq $63, %rax
-    shlq $6, %r10
-    movq %r9, %r8
-    shlq $6, %r8
-    shrq $58, %r9
-    orq %r10, %rax
-    orq %r8, %r11
-    shlq $6, %rsi
-    movq %rax, 3080(%rdx)
-    orq %rsi, %r9
-    movq %r11, 3088(%rdx)
-    movq %r9, 3096(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $2, %eax
-    movq %rax, 8(%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel1_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     leaq .Lpermute_6154_corners(%rip), %rax
-    movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_6154_loop64:
-    movq 16(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_6154_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 8(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_6154_loop69:
+    movq 8(%rsp), %rdi
+.Lpermute_6154_loop10:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
+    movq %r11, %r12
+    addq %rbx, %r12
+    movq %r9, %r13
+    addq %rbx, %r13
+    movq %rbp, %r14
+    shrq $3, %r14
     andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
+    movq %r12, %r15
+    shrq $3, %r15
+    shrxq %rbp, (%rdi, %r14), %rbp
+    andq $7, %r12
     movq %rbp, 3104(%rdx)
-    movq %r11, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3112(%rdx)
-    movq %r9, %rbp
-    addq %rbx, %rbp
-    movq %rbp, %r12
-    shrq $3, %r12
-    andq $7, %rbp
-    shrxq %rbp, (%rdi, %r12), %rbp
-    movq %rbp, 3120(%rdx)
-    addq %r8, %rbx
-    movq %rbx, %rbp
+    shrxq %r12, (%rdi, %r15), %r12
+    movq %r13, %rbp
     shrq $3, %rbp
+    andq $7, %r13
+    addq %r8, %rbx
+    movq %r12, 3112(%rdx)
+    shrxq %r13, (%rdi, %rbp), %rbp
+    movq %rbx, %r12
+    shrq $3, %r12
     andq $7, %rbx
-    shrxq %rbx, (%rdi, %rbp), %rbx
-    movq %rbx, 3128(%rdx)
     leaq 2(%rcx), %rcx
+    movq %rbp, 3120(%rdx)
+    shrxq %rbx, (%rdi, %r12), %rbx
+    movq %rbx, 3128(%rdx)
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_6154_loop69
-    movq 24(%rsp), %r10
-    leaq 3104(%r10), %r11
-    movq %r11, %rdi
+    jnz .Lpermute_6154_loop10
+    leaq 3104(%rdi), %r10
+    movq %r10, %rdi
     call bikel1_kernel_transpose
-    movq 16(%rsp), %rax
-    leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
-    leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_6154_loop64
+    leaq .Lpermute_6154_corners(%rip), %rax
+    movzwl 8(%rax), %r10d
+    movzwl 10(%rax), %eax
+    leaq .Lpermute_6154_rows(%rip), %r11
+    movq 8(%rsp), %r9
+    movl $64, %r8d
+    movq 8(%rsp), %rcx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_6154_loop39:
+    movzwl (%r11), %edx
+    vmovdqu %ymm0, 5152(%r9)
+    leaq 2(%r11), %r11
+    movq %r10, %rsi
+    addq %rdx, %rsi
+    addq %rax, %rdx
+    movq %rsi, %rdi
+    shrq $3, %rdi
+    andq $7, %rsi
+    movq %rdx, %rbx
+    shrq $3, %rbx
+    andq $7, %rdx
+    shrxq %rsi, (%rcx, %rdi), %rsi
+    movq %rsi, 5152(%r9)
+    shrxq %rdx, (%rcx, %rbx), %rdx
+    movq %rdx, 5160(%r9)
+    leaq 32(%r9), %r9
+    subq $1, %r8
+    jnz .Lpermute_6154_loop39
+    leaq 5152(%rcx), %rdi
+    call bikel1_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_6154_sources(%rip), %rax
     leaq .Lpermute_6154_targets(%rip), %r10
     movl $64, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_6154_loop100:
+    movq 8(%rsp), %r9
+.Lpermute_6154_loop58:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -2836,12 +2484,12 @@ bikel1_kernel_permute_6154:
     shrxq %r12, 3104(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_6154_loop100
+    jnz .Lpermute_6154_loop58
     /* clear the padding */
     movq %r9, %rax
     movq (%rsp), %r10
     movl $12, %r11d
-.Lpermute_6154_loop129:
+.Lpermute_6154_loop87:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -2853,18 +2501,20 @@ bikel1_kernel_permute_6154:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_6154_loop129
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_6154_loop87
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 1536(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 1536(%rax)
-    addq $40, %rsp
+    addq $24, %rsp
+    popq %r15
+    popq %r14
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_permute_6154, . - bikel1_kernel_permute_6154
+    END(bikel1_kernel_permute_6154)
 
 /*
  * bikel1_kernel_power_6160: out = x^(2^6160) mod x^12323 - 1
@@ -2876,47 +2526,49 @@ bikel1_kernel_permute_6154:
  * Plan: k = 6160: 7 transposed blocks, then 6 transposed blocks
  * Size: 17 instructions, 32 bytes of stack
  */
-    .section .text.bikel1_kernel_power_6160, "ax", @progbits
+    BEGIN(bikel1_kernel_power_6160)
     EXPORT(bikel1_kernel_power_6160)
-    .type bikel1_kernel_power_6160, @function
-    .balign 32
 bikel1_kernel_power_6160:
     endbr64
+    ENTRY(bikel1_kernel_power_6160, 3)
     subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     movq %rdx, %rax
     leaq 1568(%rdx), %r10
     movq %rdi, (%rsp)
     movq %rdx, 8(%rsp)
     movq %rax, %rdi
     movq %r10, %rdx
-    call bikel1_kernel_permute_6
+    call BODY(bikel1_kernel_permute_6)
     movq (%rsp), %rdi
     movq 8(%rsp), %rax
     movq %rax, %rsi
     leaq 1568(%rax), %rdx
     call bikel1_kernel_permute_6154
-    addq $24, %rsp
     vzeroall
+    addq $24, %rsp
     ret
-    .size bikel1_kernel_power_6160, . - bikel1_kernel_power_6160
+    END(bikel1_kernel_power_6160)
 
 /*
  * bikel1_kernel_invert: out = 1 / x mod x^12323 - 1, for x of odd weight
  *
  *   out        1568 bytes, out
  *   x          1568 bytes, in
- *   scratch   17792 bytes, scratch
+ *   scratch   13312 bytes, scratch
  *
  * Plan: searched chain: 1 2 3 6 12 24 48 96 192 384 385 770 1540 3080 6160 12320 12321
  * Size: 225 instructions, 32 bytes of stack
  */
-    .section .text.bikel1_kernel_invert, "ax", @progbits
+    BEGIN(bikel1_kernel_invert)
     EXPORT(bikel1_kernel_invert)
-    .type bikel1_kernel_invert, @function
-    .balign 32
 bikel1_kernel_invert:
     endbr64
+    ENTRY(bikel1_kernel_invert, 3)
     subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     /* f(2) = f(1)^(2^1) * f(1) */
     movq %rdi, %rax
     movq %rsi, %r10
@@ -2927,7 +2579,7 @@ bikel1_kernel_invert:
     movq %rax, %rdi
     movq %r10, %rsi
     movq %r11, %rdx
-    call bikel1_kernel_square
+    call BODY(bikel1_kernel_square)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
@@ -2935,14 +2587,14 @@ bikel1_kernel_invert:
     movq 8(%rsp), %r11
     movq %r11, %rdx
     leaq 1568(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(3) = f(2)^(2^1) * f(1) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_square
+    call BODY(bikel1_kernel_square)
     movq 16(%rsp), %rax
     leaq 1568(%rax), %rdi
     movq (%rsp), %r10
@@ -2950,112 +2602,112 @@ bikel1_kernel_invert:
     movq 8(%rsp), %r11
     movq %r11, %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(6) = f(3)^(2^3) * f(3) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 1568(%r10), %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_power_3
+    call BODY(bikel1_kernel_power_3)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 1568(%rax), %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(12) = f(6)^(2^6) * f(6) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_permute_6
+    call BODY(bikel1_kernel_permute_6)
     movq 16(%rsp), %rax
     leaq 1568(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(24) = f(12)^(2^12) * f(12) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 1568(%r10), %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_permute_12
+    call BODY(bikel1_kernel_permute_12)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 1568(%rax), %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(48) = f(24)^(2^24) * f(24) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_permute_24
+    call BODY(bikel1_kernel_permute_24)
     movq 16(%rsp), %rax
     leaq 1568(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(96) = f(48)^(2^48) * f(48) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 1568(%r10), %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_permute_48
+    call BODY(bikel1_kernel_permute_48)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 1568(%rax), %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(192) = f(96)^(2^96) * f(96) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_permute_96
+    call BODY(bikel1_kernel_permute_96)
     movq 16(%rsp), %rax
     leaq 1568(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(384) = f(192)^(2^192) * f(192) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 1568(%r10), %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_permute_192
+    call BODY(bikel1_kernel_permute_192)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 1568(%rax), %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(385) = f(384)^(2^1) * f(1) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_square
+    call BODY(bikel1_kernel_square)
     movq 16(%rsp), %rax
     leaq 1568(%rax), %rdi
     movq (%rsp), %r10
@@ -3063,124 +2715,122 @@ bikel1_kernel_invert:
     movq 8(%rsp), %r11
     movq %r11, %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(770) = f(385)^(2^385) * f(385) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 1568(%r10), %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_permute_385
+    call BODY(bikel1_kernel_permute_385)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 1568(%rax), %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(1540) = f(770)^(2^770) * f(770) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_permute_770
+    call BODY(bikel1_kernel_permute_770)
     movq 16(%rsp), %rax
     leaq 1568(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(3080) = f(1540)^(2^1540) * f(1540) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 1568(%r10), %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_permute_1540
+    call BODY(bikel1_kernel_permute_1540)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 1568(%rax), %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(6160) = f(3080)^(2^3080) * f(3080) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_permute_3080
+    call BODY(bikel1_kernel_permute_3080)
     movq 16(%rsp), %rax
     leaq 1568(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(12320) = f(6160)^(2^6160) * f(6160) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 1568(%r10), %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_power_6160
+    call BODY(bikel1_kernel_power_6160)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 1568(%rax), %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     /* f(12321) = f(12320)^(2^1) * f(1) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 3136(%r10), %rdx
-    call bikel1_kernel_square
+    call BODY(bikel1_kernel_square)
     movq 16(%rsp), %rax
     leaq 1568(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq 8(%rsp), %rdx
     leaq 3136(%rax), %rcx
-    call bikel1_kernel_multiply
+    call BODY(bikel1_kernel_multiply)
     movq (%rsp), %rdi
     movq 16(%rsp), %rax
     leaq 1568(%rax), %rsi
     leaq 3136(%rax), %rdx
-    call bikel1_kernel_square
-    addq $24, %rsp
+    call BODY(bikel1_kernel_square)
     vzeroall
+    addq $24, %rsp
     ret
-    .size bikel1_kernel_invert, . - bikel1_kernel_invert
+    END(bikel1_kernel_invert)
 
-    .section .rodata
+    CONSTANTS
     .balign 32
-.Lconstant0: .quad 0xffffffff, 0xffffffff, 0xffffffff, 0xffffffff
+.Lconstant0: .quad 0x0, 0x0, 0x0, 0x0
     .balign 32
-.Lconstant1: .quad 0xffff0000ffff, 0xffff0000ffff, 0xffff0000ffff, 0xffff0000ffff
+.Lconstant1: .quad 0xffffffff, 0xffffffff, 0xffffffff, 0xffffffff
     .balign 32
-.Lconstant2: .quad 0xff00ff00ff00ff, 0xff00ff00ff00ff, 0xff00ff00ff00ff, 0xff00ff00ff00ff
+.Lconstant2: .quad 0xffff0000ffff, 0xffff0000ffff, 0xffff0000ffff, 0xffff0000ffff
     .balign 32
-.Lconstant3: .quad 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f
+.Lconstant3: .quad 0xff00ff00ff00ff, 0xff00ff00ff00ff, 0xff00ff00ff00ff, 0xff00ff00ff00ff
     .balign 32
-.Lconstant4: .quad 0x3333333333333333, 0x3333333333333333, 0x3333333333333333, 0x3333333333333333
+.Lconstant4: .quad 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f
     .balign 32
-.Lconstant5: .quad 0x5555555555555555, 0x5555555555555555, 0x5555555555555555, 0x5555555555555555
+.Lconstant5: .quad 0x3333333333333333, 0x3333333333333333, 0x3333333333333333, 0x3333333333333333
     .balign 32
-.Lconstant8: .quad 0x7ffffffff, 0x0, 0x0, 0x0
-    .balign 8
-.Lconstant6: .quad 0x7ffffffff
-    .balign 8
-.Lconstant7: .quad 0x3ffffffffffffff
+.Lconstant6: .quad 0x5555555555555555, 0x5555555555555555, 0x5555555555555555, 0x5555555555555555
+    .balign 32
+.Lconstant7: .quad 0x7ffffffff, 0x0, 0x0, 0x0
 
     .balign 64
 .Lpermute_6_corners:
-    .short 0, 57, 114, 171, 228, 285, 342, 0
+    .short 0, 57, 114, 171, 228, 285, 342
 
     .balign 64
 .Lpermute_6_rows:
@@ -3233,7 +2883,7 @@ bikel1_kernel_invert:
 
     .balign 64
 .Lpermute_12_corners:
-    .short 0, 57, 114, 171, 228, 285, 342, 0
+    .short 0, 57, 114, 171, 228, 285, 342
 
     .balign 64
 .Lpermute_12_rows:
@@ -3312,7 +2962,7 @@ bikel1_kernel_invert:
 
     .balign 64
 .Lpermute_24_corners:
-    .short 0, 1449, 2898, 57, 1506, 2955, 0, 0
+    .short 0, 1449, 2898, 57, 1506, 2955
 
     .balign 64
 .Lpermute_24_rows:
@@ -3381,7 +3031,7 @@ bikel1_kernel_invert:
 
     .balign 64
 .Lpermute_48_corners:
-    .short 0, 3109, 57, 3166, 114, 3223, 0, 0
+    .short 0, 3109, 57, 3166, 114, 3223
 
     .balign 64
 .Lpermute_48_rows:
@@ -3442,7 +3092,7 @@ bikel1_kernel_invert:
 
     .balign 64
 .Lpermute_96_corners:
-    .byte 0, 57, 114, 171, 228, 0, 0, 0
+    .byte 0, 57, 114, 171, 228
 
     .balign 64
 .Lpermute_96_rows:
@@ -3507,7 +3157,7 @@ bikel1_kernel_invert:
 
     .balign 64
 .Lpermute_192_corners:
-    .short 0, 8601, 4879, 1157, 9758, 0, 0, 0
+    .short 0, 8601, 4879, 1157, 9758
 
     .balign 64
 .Lpermute_192_rows:
@@ -3564,7 +3214,7 @@ bikel1_kernel_invert:
 
     .balign 64
 .Lpermute_385_corners:
-    .short 0, 11694, 57, 11751, 114, 11808, 0, 0
+    .short 0, 11694, 57, 11751, 114, 11808
 
     .balign 64
 .Lpermute_385_rows:
@@ -3635,7 +3285,7 @@ bikel1_kernel_invert:
 
     .balign 64
 .Lpermute_770_corners:
-    .short 0, 9103, 5883, 2663, 11766, 0, 0, 0
+    .short 0, 9103, 5883, 2663, 11766
 
     .balign 64
 .Lpermute_770_rows:
@@ -3696,7 +3346,7 @@ bikel1_kernel_invert:
 
     .balign 64
 .Lpermute_1540_corners:
-    .short 0, 57, 1870, 114, 1927, 0, 0, 0
+    .short 0, 57, 1870, 114, 1927
 
     .balign 64
 .Lpermute_1540_rows:
@@ -3814,7 +3464,7 @@ bikel1_kernel_invert:
 
     .balign 64
 .Lpermute_6154_corners:
-    .short 0, 5027, 57, 5084, 10111, 2815, 0, 0
+    .short 0, 5027, 57, 5084, 10111, 2815
 
     .balign 64
 .Lpermute_6154_rows:
@@ -3875,6 +3525,7 @@ bikel1_kernel_invert:
     .short 1447, 1454, 1459, 1466, 1469, 1476, 1481, 1488, 1495, 1502, 1505, 1512
     .short 1517, 1524, 1531, 1538
 
+#ifdef FOR_ELF
 /* The stack is not executable, and the code suits indirect-branch tracking and shadow stacks. */
     .section .note.GNU-stack, "", @progbits
     .section .note.gnu.property, "a", @note
@@ -3882,3 +3533,4 @@ bikel1_kernel_invert:
     .long 4, 16, 5 /* sizes of the name and the property; NT_GNU_PROPERTY_TYPE_0 */
     .asciz "GNU"
     .long 0xc0000002, 4, 3, 0 /* X86_FEATURE_1_AND: IBT and SHSTK */
+#endif

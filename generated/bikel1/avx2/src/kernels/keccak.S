@@ -4,10 +4,101 @@
  * r = 12323, w = 142, t = 134, profile round4, target avx2.
  */
 
+#if !defined(__x86_64__)
+#error "These kernels are for x86-64. For another CPU, use bikegen's portable target."
+#endif
+
+/* One text for COFF, Mach-O and ELF. Kernels call one another by the System V convention, exported
+ * ones at their BODY. C calls them by the system's own, which on Windows ENTRY adapts. */
+#if defined(_WIN32) || defined(__CYGWIN__)
+#define FOR_WINDOWS
+#define WINDOWS(...) __VA_ARGS__
+#define BEGIN(name) .text; .def name; .scl 3; .type 32; .endef; .balign 32; .seh_proc name
+#define EXPORT(name) .def name; .scl 2; .type 32; .endef; .globl name
+#define ENTRY(name, arguments) adapt_windows_call BODY(name), arguments; END(name); \
+    BEGIN(BODY(name)); EXPORT(BODY(name)); BODY(name):
+#define BODY(name) name##_system_v
+#define END(name) .seh_endproc
+#define CONSTANTS .section .rdata, "dr"
+#elif defined(__APPLE__)
+#define WINDOWS(...)
+#define BEGIN(name) .text; .balign 32
+#ifdef BIKEGEN_EXPOSE_INTERNALS
+#define EXPORT(name) .globl _##name; _##name:
+#else
+#define EXPORT(name) .globl _##name; .private_extern _##name; _##name:
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) _##name
+#define END(name)
+#define CONSTANTS .const
+#else
+#define FOR_ELF
+#define WINDOWS(...)
+#define BEGIN(name) .section .text.name, "ax", @progbits; .type name, @function; .balign 32
 #ifdef BIKEGEN_EXPOSE_INTERNALS
 #define EXPORT(name) .globl name; .protected name
 #else
 #define EXPORT(name) .globl name; .hidden name
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) name
+#define END(name) .size name, . - name
+#define CONSTANTS .section .rodata
+#endif
+
+#ifdef FOR_WINDOWS
+/* Save what only Windows preserves, move the arguments, and call the body. */
+.macro adapt_windows_call body, arguments
+    pushq %rsi
+    WINDOWS(.seh_pushreg %rsi)
+    pushq %rdi
+    WINDOWS(.seh_pushreg %rdi)
+    subq $168, %rsp
+    WINDOWS(.seh_stackalloc 168)
+    movaps %xmm6, 0(%rsp)
+    WINDOWS(.seh_savexmm %xmm6, 0)
+    movaps %xmm7, 16(%rsp)
+    WINDOWS(.seh_savexmm %xmm7, 16)
+    movaps %xmm8, 32(%rsp)
+    WINDOWS(.seh_savexmm %xmm8, 32)
+    movaps %xmm9, 48(%rsp)
+    WINDOWS(.seh_savexmm %xmm9, 48)
+    movaps %xmm10, 64(%rsp)
+    WINDOWS(.seh_savexmm %xmm10, 64)
+    movaps %xmm11, 80(%rsp)
+    WINDOWS(.seh_savexmm %xmm11, 80)
+    movaps %xmm12, 96(%rsp)
+    WINDOWS(.seh_savexmm %xmm12, 96)
+    movaps %xmm13, 112(%rsp)
+    WINDOWS(.seh_savexmm %xmm13, 112)
+    movaps %xmm14, 128(%rsp)
+    WINDOWS(.seh_savexmm %xmm14, 128)
+    movaps %xmm15, 144(%rsp)
+    WINDOWS(.seh_savexmm %xmm15, 144)
+    WINDOWS(.seh_endprologue)
+    movq %rcx, %rdi
+    movq %rdx, %rsi
+    movq %r8, %rdx
+    movq %r9, %rcx
+    .if \arguments > 4; movq 224(%rsp), %r8; .endif
+    .if \arguments > 5; movq 232(%rsp), %r9; .endif
+    call \body
+    movaps 0(%rsp), %xmm6
+    movaps 16(%rsp), %xmm7
+    movaps 32(%rsp), %xmm8
+    movaps 48(%rsp), %xmm9
+    movaps 64(%rsp), %xmm10
+    movaps 80(%rsp), %xmm11
+    movaps 96(%rsp), %xmm12
+    movaps 112(%rsp), %xmm13
+    movaps 128(%rsp), %xmm14
+    movaps 144(%rsp), %xmm15
+    addq $168, %rsp
+    popq %rdi
+    popq %rsi
+    ret
+.endm
 #endif
 
 /*
@@ -17,18 +108,24 @@
  *
  * Size: 379 instructions, 56 bytes of stack
  */
-    .section .text.bikel1_kernel_keccak, "ax", @progbits
+    BEGIN(bikel1_kernel_keccak)
     EXPORT(bikel1_kernel_keccak)
-    .type bikel1_kernel_keccak, @function
-    .balign 32
 bikel1_kernel_keccak:
     endbr64
+    ENTRY(bikel1_kernel_keccak, 1)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     pushq %r14
+    WINDOWS(.seh_pushreg %r14)
     pushq %r15
+    WINDOWS(.seh_pushreg %r15)
+    WINDOWS(.seh_endprologue)
     movq 160(%rdi), %rax
     movq 168(%rdi), %r10
     movq 176(%rdi), %r11
@@ -404,7 +501,7 @@ bikel1_kernel_keccak:
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_keccak, . - bikel1_kernel_keccak
+    END(bikel1_kernel_keccak)
 
 /*
  * bikel1_kernel_absorb_sha3: add a block of 104 bytes to the state
@@ -414,14 +511,16 @@ bikel1_kernel_keccak:
  *
  * Size: 45 instructions, 24 bytes of stack
  */
-    .section .text.bikel1_kernel_absorb_sha3, "ax", @progbits
+    BEGIN(bikel1_kernel_absorb_sha3)
     EXPORT(bikel1_kernel_absorb_sha3)
-    .type bikel1_kernel_absorb_sha3, @function
-    .balign 32
 bikel1_kernel_absorb_sha3:
     endbr64
+    ENTRY(bikel1_kernel_absorb_sha3, 2)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
+    WINDOWS(.seh_endprologue)
     movq (%rdi), %rax
     movq 8(%rdi), %r10
     movq 16(%rdi), %r11
@@ -464,7 +563,7 @@ bikel1_kernel_absorb_sha3:
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_absorb_sha3, . - bikel1_kernel_absorb_sha3
+    END(bikel1_kernel_absorb_sha3)
 
 /*
  * bikel1_kernel_absorb_shake: add a block of 136 bytes to the state
@@ -474,14 +573,16 @@ bikel1_kernel_absorb_sha3:
  *
  * Size: 57 instructions, 24 bytes of stack
  */
-    .section .text.bikel1_kernel_absorb_shake, "ax", @progbits
+    BEGIN(bikel1_kernel_absorb_shake)
     EXPORT(bikel1_kernel_absorb_shake)
-    .type bikel1_kernel_absorb_shake, @function
-    .balign 32
 bikel1_kernel_absorb_shake:
     endbr64
+    ENTRY(bikel1_kernel_absorb_shake, 2)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
+    WINDOWS(.seh_endprologue)
     movq (%rdi), %rax
     movq 8(%rdi), %r10
     movq 16(%rdi), %r11
@@ -536,7 +637,7 @@ bikel1_kernel_absorb_shake:
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_absorb_shake, . - bikel1_kernel_absorb_shake
+    END(bikel1_kernel_absorb_shake)
 
 /*
  * bikel1_kernel_squeeze: read the first 136 bytes of the state
@@ -546,17 +647,22 @@ bikel1_kernel_absorb_shake:
  *
  * Size: 46 instructions, 48 bytes of stack
  */
-    .section .text.bikel1_kernel_squeeze, "ax", @progbits
+    BEGIN(bikel1_kernel_squeeze)
     EXPORT(bikel1_kernel_squeeze)
-    .type bikel1_kernel_squeeze, @function
-    .balign 32
 bikel1_kernel_squeeze:
     endbr64
+    ENTRY(bikel1_kernel_squeeze, 2)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     pushq %r14
+    WINDOWS(.seh_pushreg %r14)
+    WINDOWS(.seh_endprologue)
     movq (%rsi), %rax
     movq 8(%rsi), %r10
     movq 16(%rsi), %r11
@@ -597,9 +703,9 @@ bikel1_kernel_squeeze:
     popq %rbp
     popq %rbx
     ret
-    .size bikel1_kernel_squeeze, . - bikel1_kernel_squeeze
+    END(bikel1_kernel_squeeze)
 
-    .section .rodata
+    CONSTANTS
 
     .balign 64
 .Lkeccak_round_constants:
@@ -610,6 +716,7 @@ bikel1_kernel_squeeze:
     .quad 0x8000000000008002, 0x8000000000000080, 0x000000000000800a, 0x800000008000000a
     .quad 0x8000000080008081, 0x8000000000008080, 0x0000000080000001, 0x8000000080008008
 
+#ifdef FOR_ELF
 /* The stack is not executable, and the code suits indirect-branch tracking and shadow stacks. */
     .section .note.GNU-stack, "", @progbits
     .section .note.gnu.property, "a", @note
@@ -617,3 +724,4 @@ bikel1_kernel_squeeze:
     .long 4, 16, 5 /* sizes of the name and the property; NT_GNU_PROPERTY_TYPE_0 */
     .asciz "GNU"
     .long 0xc0000002, 4, 3, 0 /* X86_FEATURE_1_AND: IBT and SHSTK */
+#endif

@@ -4,10 +4,101 @@
  * r = 12323, w = 142, t = 134, profile round4, target avx2.
  */
 
+#if !defined(__x86_64__)
+#error "These kernels are for x86-64. For another CPU, use bikegen's portable target."
+#endif
+
+/* One text for COFF, Mach-O and ELF. Kernels call one another by the System V convention, exported
+ * ones at their BODY. C calls them by the system's own, which on Windows ENTRY adapts. */
+#if defined(_WIN32) || defined(__CYGWIN__)
+#define FOR_WINDOWS
+#define WINDOWS(...) __VA_ARGS__
+#define BEGIN(name) .text; .def name; .scl 3; .type 32; .endef; .balign 32; .seh_proc name
+#define EXPORT(name) .def name; .scl 2; .type 32; .endef; .globl name
+#define ENTRY(name, arguments) adapt_windows_call BODY(name), arguments; END(name); \
+    BEGIN(BODY(name)); EXPORT(BODY(name)); BODY(name):
+#define BODY(name) name##_system_v
+#define END(name) .seh_endproc
+#define CONSTANTS .section .rdata, "dr"
+#elif defined(__APPLE__)
+#define WINDOWS(...)
+#define BEGIN(name) .text; .balign 32
+#ifdef BIKEGEN_EXPOSE_INTERNALS
+#define EXPORT(name) .globl _##name; _##name:
+#else
+#define EXPORT(name) .globl _##name; .private_extern _##name; _##name:
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) _##name
+#define END(name)
+#define CONSTANTS .const
+#else
+#define FOR_ELF
+#define WINDOWS(...)
+#define BEGIN(name) .section .text.name, "ax", @progbits; .type name, @function; .balign 32
 #ifdef BIKEGEN_EXPOSE_INTERNALS
 #define EXPORT(name) .globl name; .protected name
 #else
 #define EXPORT(name) .globl name; .hidden name
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) name
+#define END(name) .size name, . - name
+#define CONSTANTS .section .rodata
+#endif
+
+#ifdef FOR_WINDOWS
+/* Save what only Windows preserves, move the arguments, and call the body. */
+.macro adapt_windows_call body, arguments
+    pushq %rsi
+    WINDOWS(.seh_pushreg %rsi)
+    pushq %rdi
+    WINDOWS(.seh_pushreg %rdi)
+    subq $168, %rsp
+    WINDOWS(.seh_stackalloc 168)
+    movaps %xmm6, 0(%rsp)
+    WINDOWS(.seh_savexmm %xmm6, 0)
+    movaps %xmm7, 16(%rsp)
+    WINDOWS(.seh_savexmm %xmm7, 16)
+    movaps %xmm8, 32(%rsp)
+    WINDOWS(.seh_savexmm %xmm8, 32)
+    movaps %xmm9, 48(%rsp)
+    WINDOWS(.seh_savexmm %xmm9, 48)
+    movaps %xmm10, 64(%rsp)
+    WINDOWS(.seh_savexmm %xmm10, 64)
+    movaps %xmm11, 80(%rsp)
+    WINDOWS(.seh_savexmm %xmm11, 80)
+    movaps %xmm12, 96(%rsp)
+    WINDOWS(.seh_savexmm %xmm12, 96)
+    movaps %xmm13, 112(%rsp)
+    WINDOWS(.seh_savexmm %xmm13, 112)
+    movaps %xmm14, 128(%rsp)
+    WINDOWS(.seh_savexmm %xmm14, 128)
+    movaps %xmm15, 144(%rsp)
+    WINDOWS(.seh_savexmm %xmm15, 144)
+    WINDOWS(.seh_endprologue)
+    movq %rcx, %rdi
+    movq %rdx, %rsi
+    movq %r8, %rdx
+    movq %r9, %rcx
+    .if \arguments > 4; movq 224(%rsp), %r8; .endif
+    .if \arguments > 5; movq 232(%rsp), %r9; .endif
+    call \body
+    movaps 0(%rsp), %xmm6
+    movaps 16(%rsp), %xmm7
+    movaps 32(%rsp), %xmm8
+    movaps 48(%rsp), %xmm9
+    movaps 64(%rsp), %xmm10
+    movaps 80(%rsp), %xmm11
+    movaps 96(%rsp), %xmm12
+    movaps 112(%rsp), %xmm13
+    movaps 128(%rsp), %xmm14
+    movaps 144(%rsp), %xmm15
+    addq $168, %rsp
+    popq %rdi
+    popq %rsi
+    ret
+.endm
 #endif
 
 /*
@@ -18,10 +109,9 @@
  *
  * Size: 46 instructions, 8 bytes of stack
  */
-    .section .text.bikel1_kernel_evaluate_193, "ax", @progbits
-    .type bikel1_kernel_evaluate_193, @function
-    .balign 32
+    BEGIN(bikel1_kernel_evaluate_193)
 bikel1_kernel_evaluate_193:
+    WINDOWS(.seh_endprologue)
     movq %rsi, %rax
     movq %rdi, %r10
     movl $8, %r11d
@@ -69,481 +159,7 @@ bikel1_kernel_evaluate_193:
     vmovdqu %ymm3, 1088(%rdi)
     vmovdqu %ymm0, 1632(%rdi)
     ret
-    .size bikel1_kernel_evaluate_193, . - bikel1_kernel_evaluate_193
-
-/*
- * bikel1_kernel_product_8: out = x * y in GF(2)[x]
- *
- *   out     128 bytes, out
- *   x        64 bytes, in
- *   y        64 bytes, in
- *
- * Plan: 8 digits: leaf (27 carry-less multiplies)
- * Size: 151 instructions, 64 bytes of stack
- */
-    .section .text.bikel1_kernel_product_8, "ax", @progbits
-    .type bikel1_kernel_product_8, @function
-    .balign 32
-bikel1_kernel_product_8:
-    subq $56, %rsp
-    vmovdqu (%rsi), %xmm0
-    vmovdqu (%rdx), %xmm1
-    vmovdqu 16(%rsi), %xmm2
-    vmovdqu 16(%rdx), %xmm3
-    vmovdqu 32(%rsi), %xmm4
-    vmovdqu 32(%rdx), %xmm5
-    vmovdqu 48(%rsi), %xmm6
-    vmovdqu 48(%rdx), %xmm7
-    vpunpcklqdq %xmm1, %xmm0, %xmm8
-    vpunpckhqdq %xmm1, %xmm0, %xmm0
-    vpunpcklqdq %xmm3, %xmm2, %xmm1
-    vpunpckhqdq %xmm3, %xmm2, %xmm2
-    vpxor %xmm0, %xmm8, %xmm3
-    vpclmulqdq $16, %xmm8, %xmm8, %xmm9
-    vpunpcklqdq %xmm5, %xmm4, %xmm10
-    vpunpckhqdq %xmm5, %xmm4, %xmm4
-    vpxor %xmm1, %xmm8, %xmm5
-    vpxor %xmm2, %xmm0, %xmm11
-    vpclmulqdq $16, %xmm0, %xmm0, %xmm12
-    vpunpcklqdq %xmm7, %xmm6, %xmm13
-    vpunpckhqdq %xmm7, %xmm6, %xmm6
-    vpxor %xmm10, %xmm8, %xmm8
-    vpxor %xmm4, %xmm0, %xmm0
-    vpxor %xmm13, %xmm1, %xmm7
-    vpxor %xmm6, %xmm2, %xmm14
-    vpclmulqdq $16, %xmm3, %xmm3, %xmm3
-    vpxor %xmm2, %xmm1, %xmm15
-    vpxor %xmm3, %xmm12, %xmm3
-    vpxor %xmm9, %xmm3, %xmm3
-    vpclmulqdq $16, %xmm1, %xmm1, %xmm1
-    vpclmulqdq $16, %xmm2, %xmm2, %xmm2
-    vpclmulqdq $16, %xmm15, %xmm15, %xmm15
-    vpxor %xmm15, %xmm2, %xmm15
-    vpxor %xmm1, %xmm15, %xmm15
-    vpxor %xmm1, %xmm12, %xmm1
-    vpxor %xmm11, %xmm5, %xmm12
-    vpclmulqdq $16, %xmm5, %xmm5, %xmm5
-    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
-    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
-    vpxor %xmm12, %xmm11, %xmm12
-    vpxor %xmm5, %xmm12, %xmm12
-    vpxor %xmm5, %xmm1, %xmm5
-    vpxor %xmm12, %xmm15, %xmm12
-    vpxor %xmm11, %xmm2, %xmm11
-    vpxor %xmm9, %xmm5, %xmm5
-    vpxor %xmm3, %xmm12, %xmm12
-    vpxor %xmm1, %xmm11, %xmm1
-    vpxor %xmm13, %xmm10, %xmm11
-    vmovdqu %xmm12, (%rsp)
-    vpxor %xmm6, %xmm4, %xmm12
-    vmovdqu %xmm5, 16(%rsp)
-    vpxor %xmm4, %xmm10, %xmm5
-    vpclmulqdq $16, %xmm10, %xmm10, %xmm10
-    vpclmulqdq $16, %xmm4, %xmm4, %xmm4
-    vpclmulqdq $16, %xmm5, %xmm5, %xmm5
-    vpxor %xmm5, %xmm4, %xmm5
-    vpxor %xmm10, %xmm5, %xmm5
-    vmovdqu %xmm3, 32(%rsp)
-    vpxor %xmm6, %xmm13, %xmm3
-    vpclmulqdq $16, %xmm13, %xmm13, %xmm13
-    vpclmulqdq $16, %xmm6, %xmm6, %xmm6
-    vpclmulqdq $16, %xmm3, %xmm3, %xmm3
-    vpxor %xmm3, %xmm6, %xmm3
-    vpxor %xmm13, %xmm3, %xmm3
-    vpxor %xmm13, %xmm4, %xmm4
-    vpxor %xmm12, %xmm11, %xmm13
-    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
-    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
-    vpclmulqdq $16, %xmm13, %xmm13, %xmm13
-    vpxor %xmm13, %xmm12, %xmm13
-    vpxor %xmm11, %xmm13, %xmm13
-    vpxor %xmm11, %xmm4, %xmm11
-    vpxor %xmm13, %xmm3, %xmm13
-    vpxor %xmm12, %xmm6, %xmm12
-    vpxor %xmm10, %xmm11, %xmm11
-    vpxor %xmm5, %xmm13, %xmm13
-    vpxor %xmm4, %xmm12, %xmm4
-    vpxor %xmm10, %xmm1, %xmm1
-    vpxor %xmm5, %xmm15, %xmm5
-    vpxor %xmm11, %xmm2, %xmm2
-    vpxor %xmm7, %xmm8, %xmm10
-    vpxor %xmm14, %xmm0, %xmm11
-    vpxor %xmm0, %xmm8, %xmm12
-    vpclmulqdq $16, %xmm8, %xmm8, %xmm8
-    vpclmulqdq $16, %xmm0, %xmm0, %xmm0
-    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
-    vpxor %xmm12, %xmm0, %xmm12
-    vpxor %xmm8, %xmm12, %xmm12
-    vpxor %xmm14, %xmm7, %xmm15
-    vpclmulqdq $16, %xmm7, %xmm7, %xmm7
-    vpclmulqdq $16, %xmm14, %xmm14, %xmm14
-    vpclmulqdq $16, %xmm15, %xmm15, %xmm15
-    vpxor %xmm15, %xmm14, %xmm15
-    vpxor %xmm7, %xmm15, %xmm15
-    vpxor %xmm7, %xmm0, %xmm0
-    vpxor %xmm11, %xmm10, %xmm7
-    vpclmulqdq $16, %xmm10, %xmm10, %xmm10
-    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
-    vpclmulqdq $16, %xmm7, %xmm7, %xmm7
-    vpxor %xmm7, %xmm11, %xmm7
-    vpxor %xmm10, %xmm7, %xmm7
-    vpxor %xmm10, %xmm0, %xmm10
-    vpxor %xmm7, %xmm15, %xmm7
-    vpxor %xmm11, %xmm14, %xmm11
-    vpxor %xmm8, %xmm10, %xmm10
-    vpxor %xmm12, %xmm7, %xmm7
-    vpxor %xmm0, %xmm11, %xmm0
-    vpxor %xmm8, %xmm1, %xmm8
-    vpxor %xmm12, %xmm5, %xmm12
-    vpxor %xmm10, %xmm2, %xmm10
-    vpxor %xmm7, %xmm13, %xmm7
-    vpxor %xmm0, %xmm4, %xmm0
-    vpxor %xmm15, %xmm3, %xmm15
-    vpxor %xmm14, %xmm6, %xmm14
-    vpxor %xmm9, %xmm8, %xmm8
-    vmovdqu 32(%rsp), %xmm11
-    vpxor %xmm11, %xmm12, %xmm12
-    vpxor 16(%rsp), %xmm10, %xmm10
-    vpxor (%rsp), %xmm7, %xmm7
-    vpxor %xmm1, %xmm0, %xmm0
-    vpxor %xmm5, %xmm15, %xmm5
-    vpxor %xmm2, %xmm14, %xmm2
-    vmovdqu .Lconstant1(%rip), %xmm1
-    vpalignr $8, %xmm1, %xmm11, %xmm14
-    vpxor %xmm14, %xmm9, %xmm9
-    vmovdqu (%rsp), %xmm14
-    vpalignr $8, %xmm11, %xmm14, %xmm11
-    vpalignr $8, %xmm14, %xmm12, %xmm14
-    vpxor 16(%rsp), %xmm11, %xmm11
-    vpxor %xmm14, %xmm8, %xmm8
-    vinserti128 $1, %xmm11, %ymm9, %ymm9
-    vpalignr $8, %xmm12, %xmm7, %xmm12
-    vmovdqu %ymm9, (%rdi)
-    vpxor %xmm12, %xmm10, %xmm10
-    vpalignr $8, %xmm7, %xmm5, %xmm7
-    vpalignr $8, %xmm5, %xmm13, %xmm5
-    vinserti128 $1, %xmm10, %ymm8, %ymm8
-    vpxor %xmm7, %xmm0, %xmm0
-    vpxor %xmm5, %xmm2, %xmm2
-    vpalignr $8, %xmm13, %xmm3, %xmm13
-    vinserti128 $1, %xmm2, %ymm0, %ymm0
-    vpxor %xmm13, %xmm4, %xmm4
-    vmovdqu %ymm8, 32(%rdi)
-    vpalignr $8, %xmm3, %xmm1, %xmm1
-    vmovdqu %ymm0, 64(%rdi)
-    vpxor %xmm1, %xmm6, %xmm1
-    vinserti128 $1, %xmm1, %ymm4, %ymm1
-    vmovdqu %ymm1, 96(%rdi)
-    addq $56, %rsp
-    ret
-    .size bikel1_kernel_product_8, . - bikel1_kernel_product_8
-
-/*
- * bikel1_kernel_product_16: out = x * y in GF(2)[x]
- *
- *   out         256 bytes, out
- *   x           128 bytes, in
- *   y           128 bytes, in
- *   scratch     256 bytes, scratch
- *
- * Plan: 16 digits: karatsuba into 3 x 8 (81 carry-less multiplies)
- * Size: 56 instructions, 48 bytes of stack
- */
-    .section .text.bikel1_kernel_product_16, "ax", @progbits
-    .type bikel1_kernel_product_16, @function
-    .balign 32
-bikel1_kernel_product_16:
-    subq $40, %rsp
-    /* add the halves */
-    vmovdqu (%rsi), %ymm0
-    vmovdqu (%rdx), %ymm1
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    vmovdqu 32(%rsi), %ymm2
-    vmovdqu 32(%rdx), %ymm3
-    vpxor 64(%rsi), %ymm0, %ymm0
-    vpxor 64(%rdx), %ymm1, %ymm1
-    vpxor 96(%rsi), %ymm2, %ymm2
-    vpxor 96(%rdx), %ymm3, %ymm3
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 64(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 96(%rcx)
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    movq %r11, %rdx
-    call bikel1_kernel_product_8
-    movq (%rsp), %rax
-    leaq 128(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 64(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 64(%r10), %rdx
-    call bikel1_kernel_product_8
-    movq 24(%rsp), %rax
-    leaq 128(%rax), %rdi
-    movq %rax, %rsi
-    leaq 64(%rax), %rdx
-    call bikel1_kernel_product_8
-    /* add the middle coefficient */
-    movq (%rsp), %rax
-    vmovdqu 64(%rax), %ymm0
-    vmovdqu 96(%rax), %ymm1
-    vpxor 128(%rax), %ymm0, %ymm0
-    vpxor 160(%rax), %ymm1, %ymm1
-    vpxor (%rax), %ymm0, %ymm2
-    vpxor 192(%rax), %ymm0, %ymm0
-    vpxor 32(%rax), %ymm1, %ymm3
-    vpxor 224(%rax), %ymm1, %ymm1
-    movq 24(%rsp), %r10
-    vpxor 128(%r10), %ymm2, %ymm2
-    vpxor 192(%r10), %ymm0, %ymm0
-    vpxor 160(%r10), %ymm3, %ymm3
-    vpxor 224(%r10), %ymm1, %ymm1
-    vmovdqu %ymm2, 64(%rax)
-    vmovdqu %ymm0, 128(%rax)
-    vmovdqu %ymm3, 96(%rax)
-    vmovdqu %ymm1, 160(%rax)
-    addq $40, %rsp
-    ret
-    .size bikel1_kernel_product_16, . - bikel1_kernel_product_16
-
-/*
- * bikel1_kernel_product_32: out = x * y in GF(2)[x]
- *
- *   out         512 bytes, out
- *   x           256 bytes, in
- *   y           256 bytes, in
- *   scratch     768 bytes, scratch
- *
- * Plan: 32 digits: karatsuba into 3 x 16 (243 carry-less multiplies)
- * Size: 89 instructions, 48 bytes of stack
- */
-    .section .text.bikel1_kernel_product_32, "ax", @progbits
-    .type bikel1_kernel_product_32, @function
-    .balign 32
-bikel1_kernel_product_32:
-    subq $40, %rsp
-    /* add the halves */
-    vmovdqu (%rsi), %ymm0
-    vmovdqu (%rdx), %ymm1
-    vmovdqu 32(%rsi), %ymm2
-    vmovdqu 32(%rdx), %ymm3
-    vmovdqu 64(%rsi), %ymm4
-    vmovdqu 64(%rdx), %ymm5
-    vpxor 128(%rsi), %ymm0, %ymm0
-    vpxor 128(%rdx), %ymm1, %ymm1
-    vmovdqu 96(%rsi), %ymm6
-    vpxor 160(%rsi), %ymm2, %ymm2
-    vpxor 160(%rdx), %ymm3, %ymm3
-    vmovdqu 96(%rdx), %ymm7
-    vpxor 192(%rsi), %ymm4, %ymm4
-    vpxor 192(%rdx), %ymm5, %ymm5
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    leaq 512(%rcx), %r9
-    vmovdqu %ymm0, (%rcx)
-    vpxor 224(%rsi), %ymm6, %ymm6
-    vmovdqu %ymm1, 128(%rcx)
-    vpxor 224(%rdx), %ymm7, %ymm7
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 160(%rcx)
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 192(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
-    vmovdqu %ymm7, 224(%rcx)
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    movq %r11, %rdx
-    movq %r9, %rcx
-    call bikel1_kernel_product_16
-    movq (%rsp), %rax
-    leaq 256(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 128(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 128(%r10), %rdx
-    movq 24(%rsp), %r10
-    leaq 512(%r10), %rcx
-    call bikel1_kernel_product_16
-    movq 24(%rsp), %rax
-    leaq 256(%rax), %rdi
-    movq %rax, %rsi
-    leaq 128(%rax), %rdx
-    leaq 512(%rax), %rcx
-    call bikel1_kernel_product_16
-    /* add the middle coefficient */
-    movq (%rsp), %rax
-    vmovdqu 128(%rax), %ymm0
-    vmovdqu 160(%rax), %ymm1
-    vpxor 256(%rax), %ymm0, %ymm0
-    vpxor 288(%rax), %ymm1, %ymm1
-    vpxor (%rax), %ymm0, %ymm2
-    vpxor 384(%rax), %ymm0, %ymm0
-    vpxor 32(%rax), %ymm1, %ymm3
-    vmovdqu 192(%rax), %ymm4
-    vpxor 416(%rax), %ymm1, %ymm1
-    movq 24(%rsp), %r10
-    vpxor 256(%r10), %ymm2, %ymm2
-    vpxor 384(%r10), %ymm0, %ymm0
-    vpxor 288(%r10), %ymm3, %ymm3
-    vpxor 416(%r10), %ymm1, %ymm1
-    vpxor 320(%rax), %ymm4, %ymm4
-    vmovdqu 224(%rax), %ymm5
-    vmovdqu %ymm2, 128(%rax)
-    vmovdqu %ymm0, 256(%rax)
-    vpxor 64(%rax), %ymm4, %ymm0
-    vpxor 448(%rax), %ymm4, %ymm4
-    vpxor 352(%rax), %ymm5, %ymm5
-    vmovdqu %ymm3, 160(%rax)
-    vmovdqu %ymm1, 288(%rax)
-    vpxor 320(%r10), %ymm0, %ymm0
-    vpxor 448(%r10), %ymm4, %ymm4
-    vpxor 96(%rax), %ymm5, %ymm1
-    vpxor 480(%rax), %ymm5, %ymm5
-    vmovdqu %ymm0, 192(%rax)
-    vpxor 352(%r10), %ymm1, %ymm1
-    vmovdqu %ymm4, 320(%rax)
-    vpxor 480(%r10), %ymm5, %ymm5
-    vmovdqu %ymm1, 224(%rax)
-    vmovdqu %ymm5, 352(%rax)
-    addq $40, %rsp
-    ret
-    .size bikel1_kernel_product_32, . - bikel1_kernel_product_32
-
-/*
- * bikel1_kernel_product_64: out = x * y in GF(2)[x]
- *
- *   out        1024 bytes, out
- *   x           512 bytes, in
- *   y           512 bytes, in
- *   scratch    1792 bytes, scratch
- *
- * Plan: 64 digits: karatsuba into 3 x 32 (729 carry-less multiplies)
- * Size: 103 instructions, 48 bytes of stack
- */
-    .section .text.bikel1_kernel_product_64, "ax", @progbits
-    .type bikel1_kernel_product_64, @function
-    .balign 32
-bikel1_kernel_product_64:
-    subq $40, %rsp
-    /* add the halves */
-    movq %rsi, %rax
-    movq %rcx, %r10
-    movq %rdx, %r11
-    movl $2, %r9d
-.Lproduct_64_loop2:
-    vmovdqu (%rax), %ymm0
-    vmovdqu (%r11), %ymm1
-    vmovdqu 32(%rax), %ymm2
-    vmovdqu 32(%r11), %ymm3
-    vmovdqu 64(%rax), %ymm4
-    vmovdqu 64(%r11), %ymm5
-    vpxor 256(%rax), %ymm0, %ymm0
-    vpxor 256(%r11), %ymm1, %ymm1
-    vmovdqu 96(%rax), %ymm6
-    vpxor 288(%rax), %ymm2, %ymm2
-    vpxor 288(%r11), %ymm3, %ymm3
-    vmovdqu 96(%r11), %ymm7
-    vpxor 320(%rax), %ymm4, %ymm4
-    vpxor 320(%r11), %ymm5, %ymm5
-    vmovdqu %ymm0, (%r10)
-    vpxor 352(%rax), %ymm6, %ymm6
-    leaq 128(%rax), %rax
-    vmovdqu %ymm1, 256(%r10)
-    vpxor 352(%r11), %ymm7, %ymm7
-    leaq 128(%r11), %r11
-    vmovdqu %ymm2, 32(%r10)
-    vmovdqu %ymm3, 288(%r10)
-    vmovdqu %ymm4, 64(%r10)
-    vmovdqu %ymm5, 320(%r10)
-    vmovdqu %ymm6, 96(%r10)
-    vmovdqu %ymm7, 352(%r10)
-    leaq 128(%r10), %r10
-    subq $1, %r9
-    jnz .Lproduct_64_loop2
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    leaq 1024(%rcx), %r9
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    movq %r11, %rdx
-    movq %r9, %rcx
-    call bikel1_kernel_product_32
-    movq (%rsp), %rax
-    leaq 512(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 256(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 256(%r10), %rdx
-    movq 24(%rsp), %r10
-    leaq 1024(%r10), %rcx
-    call bikel1_kernel_product_32
-    movq 24(%rsp), %rax
-    leaq 512(%rax), %rdi
-    movq %rax, %rsi
-    leaq 256(%rax), %rdx
-    leaq 1024(%rax), %rcx
-    call bikel1_kernel_product_32
-    /* add the middle coefficient */
-    movq (%rsp), %rax
-    movq 24(%rsp), %r10
-    movl $2, %r11d
-.Lproduct_64_loop47:
-    vmovdqu 256(%rax), %ymm0
-    vmovdqu 288(%rax), %ymm1
-    vpxor 512(%rax), %ymm0, %ymm0
-    vpxor 544(%rax), %ymm1, %ymm1
-    vpxor (%rax), %ymm0, %ymm2
-    vpxor 768(%rax), %ymm0, %ymm0
-    vpxor 32(%rax), %ymm1, %ymm3
-    vmovdqu 320(%rax), %ymm4
-    vpxor 800(%rax), %ymm1, %ymm1
-    vpxor 512(%r10), %ymm2, %ymm2
-    vpxor 768(%r10), %ymm0, %ymm0
-    vpxor 544(%r10), %ymm3, %ymm3
-    vpxor 800(%r10), %ymm1, %ymm1
-    vpxor 576(%rax), %ymm4, %ymm4
-    vmovdqu 352(%rax), %ymm5
-    vmovdqu %ymm2, 256(%rax)
-    vmovdqu %ymm0, 512(%rax)
-    vpxor 64(%rax), %ymm4, %ymm0
-    vpxor 832(%rax), %ymm4, %ymm4
-    vpxor 608(%rax), %ymm5, %ymm5
-    vmovdqu %ymm3, 288(%rax)
-    vmovdqu %ymm1, 544(%rax)
-    vpxor 576(%r10), %ymm0, %ymm0
-    vpxor 832(%r10), %ymm4, %ymm4
-    vpxor 96(%rax), %ymm5, %ymm1
-    vpxor 864(%rax), %ymm5, %ymm5
-    vmovdqu %ymm0, 320(%rax)
-    vpxor 608(%r10), %ymm1, %ymm1
-    vmovdqu %ymm4, 576(%rax)
-    vpxor 864(%r10), %ymm5, %ymm5
-    leaq 128(%r10), %r10
-    vmovdqu %ymm1, 352(%rax)
-    vmovdqu %ymm5, 608(%rax)
-    leaq 128(%rax), %rax
-    subq $1, %r11
-    jnz .Lproduct_64_loop47
-    addq $40, %rsp
-    ret
-    .size bikel1_kernel_product_64, . - bikel1_kernel_product_64
+    END(bikel1_kernel_evaluate_193)
 
 /*
  * bikel1_kernel_product_9: out = x * y in GF(2)[x]
@@ -555,11 +171,11 @@ bikel1_kernel_product_64:
  * Plan: 9 digits: leaf (36 carry-less multiplies)
  * Size: 229 instructions, 288 bytes of stack
  */
-    .section .text.bikel1_kernel_product_9, "ax", @progbits
-    .type bikel1_kernel_product_9, @function
-    .balign 32
+    BEGIN(bikel1_kernel_product_9)
 bikel1_kernel_product_9:
     subq $280, %rsp
+    WINDOWS(.seh_stackalloc 280)
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rsi), %xmm0
     vmovdqu (%rdx), %xmm1
     vmovdqu 16(%rsi), %xmm2
@@ -788,7 +404,174 @@ bikel1_kernel_product_9:
     vmovdqu %ymm0, 128(%rdi)
     addq $280, %rsp
     ret
-    .size bikel1_kernel_product_9, . - bikel1_kernel_product_9
+    END(bikel1_kernel_product_9)
+
+/*
+ * bikel1_kernel_product_8: out = x * y in GF(2)[x]
+ *
+ *   out     128 bytes, out
+ *   x        64 bytes, in
+ *   y        64 bytes, in
+ *
+ * Plan: 8 digits: leaf (27 carry-less multiplies)
+ * Size: 151 instructions, 64 bytes of stack
+ */
+    BEGIN(bikel1_kernel_product_8)
+bikel1_kernel_product_8:
+    subq $56, %rsp
+    WINDOWS(.seh_stackalloc 56)
+    WINDOWS(.seh_endprologue)
+    vmovdqu (%rsi), %xmm0
+    vmovdqu (%rdx), %xmm1
+    vmovdqu 16(%rsi), %xmm2
+    vmovdqu 16(%rdx), %xmm3
+    vmovdqu 32(%rsi), %xmm4
+    vmovdqu 32(%rdx), %xmm5
+    vmovdqu 48(%rsi), %xmm6
+    vmovdqu 48(%rdx), %xmm7
+    vpunpcklqdq %xmm1, %xmm0, %xmm8
+    vpunpckhqdq %xmm1, %xmm0, %xmm0
+    vpunpcklqdq %xmm3, %xmm2, %xmm1
+    vpunpckhqdq %xmm3, %xmm2, %xmm2
+    vpxor %xmm0, %xmm8, %xmm3
+    vpclmulqdq $16, %xmm8, %xmm8, %xmm9
+    vpunpcklqdq %xmm5, %xmm4, %xmm10
+    vpunpckhqdq %xmm5, %xmm4, %xmm4
+    vpxor %xmm1, %xmm8, %xmm5
+    vpxor %xmm2, %xmm0, %xmm11
+    vpclmulqdq $16, %xmm0, %xmm0, %xmm12
+    vpunpcklqdq %xmm7, %xmm6, %xmm13
+    vpunpckhqdq %xmm7, %xmm6, %xmm6
+    vpxor %xmm10, %xmm8, %xmm8
+    vpxor %xmm4, %xmm0, %xmm0
+    vpxor %xmm13, %xmm1, %xmm7
+    vpxor %xmm6, %xmm2, %xmm14
+    vpclmulqdq $16, %xmm3, %xmm3, %xmm3
+    vpxor %xmm2, %xmm1, %xmm15
+    vpxor %xmm3, %xmm12, %xmm3
+    vpxor %xmm9, %xmm3, %xmm3
+    vpclmulqdq $16, %xmm1, %xmm1, %xmm1
+    vpclmulqdq $16, %xmm2, %xmm2, %xmm2
+    vpclmulqdq $16, %xmm15, %xmm15, %xmm15
+    vpxor %xmm15, %xmm2, %xmm15
+    vpxor %xmm1, %xmm15, %xmm15
+    vpxor %xmm1, %xmm12, %xmm1
+    vpxor %xmm11, %xmm5, %xmm12
+    vpclmulqdq $16, %xmm5, %xmm5, %xmm5
+    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
+    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
+    vpxor %xmm12, %xmm11, %xmm12
+    vpxor %xmm5, %xmm12, %xmm12
+    vpxor %xmm5, %xmm1, %xmm5
+    vpxor %xmm12, %xmm15, %xmm12
+    vpxor %xmm11, %xmm2, %xmm11
+    vpxor %xmm9, %xmm5, %xmm5
+    vpxor %xmm3, %xmm12, %xmm12
+    vpxor %xmm1, %xmm11, %xmm1
+    vpxor %xmm13, %xmm10, %xmm11
+    vmovdqu %xmm12, (%rsp)
+    vpxor %xmm6, %xmm4, %xmm12
+    vmovdqu %xmm5, 16(%rsp)
+    vpxor %xmm4, %xmm10, %xmm5
+    vpclmulqdq $16, %xmm10, %xmm10, %xmm10
+    vpclmulqdq $16, %xmm4, %xmm4, %xmm4
+    vpclmulqdq $16, %xmm5, %xmm5, %xmm5
+    vpxor %xmm5, %xmm4, %xmm5
+    vpxor %xmm10, %xmm5, %xmm5
+    vmovdqu %xmm3, 32(%rsp)
+    vpxor %xmm6, %xmm13, %xmm3
+    vpclmulqdq $16, %xmm13, %xmm13, %xmm13
+    vpclmulqdq $16, %xmm6, %xmm6, %xmm6
+    vpclmulqdq $16, %xmm3, %xmm3, %xmm3
+    vpxor %xmm3, %xmm6, %xmm3
+    vpxor %xmm13, %xmm3, %xmm3
+    vpxor %xmm13, %xmm4, %xmm4
+    vpxor %xmm12, %xmm11, %xmm13
+    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
+    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
+    vpclmulqdq $16, %xmm13, %xmm13, %xmm13
+    vpxor %xmm13, %xmm12, %xmm13
+    vpxor %xmm11, %xmm13, %xmm13
+    vpxor %xmm11, %xmm4, %xmm11
+    vpxor %xmm13, %xmm3, %xmm13
+    vpxor %xmm12, %xmm6, %xmm12
+    vpxor %xmm10, %xmm11, %xmm11
+    vpxor %xmm5, %xmm13, %xmm13
+    vpxor %xmm4, %xmm12, %xmm4
+    vpxor %xmm10, %xmm1, %xmm1
+    vpxor %xmm5, %xmm15, %xmm5
+    vpxor %xmm11, %xmm2, %xmm2
+    vpxor %xmm7, %xmm8, %xmm10
+    vpxor %xmm14, %xmm0, %xmm11
+    vpxor %xmm0, %xmm8, %xmm12
+    vpclmulqdq $16, %xmm8, %xmm8, %xmm8
+    vpclmulqdq $16, %xmm0, %xmm0, %xmm0
+    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
+    vpxor %xmm12, %xmm0, %xmm12
+    vpxor %xmm8, %xmm12, %xmm12
+    vpxor %xmm14, %xmm7, %xmm15
+    vpclmulqdq $16, %xmm7, %xmm7, %xmm7
+    vpclmulqdq $16, %xmm14, %xmm14, %xmm14
+    vpclmulqdq $16, %xmm15, %xmm15, %xmm15
+    vpxor %xmm15, %xmm14, %xmm15
+    vpxor %xmm7, %xmm15, %xmm15
+    vpxor %xmm7, %xmm0, %xmm0
+    vpxor %xmm11, %xmm10, %xmm7
+    vpclmulqdq $16, %xmm10, %xmm10, %xmm10
+    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
+    vpclmulqdq $16, %xmm7, %xmm7, %xmm7
+    vpxor %xmm7, %xmm11, %xmm7
+    vpxor %xmm10, %xmm7, %xmm7
+    vpxor %xmm10, %xmm0, %xmm10
+    vpxor %xmm7, %xmm15, %xmm7
+    vpxor %xmm11, %xmm14, %xmm11
+    vpxor %xmm8, %xmm10, %xmm10
+    vpxor %xmm12, %xmm7, %xmm7
+    vpxor %xmm0, %xmm11, %xmm0
+    vpxor %xmm8, %xmm1, %xmm8
+    vpxor %xmm12, %xmm5, %xmm12
+    vpxor %xmm10, %xmm2, %xmm10
+    vpxor %xmm7, %xmm13, %xmm7
+    vpxor %xmm0, %xmm4, %xmm0
+    vpxor %xmm15, %xmm3, %xmm15
+    vpxor %xmm14, %xmm6, %xmm14
+    vpxor %xmm9, %xmm8, %xmm8
+    vmovdqu 32(%rsp), %xmm11
+    vpxor %xmm11, %xmm12, %xmm12
+    vpxor 16(%rsp), %xmm10, %xmm10
+    vpxor (%rsp), %xmm7, %xmm7
+    vpxor %xmm1, %xmm0, %xmm0
+    vpxor %xmm5, %xmm15, %xmm5
+    vpxor %xmm2, %xmm14, %xmm2
+    vmovdqu .Lconstant1(%rip), %xmm1
+    vpalignr $8, %xmm1, %xmm11, %xmm14
+    vpxor %xmm14, %xmm9, %xmm9
+    vmovdqu (%rsp), %xmm14
+    vpalignr $8, %xmm11, %xmm14, %xmm11
+    vpalignr $8, %xmm14, %xmm12, %xmm14
+    vpxor 16(%rsp), %xmm11, %xmm11
+    vpxor %xmm14, %xmm8, %xmm8
+    vinserti128 $1, %xmm11, %ymm9, %ymm9
+    vpalignr $8, %xmm12, %xmm7, %xmm12
+    vmovdqu %ymm9, (%rdi)
+    vpxor %xmm12, %xmm10, %xmm10
+    vpalignr $8, %xmm7, %xmm5, %xmm7
+    vpalignr $8, %xmm5, %xmm13, %xmm5
+    vinserti128 $1, %xmm10, %ymm8, %ymm8
+    vpxor %xmm7, %xmm0, %xmm0
+    vpxor %xmm5, %xmm2, %xmm2
+    vpalignr $8, %xmm13, %xmm3, %xmm13
+    vinserti128 $1, %xmm2, %ymm0, %ymm0
+    vpxor %xmm13, %xmm4, %xmm4
+    vmovdqu %ymm8, 32(%rdi)
+    vpalignr $8, %xmm3, %xmm1, %xmm1
+    vmovdqu %ymm0, 64(%rdi)
+    vpxor %xmm1, %xmm6, %xmm1
+    vinserti128 $1, %xmm1, %ymm4, %ymm1
+    vmovdqu %ymm1, 96(%rdi)
+    addq $56, %rsp
+    ret
+    END(bikel1_kernel_product_8)
 
 /*
  * bikel1_kernel_product_17: out = x * y in GF(2)[x]
@@ -796,16 +579,16 @@ bikel1_kernel_product_9:
  *   out         288 bytes, out
  *   x           160 bytes, in
  *   y           160 bytes, in
- *   scratch     352 bytes, scratch
+ *   scratch     160 bytes, scratch
  *
  * Plan: 17 digits: karatsuba into 1 x 8 + 2 x 9 (99 carry-less multiplies)
- * Size: 64 instructions, 48 bytes of stack
+ * Size: 66 instructions, 48 bytes of stack
  */
-    .section .text.bikel1_kernel_product_17, "ax", @progbits
-    .type bikel1_kernel_product_17, @function
-    .balign 32
+    BEGIN(bikel1_kernel_product_17)
 bikel1_kernel_product_17:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -813,25 +596,32 @@ bikel1_kernel_product_17:
     vmovdqu 32(%rdx), %ymm3
     vmovdqu 128(%rsi), %ymm4
     vmovdqu 128(%rdx), %ymm5
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 96(%rdi), %r11
     vpxor 64(%rsi), %ymm0, %ymm0
     vpxor 64(%rdx), %ymm1, %ymm1
     vpxor 96(%rsi), %ymm2, %ymm2
     vpxor 96(%rdx), %ymm3, %ymm3
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 160(%rcx)
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 96(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 128(%rcx)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 160(%rdi)
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 96(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 128(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
     movq %rcx, 24(%rsp)
     movq %rax, %rdi
     movq %r10, %rsi
+    movq %r11, %rdx
+    call bikel1_kernel_product_9
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
     movq %r11, %rdx
     call bikel1_kernel_product_8
     movq (%rsp), %rax
@@ -840,11 +630,6 @@ bikel1_kernel_product_17:
     leaq 64(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 64(%r10), %rdx
-    call bikel1_kernel_product_9
-    movq 24(%rsp), %rax
-    leaq 192(%rax), %rdi
-    movq %rax, %rsi
-    leaq 96(%rax), %rdx
     call bikel1_kernel_product_9
     /* add the middle coefficient */
     movq (%rsp), %rax
@@ -858,20 +643,97 @@ bikel1_kernel_product_17:
     vmovdqu 192(%rax), %ymm4
     vpxor 224(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 192(%r10), %ymm2, %ymm2
-    vpxor 256(%r10), %ymm0, %ymm0
-    vpxor 224(%r10), %ymm3, %ymm3
-    vpxor 288(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 96(%r10), %ymm1, %ymm1
     vpxor 256(%rax), %ymm4, %ymm4
     vmovdqu %ymm2, 64(%rax)
     vmovdqu %ymm0, 128(%rax)
-    vpxor 320(%r10), %ymm4, %ymm4
+    vpxor 128(%r10), %ymm4, %ymm4
     vmovdqu %ymm3, 96(%rax)
     vmovdqu %ymm1, 160(%rax)
     vmovdqu %ymm4, 192(%rax)
     addq $40, %rsp
     ret
-    .size bikel1_kernel_product_17, . - bikel1_kernel_product_17
+    END(bikel1_kernel_product_17)
+
+/*
+ * bikel1_kernel_product_16: out = x * y in GF(2)[x]
+ *
+ *   out         256 bytes, out
+ *   x           128 bytes, in
+ *   y           128 bytes, in
+ *   scratch     128 bytes, scratch
+ *
+ * Plan: 16 digits: karatsuba into 3 x 8 (81 carry-less multiplies)
+ * Size: 58 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel1_kernel_product_16)
+bikel1_kernel_product_16:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    /* add the halves */
+    vmovdqu (%rsi), %ymm0
+    vmovdqu (%rdx), %ymm1
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 64(%rdi), %r11
+    vmovdqu 32(%rsi), %ymm2
+    vmovdqu 32(%rdx), %ymm3
+    vpxor 64(%rsi), %ymm0, %ymm0
+    vpxor 64(%rdx), %ymm1, %ymm1
+    vpxor 96(%rsi), %ymm2, %ymm2
+    vpxor 96(%rdx), %ymm3, %ymm3
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 64(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 96(%rdi)
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    movq %r11, %rdx
+    call bikel1_kernel_product_8
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    call bikel1_kernel_product_8
+    movq (%rsp), %rax
+    leaq 128(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 64(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 64(%r10), %rdx
+    call bikel1_kernel_product_8
+    /* add the middle coefficient */
+    movq (%rsp), %rax
+    vmovdqu 64(%rax), %ymm0
+    vmovdqu 96(%rax), %ymm1
+    vpxor 128(%rax), %ymm0, %ymm0
+    vpxor 160(%rax), %ymm1, %ymm1
+    vpxor (%rax), %ymm0, %ymm2
+    vpxor 192(%rax), %ymm0, %ymm0
+    vpxor 32(%rax), %ymm1, %ymm3
+    vpxor 224(%rax), %ymm1, %ymm1
+    movq 24(%rsp), %r10
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 96(%r10), %ymm1, %ymm1
+    vmovdqu %ymm2, 64(%rax)
+    vmovdqu %ymm0, 128(%rax)
+    vmovdqu %ymm3, 96(%rax)
+    vmovdqu %ymm1, 160(%rax)
+    addq $40, %rsp
+    ret
+    END(bikel1_kernel_product_16)
 
 /*
  * bikel1_kernel_product_33: out = x * y in GF(2)[x]
@@ -879,16 +741,16 @@ bikel1_kernel_product_17:
  *   out         544 bytes, out
  *   x           288 bytes, in
  *   y           288 bytes, in
- *   scratch     960 bytes, scratch
+ *   scratch     448 bytes, scratch
  *
  * Plan: 33 digits: karatsuba into 1 x 16 + 2 x 17 (279 carry-less multiplies)
- * Size: 97 instructions, 48 bytes of stack
+ * Size: 100 instructions, 48 bytes of stack
  */
-    .section .text.bikel1_kernel_product_33, "ax", @progbits
-    .type bikel1_kernel_product_33, @function
-    .balign 32
+    BEGIN(bikel1_kernel_product_33)
 bikel1_kernel_product_33:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -906,22 +768,22 @@ bikel1_kernel_product_33:
     vpxor 192(%rdx), %ymm5, %ymm5
     vmovdqu 256(%rsi), %ymm8
     vmovdqu 256(%rdx), %ymm9
-    vmovdqu %ymm0, (%rcx)
+    vmovdqu %ymm0, (%rdi)
     vpxor 224(%rsi), %ymm6, %ymm6
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    vmovdqu %ymm1, 160(%rcx)
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 160(%rdi), %r11
+    vmovdqu %ymm1, 160(%rdi)
     vpxor 224(%rdx), %ymm7, %ymm7
-    leaq 608(%rcx), %r9
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 192(%rcx)
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 224(%rcx)
-    vmovdqu %ymm8, 128(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
-    vmovdqu %ymm7, 256(%rcx)
-    vmovdqu %ymm9, 288(%rcx)
+    leaq 288(%rcx), %r9
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 192(%rdi)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 224(%rdi)
+    vmovdqu %ymm8, 128(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
+    vmovdqu %ymm7, 256(%rdi)
+    vmovdqu %ymm9, 288(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -930,6 +792,15 @@ bikel1_kernel_product_33:
     movq %r10, %rsi
     movq %r11, %rdx
     movq %r9, %rcx
+    call bikel1_kernel_product_17
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 288(%r9), %rcx
     call bikel1_kernel_product_16
     movq (%rsp), %rax
     leaq 256(%rax), %rdi
@@ -938,13 +809,7 @@ bikel1_kernel_product_33:
     movq 16(%rsp), %r10
     leaq 128(%r10), %rdx
     movq 24(%rsp), %r10
-    leaq 608(%r10), %rcx
-    call bikel1_kernel_product_17
-    movq 24(%rsp), %rax
-    leaq 320(%rax), %rdi
-    movq %rax, %rsi
-    leaq 160(%rax), %rdx
-    leaq 608(%rax), %rcx
+    leaq 288(%r10), %rcx
     call bikel1_kernel_product_17
     /* add the middle coefficient */
     movq (%rsp), %rax
@@ -958,10 +823,10 @@ bikel1_kernel_product_33:
     vmovdqu 192(%rax), %ymm4
     vpxor 416(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 320(%r10), %ymm2, %ymm2
-    vpxor 448(%r10), %ymm0, %ymm0
-    vpxor 352(%r10), %ymm3, %ymm3
-    vpxor 480(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 128(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 160(%r10), %ymm1, %ymm1
     vpxor 320(%rax), %ymm4, %ymm4
     vmovdqu 224(%rax), %ymm5
     vmovdqu %ymm2, 128(%rax)
@@ -972,22 +837,133 @@ bikel1_kernel_product_33:
     vmovdqu %ymm3, 160(%rax)
     vmovdqu 384(%rax), %ymm2
     vmovdqu %ymm1, 288(%rax)
-    vpxor 384(%r10), %ymm0, %ymm0
-    vpxor 512(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 192(%r10), %ymm4, %ymm4
     vpxor 96(%rax), %ymm5, %ymm1
     vpxor 480(%rax), %ymm5, %ymm5
     vpxor 512(%rax), %ymm2, %ymm2
     vmovdqu %ymm0, 192(%rax)
-    vpxor 416(%r10), %ymm1, %ymm1
+    vpxor 96(%r10), %ymm1, %ymm1
     vmovdqu %ymm4, 320(%rax)
-    vpxor 544(%r10), %ymm5, %ymm5
-    vpxor 576(%r10), %ymm2, %ymm2
+    vpxor 224(%r10), %ymm5, %ymm5
+    vpxor 256(%r10), %ymm2, %ymm2
     vmovdqu %ymm1, 224(%rax)
     vmovdqu %ymm5, 352(%rax)
     vmovdqu %ymm2, 384(%rax)
     addq $40, %rsp
     ret
-    .size bikel1_kernel_product_33, . - bikel1_kernel_product_33
+    END(bikel1_kernel_product_33)
+
+/*
+ * bikel1_kernel_product_32: out = x * y in GF(2)[x]
+ *
+ *   out         512 bytes, out
+ *   x           256 bytes, in
+ *   y           256 bytes, in
+ *   scratch     384 bytes, scratch
+ *
+ * Plan: 32 digits: karatsuba into 3 x 16 (243 carry-less multiplies)
+ * Size: 92 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel1_kernel_product_32)
+bikel1_kernel_product_32:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    /* add the halves */
+    vmovdqu (%rsi), %ymm0
+    vmovdqu (%rdx), %ymm1
+    vmovdqu 32(%rsi), %ymm2
+    vmovdqu 32(%rdx), %ymm3
+    vmovdqu 64(%rsi), %ymm4
+    vmovdqu 64(%rdx), %ymm5
+    vpxor 128(%rsi), %ymm0, %ymm0
+    vpxor 128(%rdx), %ymm1, %ymm1
+    vmovdqu 96(%rsi), %ymm6
+    vpxor 160(%rsi), %ymm2, %ymm2
+    vpxor 160(%rdx), %ymm3, %ymm3
+    vmovdqu 96(%rdx), %ymm7
+    vpxor 192(%rsi), %ymm4, %ymm4
+    vpxor 192(%rdx), %ymm5, %ymm5
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 128(%rdi), %r11
+    leaq 256(%rcx), %r9
+    vmovdqu %ymm0, (%rdi)
+    vpxor 224(%rsi), %ymm6, %ymm6
+    vmovdqu %ymm1, 128(%rdi)
+    vpxor 224(%rdx), %ymm7, %ymm7
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 160(%rdi)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 192(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
+    vmovdqu %ymm7, 224(%rdi)
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    movq %r11, %rdx
+    movq %r9, %rcx
+    call bikel1_kernel_product_16
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 256(%r9), %rcx
+    call bikel1_kernel_product_16
+    movq (%rsp), %rax
+    leaq 256(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 128(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 128(%r10), %rdx
+    movq 24(%rsp), %r10
+    leaq 256(%r10), %rcx
+    call bikel1_kernel_product_16
+    /* add the middle coefficient */
+    movq (%rsp), %rax
+    vmovdqu 128(%rax), %ymm0
+    vmovdqu 160(%rax), %ymm1
+    vpxor 256(%rax), %ymm0, %ymm0
+    vpxor 288(%rax), %ymm1, %ymm1
+    vpxor (%rax), %ymm0, %ymm2
+    vpxor 384(%rax), %ymm0, %ymm0
+    vpxor 32(%rax), %ymm1, %ymm3
+    vmovdqu 192(%rax), %ymm4
+    vpxor 416(%rax), %ymm1, %ymm1
+    movq 24(%rsp), %r10
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 128(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 160(%r10), %ymm1, %ymm1
+    vpxor 320(%rax), %ymm4, %ymm4
+    vmovdqu 224(%rax), %ymm5
+    vmovdqu %ymm2, 128(%rax)
+    vmovdqu %ymm0, 256(%rax)
+    vpxor 64(%rax), %ymm4, %ymm0
+    vpxor 448(%rax), %ymm4, %ymm4
+    vpxor 352(%rax), %ymm5, %ymm5
+    vmovdqu %ymm3, 160(%rax)
+    vmovdqu %ymm1, 288(%rax)
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 192(%r10), %ymm4, %ymm4
+    vpxor 96(%rax), %ymm5, %ymm1
+    vpxor 480(%rax), %ymm5, %ymm5
+    vmovdqu %ymm0, 192(%rax)
+    vpxor 96(%r10), %ymm1, %ymm1
+    vmovdqu %ymm4, 320(%rax)
+    vpxor 224(%r10), %ymm5, %ymm5
+    vmovdqu %ymm1, 224(%rax)
+    vmovdqu %ymm5, 352(%rax)
+    addq $40, %rsp
+    ret
+    END(bikel1_kernel_product_32)
 
 /*
  * bikel1_kernel_product_65: out = x * y in GF(2)[x]
@@ -995,19 +971,19 @@ bikel1_kernel_product_33:
  *   out        1056 bytes, out
  *   x           544 bytes, in
  *   y           544 bytes, in
- *   scratch    2080 bytes, scratch
+ *   scratch     992 bytes, scratch
  *
  * Plan: 65 digits: karatsuba into 1 x 32 + 2 x 33 (801 carry-less multiplies)
- * Size: 113 instructions, 48 bytes of stack
+ * Size: 116 instructions, 48 bytes of stack
  */
-    .section .text.bikel1_kernel_product_65, "ax", @progbits
-    .type bikel1_kernel_product_65, @function
-    .balign 32
+    BEGIN(bikel1_kernel_product_65)
 bikel1_kernel_product_65:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     movq %rsi, %rax
-    movq %rcx, %r10
+    movq %rdi, %r10
     movq %rdx, %r11
     movl $2, %r9d
 .Lproduct_65_loop2:
@@ -1042,12 +1018,12 @@ bikel1_kernel_product_65:
     jnz .Lproduct_65_loop2
     vmovdqu 512(%rsi), %ymm0
     vmovdqu 512(%rdx), %ymm1
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    leaq 1120(%rcx), %r9
-    vmovdqu %ymm0, 256(%rcx)
-    vmovdqu %ymm1, 544(%rcx)
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 288(%rdi), %r11
+    leaq 544(%rcx), %r9
+    vmovdqu %ymm0, 256(%rdi)
+    vmovdqu %ymm1, 544(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -1056,6 +1032,15 @@ bikel1_kernel_product_65:
     movq %r10, %rsi
     movq %r11, %rdx
     movq %r9, %rcx
+    call bikel1_kernel_product_33
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 544(%r9), %rcx
     call bikel1_kernel_product_32
     movq (%rsp), %rax
     leaq 512(%rax), %rdi
@@ -1064,13 +1049,7 @@ bikel1_kernel_product_65:
     movq 16(%rsp), %r10
     leaq 256(%r10), %rdx
     movq 24(%rsp), %r10
-    leaq 1120(%r10), %rcx
-    call bikel1_kernel_product_33
-    movq 24(%rsp), %rax
-    leaq 576(%rax), %rdi
-    movq %rax, %rsi
-    leaq 288(%rax), %rdx
-    leaq 1120(%rax), %rcx
+    leaq 544(%r10), %rcx
     call bikel1_kernel_product_33
     /* add the middle coefficient */
     movq (%rsp), %rax
@@ -1086,10 +1065,10 @@ bikel1_kernel_product_65:
     vpxor 32(%rax), %ymm1, %ymm3
     vmovdqu 320(%rax), %ymm4
     vpxor 800(%rax), %ymm1, %ymm1
-    vpxor 576(%r10), %ymm2, %ymm2
-    vpxor 832(%r10), %ymm0, %ymm0
-    vpxor 608(%r10), %ymm3, %ymm3
-    vpxor 864(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 256(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 288(%r10), %ymm1, %ymm1
     vpxor 576(%rax), %ymm4, %ymm4
     vmovdqu 352(%rax), %ymm5
     vmovdqu %ymm2, 256(%rax)
@@ -1099,14 +1078,14 @@ bikel1_kernel_product_65:
     vpxor 608(%rax), %ymm5, %ymm5
     vmovdqu %ymm3, 288(%rax)
     vmovdqu %ymm1, 544(%rax)
-    vpxor 640(%r10), %ymm0, %ymm0
-    vpxor 896(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 320(%r10), %ymm4, %ymm4
     vpxor 96(%rax), %ymm5, %ymm1
     vpxor 864(%rax), %ymm5, %ymm5
     vmovdqu %ymm0, 320(%rax)
-    vpxor 672(%r10), %ymm1, %ymm1
+    vpxor 96(%r10), %ymm1, %ymm1
     vmovdqu %ymm4, 576(%rax)
-    vpxor 928(%r10), %ymm5, %ymm5
+    vpxor 352(%r10), %ymm5, %ymm5
     leaq 128(%r10), %r10
     vmovdqu %ymm1, 352(%rax)
     vmovdqu %ymm5, 608(%rax)
@@ -1117,11 +1096,11 @@ bikel1_kernel_product_65:
     vmovdqu 768(%rax), %ymm0
     vpxor 1024(%rax), %ymm0, %ymm0
     movq 24(%rsp), %r10
-    vpxor 1088(%r10), %ymm0, %ymm0
+    vpxor 512(%r10), %ymm0, %ymm0
     vmovdqu %ymm0, 768(%rax)
     addq $40, %rsp
     ret
-    .size bikel1_kernel_product_65, . - bikel1_kernel_product_65
+    END(bikel1_kernel_product_65)
 
 /*
  * bikel1_kernel_evaluate_36: the values of x at the points of karatsuba3
@@ -1131,10 +1110,9 @@ bikel1_kernel_product_65:
  *
  * Size: 28 instructions, 8 bytes of stack
  */
-    .section .text.bikel1_kernel_evaluate_36, "ax", @progbits
-    .type bikel1_kernel_evaluate_36, @function
-    .balign 32
+    BEGIN(bikel1_kernel_evaluate_36)
 bikel1_kernel_evaluate_36:
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rsi), %ymm0
     vmovdqu 96(%rsi), %ymm1
     vmovdqu 192(%rsi), %ymm2
@@ -1163,7 +1141,7 @@ bikel1_kernel_evaluate_36:
     vmovdqu %ymm7, 160(%rdi)
     vmovdqu %ymm2, 256(%rdi)
     ret
-    .size bikel1_kernel_evaluate_36, . - bikel1_kernel_evaluate_36
+    END(bikel1_kernel_evaluate_36)
 
 /*
  * bikel1_kernel_product_12: out = x * y in GF(2)[x]
@@ -1175,11 +1153,11 @@ bikel1_kernel_evaluate_36:
  * Plan: 12 digits: leaf (54 carry-less multiplies)
  * Size: 329 instructions, 304 bytes of stack
  */
-    .section .text.bikel1_kernel_product_12, "ax", @progbits
-    .type bikel1_kernel_product_12, @function
-    .balign 32
+    BEGIN(bikel1_kernel_product_12)
 bikel1_kernel_product_12:
     subq $296, %rsp
+    WINDOWS(.seh_stackalloc 296)
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rsi), %xmm0
     vmovdqu (%rdx), %xmm1
     vmovdqu 16(%rsi), %xmm2
@@ -1508,7 +1486,7 @@ bikel1_kernel_product_12:
     vmovdqu %ymm1, 160(%rdi)
     addq $296, %rsp
     ret
-    .size bikel1_kernel_product_12, . - bikel1_kernel_product_12
+    END(bikel1_kernel_product_12)
 
 /*
  * bikel1_kernel_product_36: out = x * y in GF(2)[x]
@@ -1516,17 +1494,17 @@ bikel1_kernel_product_12:
  *   out         576 bytes, out
  *   x           288 bytes, in
  *   y           288 bytes, in
- *   scratch    1728 bytes, scratch
+ *   scratch    1152 bytes, scratch
  *
  * Plan: 36 digits: karatsuba3 into 6 x 12 (324 carry-less multiplies)
- * Size: 99 instructions, 48 bytes of stack
+ * Size: 102 instructions, 48 bytes of stack
  */
-    .section .text.bikel1_kernel_product_36, "ax", @progbits
-    .type bikel1_kernel_product_36, @function
-    .balign 32
+    BEGIN(bikel1_kernel_product_36)
 bikel1_kernel_product_36:
     subq $40, %rsp
-    leaq 1152(%rcx), %rax
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    movq %rdi, %rax
     movq %rsi, %r10
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
@@ -1536,10 +1514,28 @@ bikel1_kernel_product_36:
     movq %r10, %rsi
     call bikel1_kernel_evaluate_36
     movq 24(%rsp), %rax
-    leaq 1440(%rax), %rdi
+    movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     call bikel1_kernel_evaluate_36
+    movq 24(%rsp), %rax
+    leaq 576(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    call bikel1_kernel_product_12
+    movq 24(%rsp), %rax
+    leaq 768(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 96(%r10), %rsi
+    leaq 96(%rax), %rdx
+    call bikel1_kernel_product_12
+    movq 24(%rsp), %rax
+    leaq 960(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 192(%r10), %rsi
+    leaq 192(%rax), %rdx
+    call bikel1_kernel_product_12
     movq 24(%rsp), %rax
     movq %rax, %rdi
     movq 8(%rsp), %r10
@@ -1560,21 +1556,6 @@ bikel1_kernel_product_36:
     leaq 192(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 192(%r10), %rdx
-    call bikel1_kernel_product_12
-    movq 24(%rsp), %rax
-    leaq 576(%rax), %rdi
-    leaq 1152(%rax), %rsi
-    leaq 1440(%rax), %rdx
-    call bikel1_kernel_product_12
-    movq 24(%rsp), %rax
-    leaq 768(%rax), %rdi
-    leaq 1248(%rax), %rsi
-    leaq 1536(%rax), %rdx
-    call bikel1_kernel_product_12
-    movq 24(%rsp), %rax
-    leaq 960(%rax), %rdi
-    leaq 1344(%rax), %rsi
-    leaq 1632(%rax), %rdx
     call bikel1_kernel_product_12
     /* interpolate karatsuba3 */
     movq 24(%rsp), %rax
@@ -1627,7 +1608,7 @@ bikel1_kernel_product_36:
     jnz .Lproduct_36_loop50
     addq $40, %rsp
     ret
-    .size bikel1_kernel_product_36, . - bikel1_kernel_product_36
+    END(bikel1_kernel_product_36)
 
 /*
  * bikel1_kernel_product_69: out = x * y in GF(2)[x]
@@ -1635,19 +1616,19 @@ bikel1_kernel_product_36:
  *   out        1120 bytes, out
  *   x           576 bytes, in
  *   y           576 bytes, in
- *   scratch    2880 bytes, scratch
+ *   scratch    1728 bytes, scratch
  *
  * Plan: 69 digits: karatsuba into 1 x 33 + 2 x 36 (927 carry-less multiplies)
- * Size: 118 instructions, 48 bytes of stack
+ * Size: 121 instructions, 48 bytes of stack
  */
-    .section .text.bikel1_kernel_product_69, "ax", @progbits
-    .type bikel1_kernel_product_69, @function
-    .balign 32
+    BEGIN(bikel1_kernel_product_69)
 bikel1_kernel_product_69:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     movq %rsi, %rax
-    movq %rcx, %r10
+    movq %rdi, %r10
     movq %rdx, %r11
     movl $2, %r9d
 .Lproduct_69_loop2:
@@ -1682,14 +1663,14 @@ bikel1_kernel_product_69:
     jnz .Lproduct_69_loop2
     vmovdqu 256(%rsi), %ymm0
     vmovdqu 256(%rdx), %ymm1
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    leaq 1152(%rcx), %r9
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 288(%rdi), %r11
+    leaq 576(%rcx), %r9
     vpxor 544(%rsi), %ymm0, %ymm0
     vpxor 544(%rdx), %ymm1, %ymm1
-    vmovdqu %ymm0, 256(%rcx)
-    vmovdqu %ymm1, 544(%rcx)
+    vmovdqu %ymm0, 256(%rdi)
+    vmovdqu %ymm1, 544(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -1700,20 +1681,23 @@ bikel1_kernel_product_69:
     movq %r9, %rcx
     call bikel1_kernel_product_36
     movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 576(%r9), %rcx
+    call bikel1_kernel_product_36
+    movq (%rsp), %rax
     leaq 576(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 288(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 288(%r10), %rdx
     movq 24(%rsp), %r10
-    leaq 1152(%r10), %rcx
+    leaq 576(%r10), %rcx
     call bikel1_kernel_product_33
-    movq 24(%rsp), %rax
-    leaq 576(%rax), %rdi
-    movq %rax, %rsi
-    leaq 288(%rax), %rdx
-    leaq 1152(%rax), %rcx
-    call bikel1_kernel_product_36
     /* add the middle coefficient */
     movq (%rsp), %rax
     movq 24(%rsp), %r10
@@ -1728,10 +1712,10 @@ bikel1_kernel_product_69:
     vpxor 32(%rax), %ymm1, %ymm3
     vmovdqu 352(%rax), %ymm4
     vpxor 896(%rax), %ymm1, %ymm1
-    vpxor 576(%r10), %ymm2, %ymm2
-    vpxor 864(%r10), %ymm0, %ymm0
-    vpxor 608(%r10), %ymm3, %ymm3
-    vpxor 896(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 288(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 320(%r10), %ymm1, %ymm1
     vpxor 640(%rax), %ymm4, %ymm4
     vmovdqu 384(%rax), %ymm5
     vmovdqu %ymm2, 288(%rax)
@@ -1741,14 +1725,14 @@ bikel1_kernel_product_69:
     vpxor 672(%rax), %ymm5, %ymm5
     vmovdqu %ymm3, 320(%rax)
     vmovdqu %ymm1, 608(%rax)
-    vpxor 640(%r10), %ymm0, %ymm0
-    vpxor 928(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 352(%r10), %ymm4, %ymm4
     vpxor 96(%rax), %ymm5, %ymm1
     vpxor 960(%rax), %ymm5, %ymm5
     vmovdqu %ymm0, 352(%rax)
-    vpxor 672(%r10), %ymm1, %ymm1
+    vpxor 96(%r10), %ymm1, %ymm1
     vmovdqu %ymm4, 640(%rax)
-    vpxor 960(%r10), %ymm5, %ymm5
+    vpxor 384(%r10), %ymm5, %ymm5
     leaq 128(%r10), %r10
     vmovdqu %ymm1, 384(%rax)
     vmovdqu %ymm5, 672(%rax)
@@ -1760,13 +1744,13 @@ bikel1_kernel_product_69:
     vpxor 832(%rax), %ymm0, %ymm0
     vpxor 256(%rax), %ymm0, %ymm1
     movq 24(%rsp), %r10
-    vpxor 1120(%r10), %ymm0, %ymm0
-    vpxor 832(%r10), %ymm1, %ymm1
+    vpxor 544(%r10), %ymm0, %ymm0
+    vpxor 256(%r10), %ymm1, %ymm1
     vmovdqu %ymm0, 832(%rax)
     vmovdqu %ymm1, 544(%rax)
     addq $40, %rsp
     ret
-    .size bikel1_kernel_product_69, . - bikel1_kernel_product_69
+    END(bikel1_kernel_product_69)
 
 /*
  * bikel1_kernel_product_68: out = x * y in GF(2)[x]
@@ -1774,19 +1758,19 @@ bikel1_kernel_product_69:
  *   out        1088 bytes, out
  *   x           544 bytes, in
  *   y           544 bytes, in
- *   scratch    2880 bytes, scratch
+ *   scratch    1728 bytes, scratch
  *
  * Plan: 68 digits: karatsuba into 1 x 32 + 2 x 36 (891 carry-less multiplies)
- * Size: 113 instructions, 48 bytes of stack
+ * Size: 116 instructions, 48 bytes of stack
  */
-    .section .text.bikel1_kernel_product_68, "ax", @progbits
-    .type bikel1_kernel_product_68, @function
-    .balign 32
+    BEGIN(bikel1_kernel_product_68)
 bikel1_kernel_product_68:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     movq %rsi, %rax
-    movq %rcx, %r10
+    movq %rdi, %r10
     movq %rdx, %r11
     movl $2, %r9d
 .Lproduct_68_loop2:
@@ -1821,12 +1805,12 @@ bikel1_kernel_product_68:
     jnz .Lproduct_68_loop2
     vmovdqu 512(%rsi), %ymm0
     vmovdqu 512(%rdx), %ymm1
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    leaq 1152(%rcx), %r9
-    vmovdqu %ymm0, 256(%rcx)
-    vmovdqu %ymm1, 544(%rcx)
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 288(%rdi), %r11
+    leaq 576(%rcx), %r9
+    vmovdqu %ymm0, 256(%rdi)
+    vmovdqu %ymm1, 544(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -1835,6 +1819,15 @@ bikel1_kernel_product_68:
     movq %r10, %rsi
     movq %r11, %rdx
     movq %r9, %rcx
+    call bikel1_kernel_product_36
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 576(%r9), %rcx
     call bikel1_kernel_product_32
     movq (%rsp), %rax
     leaq 512(%rax), %rdi
@@ -1843,13 +1836,7 @@ bikel1_kernel_product_68:
     movq 16(%rsp), %r10
     leaq 256(%r10), %rdx
     movq 24(%rsp), %r10
-    leaq 1152(%r10), %rcx
-    call bikel1_kernel_product_36
-    movq 24(%rsp), %rax
-    leaq 576(%rax), %rdi
-    movq %rax, %rsi
-    leaq 288(%rax), %rdx
-    leaq 1152(%rax), %rcx
+    leaq 576(%r10), %rcx
     call bikel1_kernel_product_36
     /* add the middle coefficient */
     movq (%rsp), %rax
@@ -1865,10 +1852,10 @@ bikel1_kernel_product_68:
     vpxor 32(%rax), %ymm1, %ymm3
     vmovdqu 320(%rax), %ymm4
     vpxor 800(%rax), %ymm1, %ymm1
-    vpxor 576(%r10), %ymm2, %ymm2
-    vpxor 832(%r10), %ymm0, %ymm0
-    vpxor 608(%r10), %ymm3, %ymm3
-    vpxor 864(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 256(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 288(%r10), %ymm1, %ymm1
     vpxor 576(%rax), %ymm4, %ymm4
     vmovdqu 352(%rax), %ymm5
     vmovdqu %ymm2, 256(%rax)
@@ -1878,14 +1865,14 @@ bikel1_kernel_product_68:
     vpxor 608(%rax), %ymm5, %ymm5
     vmovdqu %ymm3, 288(%rax)
     vmovdqu %ymm1, 544(%rax)
-    vpxor 640(%r10), %ymm0, %ymm0
-    vpxor 896(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 320(%r10), %ymm4, %ymm4
     vpxor 96(%rax), %ymm5, %ymm1
     vpxor 864(%rax), %ymm5, %ymm5
     vmovdqu %ymm0, 320(%rax)
-    vpxor 672(%r10), %ymm1, %ymm1
+    vpxor 96(%r10), %ymm1, %ymm1
     vmovdqu %ymm4, 576(%rax)
-    vpxor 928(%r10), %ymm5, %ymm5
+    vpxor 352(%r10), %ymm5, %ymm5
     leaq 128(%r10), %r10
     vmovdqu %ymm1, 352(%rax)
     vmovdqu %ymm5, 608(%rax)
@@ -1896,11 +1883,138 @@ bikel1_kernel_product_68:
     vmovdqu 768(%rax), %ymm0
     vpxor 1024(%rax), %ymm0, %ymm0
     movq 24(%rsp), %r10
-    vpxor 1088(%r10), %ymm0, %ymm0
+    vpxor 512(%r10), %ymm0, %ymm0
     vmovdqu %ymm0, 768(%rax)
     addq $40, %rsp
     ret
-    .size bikel1_kernel_product_68, . - bikel1_kernel_product_68
+    END(bikel1_kernel_product_68)
+
+/*
+ * bikel1_kernel_product_64: out = x * y in GF(2)[x]
+ *
+ *   out        1024 bytes, out
+ *   x           512 bytes, in
+ *   y           512 bytes, in
+ *   scratch     896 bytes, scratch
+ *
+ * Plan: 64 digits: karatsuba into 3 x 32 (729 carry-less multiplies)
+ * Size: 106 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel1_kernel_product_64)
+bikel1_kernel_product_64:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    /* add the halves */
+    movq %rsi, %rax
+    movq %rdi, %r10
+    movq %rdx, %r11
+    movl $2, %r9d
+.Lproduct_64_loop2:
+    vmovdqu (%rax), %ymm0
+    vmovdqu (%r11), %ymm1
+    vmovdqu 32(%rax), %ymm2
+    vmovdqu 32(%r11), %ymm3
+    vmovdqu 64(%rax), %ymm4
+    vmovdqu 64(%r11), %ymm5
+    vpxor 256(%rax), %ymm0, %ymm0
+    vpxor 256(%r11), %ymm1, %ymm1
+    vmovdqu 96(%rax), %ymm6
+    vpxor 288(%rax), %ymm2, %ymm2
+    vpxor 288(%r11), %ymm3, %ymm3
+    vmovdqu 96(%r11), %ymm7
+    vpxor 320(%rax), %ymm4, %ymm4
+    vpxor 320(%r11), %ymm5, %ymm5
+    vmovdqu %ymm0, (%r10)
+    vpxor 352(%rax), %ymm6, %ymm6
+    leaq 128(%rax), %rax
+    vmovdqu %ymm1, 256(%r10)
+    vpxor 352(%r11), %ymm7, %ymm7
+    leaq 128(%r11), %r11
+    vmovdqu %ymm2, 32(%r10)
+    vmovdqu %ymm3, 288(%r10)
+    vmovdqu %ymm4, 64(%r10)
+    vmovdqu %ymm5, 320(%r10)
+    vmovdqu %ymm6, 96(%r10)
+    vmovdqu %ymm7, 352(%r10)
+    leaq 128(%r10), %r10
+    subq $1, %r9
+    jnz .Lproduct_64_loop2
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 256(%rdi), %r11
+    leaq 512(%rcx), %r9
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    movq %r11, %rdx
+    movq %r9, %rcx
+    call bikel1_kernel_product_32
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 512(%r9), %rcx
+    call bikel1_kernel_product_32
+    movq (%rsp), %rax
+    leaq 512(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 256(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 256(%r10), %rdx
+    movq 24(%rsp), %r10
+    leaq 512(%r10), %rcx
+    call bikel1_kernel_product_32
+    /* add the middle coefficient */
+    movq (%rsp), %rax
+    movq 24(%rsp), %r10
+    movl $2, %r11d
+.Lproduct_64_loop47:
+    vmovdqu 256(%rax), %ymm0
+    vmovdqu 288(%rax), %ymm1
+    vpxor 512(%rax), %ymm0, %ymm0
+    vpxor 544(%rax), %ymm1, %ymm1
+    vpxor (%rax), %ymm0, %ymm2
+    vpxor 768(%rax), %ymm0, %ymm0
+    vpxor 32(%rax), %ymm1, %ymm3
+    vmovdqu 320(%rax), %ymm4
+    vpxor 800(%rax), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 256(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 288(%r10), %ymm1, %ymm1
+    vpxor 576(%rax), %ymm4, %ymm4
+    vmovdqu 352(%rax), %ymm5
+    vmovdqu %ymm2, 256(%rax)
+    vmovdqu %ymm0, 512(%rax)
+    vpxor 64(%rax), %ymm4, %ymm0
+    vpxor 832(%rax), %ymm4, %ymm4
+    vpxor 608(%rax), %ymm5, %ymm5
+    vmovdqu %ymm3, 288(%rax)
+    vmovdqu %ymm1, 544(%rax)
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 320(%r10), %ymm4, %ymm4
+    vpxor 96(%rax), %ymm5, %ymm1
+    vpxor 864(%rax), %ymm5, %ymm5
+    vmovdqu %ymm0, 320(%rax)
+    vpxor 96(%r10), %ymm1, %ymm1
+    vmovdqu %ymm4, 576(%rax)
+    vpxor 352(%r10), %ymm5, %ymm5
+    leaq 128(%r10), %r10
+    vmovdqu %ymm1, 352(%rax)
+    vmovdqu %ymm5, 608(%rax)
+    leaq 128(%rax), %rax
+    subq $1, %r11
+    jnz .Lproduct_64_loop47
+    addq $40, %rsp
+    ret
+    END(bikel1_kernel_product_64)
 
 /*
  * bikel1_kernel_product_193: out = x * y in GF(2)[x]
@@ -1908,17 +2022,17 @@ bikel1_kernel_product_68:
  *   out        3104 bytes, out
  *   x          1568 bytes, in
  *   y          1568 bytes, in
- *   scratch   11552 bytes, scratch
+ *   scratch    7072 bytes, scratch
  *
  * Plan: 193 digits: toom3 with y = x^128 into 1 x 64 + 2 x 65 + 1 x 68 + 1 x 69 (4149 carry-less multiplies)
- * Size: 216 instructions, 48 bytes of stack
+ * Size: 219 instructions, 48 bytes of stack
  */
-    .section .text.bikel1_kernel_product_193, "ax", @progbits
-    .type bikel1_kernel_product_193, @function
-    .balign 32
+    BEGIN(bikel1_kernel_product_193)
 bikel1_kernel_product_193:
     subq $40, %rsp
-    leaq 5344(%rcx), %rax
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    movq %rdi, %rax
     movq %rsi, %r10
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
@@ -1928,55 +2042,58 @@ bikel1_kernel_product_193:
     movq %r10, %rsi
     call bikel1_kernel_evaluate_193
     movq 24(%rsp), %rax
-    leaq 7008(%rax), %rdi
+    movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     call bikel1_kernel_evaluate_193
+    movq 24(%rsp), %rax
+    leaq 2080(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    leaq 5344(%rax), %rcx
+    call bikel1_kernel_product_65
+    movq 24(%rsp), %rax
+    leaq 3136(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 544(%r10), %rsi
+    leaq 544(%rax), %rdx
+    leaq 5344(%rax), %rcx
+    call bikel1_kernel_product_69
+    movq 24(%rsp), %rax
+    leaq 4256(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 1120(%r10), %rsi
+    leaq 1120(%rax), %rdx
+    leaq 5344(%rax), %rcx
+    call bikel1_kernel_product_68
     movq 24(%rsp), %rax
     movq %rax, %rdi
     movq 8(%rsp), %r10
     movq %r10, %rsi
     movq 16(%rsp), %r11
     movq %r11, %rdx
-    leaq 8672(%rax), %rcx
+    leaq 5344(%rax), %rcx
     call bikel1_kernel_product_64
     movq 24(%rsp), %rax
     leaq 1024(%rax), %rdi
-    leaq 5344(%rax), %rsi
-    leaq 7008(%rax), %rdx
-    leaq 8672(%rax), %rcx
-    call bikel1_kernel_product_65
-    movq 24(%rsp), %rax
-    leaq 2080(%rax), %rdi
-    leaq 5888(%rax), %rsi
-    leaq 7552(%rax), %rdx
-    leaq 8672(%rax), %rcx
-    call bikel1_kernel_product_69
-    movq 24(%rsp), %rax
-    leaq 3200(%rax), %rdi
-    leaq 6464(%rax), %rsi
-    leaq 8128(%rax), %rdx
-    leaq 8672(%rax), %rcx
-    call bikel1_kernel_product_68
-    movq 24(%rsp), %rax
-    leaq 4288(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 1024(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 1024(%r10), %rdx
-    leaq 8672(%rax), %rcx
+    leaq 5344(%rax), %rcx
     call bikel1_kernel_product_65
     /* interpolate toom3 */
     movq 24(%rsp), %rax
     vmovdqu (%rax), %ymm0
-    vmovdqu 4288(%rax), %ymm1
-    vpxor 2080(%rax), %ymm0, %ymm2
-    vpxor 1024(%rax), %ymm1, %ymm3
+    vmovdqu 1024(%rax), %ymm1
+    vpxor 3136(%rax), %ymm0, %ymm2
+    vpxor 2080(%rax), %ymm1, %ymm3
     movq (%rsp), %r10
     vmovdqu %ymm0, (%r10)
     vmovdqu %ymm1, 2048(%r10)
     vpxor %ymm0, %ymm3, %ymm3
-    vpxor 3200(%rax), %ymm2, %ymm4
+    vpxor 4256(%rax), %ymm2, %ymm4
     vmovdqu .Lconstant0(%rip), %ymm5
     vperm2i128 $33, %ymm3, %ymm5, %ymm6
     vpxor %ymm1, %ymm4, %ymm4
@@ -1992,11 +2109,11 @@ bikel1_kernel_product_193:
     movl $15, %r8d
 .Lproduct_193_loop48:
     vmovdqu 32(%r11), %ymm10
-    vmovdqu 4320(%r11), %ymm11
-    vpxor 2112(%r11), %ymm9, %ymm12
+    vmovdqu 1056(%r11), %ymm11
+    vpxor 3168(%r11), %ymm9, %ymm12
     vpxor %ymm10, %ymm12, %ymm12
-    vpxor 1056(%r11), %ymm11, %ymm13
-    vpxor 3232(%r11), %ymm12, %ymm14
+    vpxor 2112(%r11), %ymm11, %ymm13
+    vpxor 4288(%r11), %ymm12, %ymm14
     vpxor %ymm10, %ymm13, %ymm13
     vpxor %ymm8, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm3, %ymm15
@@ -2028,11 +2145,11 @@ bikel1_kernel_product_193:
     subq $1, %r8
     jnz .Lproduct_193_loop48
     vmovdqu 512(%rax), %ymm10
-    vmovdqu 4800(%rax), %ymm11
-    vpxor 2592(%rax), %ymm9, %ymm9
+    vmovdqu 1536(%rax), %ymm11
+    vpxor 3648(%rax), %ymm9, %ymm9
     vpxor %ymm10, %ymm9, %ymm9
-    vpxor 1536(%rax), %ymm11, %ymm12
-    vpxor 3712(%rax), %ymm9, %ymm13
+    vpxor 2592(%rax), %ymm11, %ymm12
+    vpxor 4768(%rax), %ymm9, %ymm13
     vpxor %ymm10, %ymm12, %ymm12
     vpxor %ymm8, %ymm13, %ymm8
     vperm2i128 $33, %ymm12, %ymm3, %ymm3
@@ -2057,11 +2174,11 @@ bikel1_kernel_product_193:
     movl $15, %r8d
 .Lproduct_193_loop103:
     vmovdqu 544(%r11), %ymm2
-    vmovdqu 4832(%r11), %ymm7
-    vpxor 2624(%r11), %ymm1, %ymm8
+    vmovdqu 1568(%r11), %ymm7
+    vpxor 3680(%r11), %ymm1, %ymm8
     vpxor %ymm2, %ymm8, %ymm8
-    vpxor 1568(%r11), %ymm7, %ymm13
-    vpxor 3744(%r11), %ymm8, %ymm14
+    vpxor 2624(%r11), %ymm7, %ymm13
+    vpxor 4800(%r11), %ymm8, %ymm14
     vpxor %ymm2, %ymm13, %ymm13
     vpxor %ymm0, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm12, %ymm15
@@ -2096,10 +2213,10 @@ bikel1_kernel_product_193:
     vmovdqu %ymm15, %ymm3
     subq $1, %r8
     jnz .Lproduct_193_loop103
-    vmovdqu 5312(%rax), %ymm2
-    vpxor 3104(%rax), %ymm1, %ymm1
-    vpxor 2048(%rax), %ymm2, %ymm7
-    vpxor 4224(%rax), %ymm1, %ymm8
+    vmovdqu 2048(%rax), %ymm2
+    vpxor 4160(%rax), %ymm1, %ymm1
+    vpxor 3104(%rax), %ymm2, %ymm7
+    vpxor 5280(%rax), %ymm1, %ymm8
     vpxor %ymm0, %ymm8, %ymm0
     vperm2i128 $33, %ymm7, %ymm12, %ymm12
     vpxor %ymm2, %ymm0, %ymm0
@@ -2109,7 +2226,7 @@ bikel1_kernel_product_193:
     vpxor %ymm3, %ymm1, %ymm1
     vpxor 2016(%r10), %ymm3, %ymm3
     vmovdqu %ymm2, 3072(%r10)
-    vpxor 3136(%rax), %ymm11, %ymm11
+    vpxor 4192(%rax), %ymm11, %ymm11
     vpxor %ymm0, %ymm1, %ymm1
     vpxor %ymm9, %ymm1, %ymm1
     vperm2i128 $33, %ymm5, %ymm7, %ymm5
@@ -2119,7 +2236,7 @@ bikel1_kernel_product_193:
     vpxor 2528(%r10), %ymm9, %ymm9
     vpxor 1504(%r10), %ymm2, %ymm2
     vmovdqu %ymm3, 2016(%r10)
-    vpxor 4256(%rax), %ymm11, %ymm3
+    vpxor 5312(%rax), %ymm11, %ymm3
     vmovdqu %ymm9, 2528(%r10)
     vmovdqu %ymm2, 1504(%r10)
     vpxor %ymm10, %ymm3, %ymm3
@@ -2136,7 +2253,7 @@ bikel1_kernel_product_193:
     vmovdqu %ymm0, 2560(%r10)
     addq $40, %rsp
     ret
-    .size bikel1_kernel_product_193, . - bikel1_kernel_product_193
+    END(bikel1_kernel_product_193)
 
 /*
  * bikel1_kernel_multiply: out = x * y mod x^12323 - 1
@@ -2144,18 +2261,19 @@ bikel1_kernel_product_193:
  *   out        1568 bytes, out
  *   x          1568 bytes, in
  *   y          1568 bytes, in
- *   scratch   14656 bytes, scratch
+ *   scratch   10176 bytes, scratch
  *
  * Plan: 193 digits: toom3 with y = x^128 into 1 x 64 + 2 x 65 + 1 x 68 + 1 x 69 (4149 carry-less multiplies)
  * Size: 62 instructions, 32 bytes of stack
  */
-    .section .text.bikel1_kernel_multiply, "ax", @progbits
+    BEGIN(bikel1_kernel_multiply)
     EXPORT(bikel1_kernel_multiply)
-    .type bikel1_kernel_multiply, @function
-    .balign 32
 bikel1_kernel_multiply:
     endbr64
+    ENTRY(bikel1_kernel_multiply, 4)
     subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     movq %rcx, %rax
     leaq 3104(%rcx), %r10
     movq %rdi, (%rsp)
@@ -2215,10 +2333,10 @@ bikel1_kernel_multiply:
     vpand .Lconstant2(%rip), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 1536(%rax)
-    addq $24, %rsp
     vzeroall
+    addq $24, %rsp
     ret
-    .size bikel1_kernel_multiply, . - bikel1_kernel_multiply
+    END(bikel1_kernel_multiply)
 
 /*
  * bikel1_kernel_square: out = x^2 mod x^12323 - 1
@@ -2229,12 +2347,12 @@ bikel1_kernel_multiply:
  *
  * Size: 88 instructions, 8 bytes of stack
  */
-    .section .text.bikel1_kernel_square, "ax", @progbits
+    BEGIN(bikel1_kernel_square)
     EXPORT(bikel1_kernel_square)
-    .type bikel1_kernel_square, @function
-    .balign 32
 bikel1_kernel_square:
     endbr64
+    ENTRY(bikel1_kernel_square, 3)
+    WINDOWS(.seh_endprologue)
     /* spread the bits */
     movq %rsi, %rax
     movq %rdx, %r10
@@ -2326,9 +2444,9 @@ bikel1_kernel_square:
     vmovdqu %ymm0, 1536(%rdi)
     vzeroall
     ret
-    .size bikel1_kernel_square, . - bikel1_kernel_square
+    END(bikel1_kernel_square)
 
-    .section .rodata
+    CONSTANTS
     .balign 32
 .Lconstant0: .quad 0x0, 0x0, 0x0, 0x0
     .balign 32
@@ -2336,6 +2454,7 @@ bikel1_kernel_square:
     .balign 16
 .Lconstant1: .quad 0x0, 0x0
 
+#ifdef FOR_ELF
 /* The stack is not executable, and the code suits indirect-branch tracking and shadow stacks. */
     .section .note.GNU-stack, "", @progbits
     .section .note.gnu.property, "a", @note
@@ -2343,3 +2462,4 @@ bikel1_kernel_square:
     .long 4, 16, 5 /* sizes of the name and the property; NT_GNU_PROPERTY_TYPE_0 */
     .asciz "GNU"
     .long 0xc0000002, 4, 3, 0 /* X86_FEATURE_1_AND: IBT and SHSTK */
+#endif

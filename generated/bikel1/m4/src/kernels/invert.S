@@ -49,6 +49,154 @@ bikel1_kernel_power_2:
 	.size bikel1_kernel_power_2, . - bikel1_kernel_power_2
 
 /*
+ * bikel1_kernel_repeat: out = copies of x, end to end
+ *
+ *   out    3088 bytes, out
+ *   x      1544 bytes, in
+ *
+ * Size: 132 instructions, 36 bytes of stack
+ */
+	.section .text.bikel1_kernel_repeat, "ax", %progbits
+	.type bikel1_kernel_repeat, %function
+	.balign 4
+bikel1_kernel_repeat:
+	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
+	ldr r2, [r1]
+	str r2, [r0]
+	mov r2, r1
+	mov r3, r0
+	mov r4, #48
+.Lrepeat_loop3:
+	ldr r5, [r2, #4]
+	ldr r6, [r2, #8]
+	ldr.w r7, [r2, #12]
+	ldr r8, [r2, #16]
+	ldr r9, [r2, #20]
+	ldr r10, [r2, #24]
+	ldr r11, [r2, #28]
+	ldr r12, [r2, #32]
+	str r5, [r3, #4]
+	str r6, [r3, #8]
+	str.w r7, [r3, #12]
+	str r8, [r3, #16]
+	str r9, [r3, #20]
+	str r10, [r3, #24]
+	str r11, [r3, #28]
+	str r12, [r3, #32]
+	adds r2, #32
+	adds r3, #32
+	subs.w r4, r4, #1
+	bne.w .Lrepeat_loop3
+	ldr r2, [r1, #1540]
+	ldr r3, [r1]
+	ldr r4, [r1]
+	ldr.w r5, [r1, #4]
+	orr r2, r2, r3, lsl #3
+	str r2, [r0, #1540]
+	lsr r4, #29
+	orr r4, r4, r5, lsl #3
+	str r4, [r0, #1544]
+	mov r2, r1
+	mov r3, r0
+	mov r4, #47
+.Lrepeat_loop32:
+	ldr r5, [r2, #4]
+	ldr r6, [r2, #8]
+	ldr.w r7, [r2, #8]
+	ldr r8, [r2, #12]
+	ldr r9, [r2, #12]
+	ldr r10, [r2, #16]
+	ldr r11, [r2, #16]
+	ldr r12, [r2, #20]
+	ldr lr, [r2, #20]
+	lsr r5, #29
+	orr r5, r5, r6, lsl #3
+	str r5, [r3, #1548]
+	lsr r7, #29
+	orr r7, r7, r8, lsl #3
+	str r7, [r3, #1552]
+	lsr r9, #29
+	orr r9, r9, r10, lsl #3
+	str r9, [r3, #1556]
+	lsr r11, #29
+	orr r11, r11, r12, lsl #3
+	str r11, [r3, #1560]
+	ldr r5, [r2, #24]
+	ldr r6, [r2, #24]
+	ldr.w r7, [r2, #28]
+	ldr r8, [r2, #28]
+	ldr r9, [r2, #32]
+	ldr r10, [r2, #32]
+	ldr r11, [r2, #36]
+	lsr lr, #29
+	orr r5, lr, r5, lsl #3
+	str r5, [r3, #1564]
+	lsr r6, #29
+	orr r6, r6, r7, lsl #3
+	str r6, [r3, #1568]
+	lsr r8, #29
+	orr r8, r8, r9, lsl #3
+	str r8, [r3, #1572]
+	lsr r10, #29
+	orr r10, r10, r11, lsl #3
+	str r10, [r3, #1576]
+	adds r2, #32
+	adds r3, #32
+	subs.w r4, r4, #1
+	bne.w .Lrepeat_loop32
+	ldr r2, [r1, #1508]
+	ldr r3, [r1, #1512]
+	ldr r4, [r1, #1512]
+	ldr r5, [r1, #1516]
+	ldr r6, [r1, #1516]
+	ldr r7, [r1, #1520]
+	ldr r8, [r1, #1520]
+	ldr r9, [r1, #1524]
+	ldr r10, [r1, #1524]
+	ldr r11, [r1, #1528]
+	ldr r12, [r1, #1528]
+	ldr lr, [r1, #1532]
+	lsr r2, #29
+	orr r2, r2, r3, lsl #3
+	str r2, [r0, #3052]
+	lsr r4, #29
+	orr r4, r4, r5, lsl #3
+	str r4, [r0, #3056]
+	lsr r6, #29
+	orr r6, r6, r7, lsl #3
+	str r6, [r0, #3060]
+	lsr r8, #29
+	orr r8, r8, r9, lsl #3
+	str r8, [r0, #3064]
+	lsr r10, #29
+	orr r10, r10, r11, lsl #3
+	str r10, [r0, #3068]
+	lsr r12, #29
+	orr r12, r12, lr, lsl #3
+	str r12, [r0, #3072]
+	ldr r2, [r1, #1532]
+	ldr r3, [r1, #1536]
+	ldr r4, [r1, #1536]
+	ldr r5, [r1, #1540]
+	ldr.w r6, [r1]
+	ldr r7, [r1, #1540]
+	ldr r8, [r1]
+	ldr r1, [r1, #4]
+	lsrs r2, #29
+	orr r2, r2, r3, lsl #3
+	str r2, [r0, #3076]
+	lsr r4, #29
+	orr r4, r4, r5, lsl #3
+	orr r4, r4, r6, lsl #6
+	str r4, [r0, #3080]
+	lsr r8, #26
+	orr r1, r8, r1, lsl #6
+	orr r1, r1, r7, lsr #29
+	str r1, [r0, #3084]
+	pop {r4, r5, r6, r7, r8, r9, r10, r11, pc}
+	.size bikel1_kernel_repeat, . - bikel1_kernel_repeat
+
+/*
  * bikel1_kernel_transpose: transpose the bit matrix in each lane of the rows
  *
  *   rows     128 bytes, in, out
@@ -166,7 +314,7 @@ bikel1_kernel_transpose:
  *   scratch    7056 bytes, scratch
  *
  * Plan: 31 transposed blocks
- * Size: 229 instructions, 56 bytes of stack
+ * Size: 164 instructions, 56 bytes of stack
  */
 	.section .text.bikel1_kernel_permute_4, "ax", %progbits
 	EXPORT(bikel1_kernel_permute_4)
@@ -176,87 +324,20 @@ bikel1_kernel_permute_4:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_4_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_4_loop2
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	str r3, [r2, #1536]
-	ubfx r4, r4, #0, #3
-	ubfx r5, r5, #0, #29
-	orr r4, r4, r5, lsl #3
-	str r4, [r2, #1540]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_4_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r6, #29
-	orr r6, r6, r7, lsl #3
-	str r6, [r4, #1544]
-	lsr r7, #29
-	orr r7, r7, r8, lsl #3
-	str r7, [r4, #1548]
-	lsr r8, #29
-	orr r8, r8, r9, lsl #3
-	str r8, [r4, #1552]
-	lsr r9, #29
-	orr r9, r9, r10, lsl #3
-	str r9, [r4, #1556]
-	lsr r10, #29
-	orr r10, r10, r11, lsl #3
-	str r10, [r4, #1560]
-	lsr r11, #29
-	orr r11, r11, r12, lsl #3
-	str r11, [r4, #1564]
-	lsr r12, #29
-	orr r12, r12, lr, lsl #3
-	str r12, [r4, #1568]
-	ldr.w r6, [r3, #32]
-	lsr lr, #29
-	orr lr, lr, r6, lsl #3
-	str lr, [r4, #1572]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_4_loop31
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	ldr r1, [r1, #4]
-	lsrs r3, #29
-	orr r3, r3, r4, lsl #3
-	ubfx r3, r3, #0, #6
-	ubfx r5, r5, #0, #26
-	orr r3, r3, r5, lsl #6
-	str r3, [r2, #3080]
-	lsr r6, #26
-	orr r1, r6, r1, lsl #6
-	str r1, [r2, #3084]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel1_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #31
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_4_corners
 	movt r0, #:upper16:.Lpermute_4_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_4_loop82:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_4_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_4_rows
@@ -264,7 +345,7 @@ bikel1_kernel_permute_4:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_4_loop84:
+.Lpermute_4_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -275,7 +356,7 @@ bikel1_kernel_permute_4:
 	adds r2, #2
 	adds r3, #4
 	subs.w r4, r4, #1
-	bne.w .Lpermute_4_loop84
+	bne.w .Lpermute_4_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #3088
 	mov.w r0, r2
@@ -288,7 +369,7 @@ bikel1_kernel_permute_4:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_4_loop82
+	bne.w .Lpermute_4_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_4_sources
 	movt r0, #:upper16:.Lpermute_4_sources
@@ -296,7 +377,7 @@ bikel1_kernel_permute_4:
 	movt r1, #:upper16:.Lpermute_4_targets
 	ldr r3, [sp, #8]
 	movs r2, #48
-.Lpermute_4_loop101:
+.Lpermute_4_loop25:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -372,7 +453,7 @@ bikel1_kernel_permute_4:
 	adds r0, #16
 	adds r1, #16
 	subs.w r2, r2, #1
-	bne.w .Lpermute_4_loop101
+	bne.w .Lpermute_4_loop25
 	movw r0, #:lower16:.Lpermute_4_sources
 	movt r0, #:upper16:.Lpermute_4_sources
 	ldrh r1, [r0, #768]
@@ -399,11 +480,11 @@ bikel1_kernel_permute_4:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #48
-.Lpermute_4_loop196:
+.Lpermute_4_loop120:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_4_loop196
+	bne.w .Lpermute_4_loop120
 	ldr r0, [r3, #1536]
 	ldr r3, [r3, #1540]
 	ldr.w r1, [sp, #16]
@@ -422,7 +503,7 @@ bikel1_kernel_permute_4:
  *   scratch    5904 bytes, scratch
  *
  * Plan: 22 transposed blocks
- * Size: 229 instructions, 56 bytes of stack
+ * Size: 164 instructions, 56 bytes of stack
  */
 	.section .text.bikel1_kernel_permute_8, "ax", %progbits
 	EXPORT(bikel1_kernel_permute_8)
@@ -432,87 +513,20 @@ bikel1_kernel_permute_8:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_8_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_8_loop2
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	str r3, [r2, #1536]
-	ubfx r4, r4, #0, #3
-	ubfx r5, r5, #0, #29
-	orr r4, r4, r5, lsl #3
-	str r4, [r2, #1540]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_8_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r6, #29
-	orr r6, r6, r7, lsl #3
-	str r6, [r4, #1544]
-	lsr r7, #29
-	orr r7, r7, r8, lsl #3
-	str r7, [r4, #1548]
-	lsr r8, #29
-	orr r8, r8, r9, lsl #3
-	str r8, [r4, #1552]
-	lsr r9, #29
-	orr r9, r9, r10, lsl #3
-	str r9, [r4, #1556]
-	lsr r10, #29
-	orr r10, r10, r11, lsl #3
-	str r10, [r4, #1560]
-	lsr r11, #29
-	orr r11, r11, r12, lsl #3
-	str r11, [r4, #1564]
-	lsr r12, #29
-	orr r12, r12, lr, lsl #3
-	str r12, [r4, #1568]
-	ldr.w r6, [r3, #32]
-	lsr lr, #29
-	orr lr, lr, r6, lsl #3
-	str lr, [r4, #1572]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_8_loop31
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	ldr r1, [r1, #4]
-	lsrs r3, #29
-	orr r3, r3, r4, lsl #3
-	ubfx r3, r3, #0, #6
-	ubfx r5, r5, #0, #26
-	orr r3, r3, r5, lsl #6
-	str r3, [r2, #3080]
-	lsr r6, #26
-	orr r1, r6, r1, lsl #6
-	str r1, [r2, #3084]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel1_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #22
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_8_corners
 	movt r0, #:upper16:.Lpermute_8_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_8_loop82:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_8_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_8_rows
@@ -520,7 +534,7 @@ bikel1_kernel_permute_8:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_8_loop84:
+.Lpermute_8_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -531,7 +545,7 @@ bikel1_kernel_permute_8:
 	adds r2, #2
 	adds r3, #4
 	subs.w r4, r4, #1
-	bne.w .Lpermute_8_loop84
+	bne.w .Lpermute_8_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #3088
 	mov.w r0, r2
@@ -544,7 +558,7 @@ bikel1_kernel_permute_8:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_8_loop82
+	bne.w .Lpermute_8_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_8_sources
 	movt r0, #:upper16:.Lpermute_8_sources
@@ -552,7 +566,7 @@ bikel1_kernel_permute_8:
 	movt r1, #:upper16:.Lpermute_8_targets
 	ldr r3, [sp, #8]
 	movs r2, #60
-.Lpermute_8_loop101:
+.Lpermute_8_loop25:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -628,7 +642,7 @@ bikel1_kernel_permute_8:
 	adds r0, #16
 	adds r1, #16
 	subs.w r2, r2, #1
-	bne.w .Lpermute_8_loop101
+	bne.w .Lpermute_8_loop25
 	movw r0, #:lower16:.Lpermute_8_sources
 	movt r0, #:upper16:.Lpermute_8_sources
 	ldrh r1, [r0, #960]
@@ -655,11 +669,11 @@ bikel1_kernel_permute_8:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #48
-.Lpermute_8_loop196:
+.Lpermute_8_loop120:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_8_loop196
+	bne.w .Lpermute_8_loop120
 	ldr r0, [r3, #1536]
 	ldr r3, [r3, #1540]
 	ldr.w r1, [sp, #16]
@@ -678,7 +692,7 @@ bikel1_kernel_permute_8:
  *   scratch    6032 bytes, scratch
  *
  * Plan: 23 transposed blocks
- * Size: 229 instructions, 56 bytes of stack
+ * Size: 164 instructions, 56 bytes of stack
  */
 	.section .text.bikel1_kernel_permute_16, "ax", %progbits
 	EXPORT(bikel1_kernel_permute_16)
@@ -688,87 +702,20 @@ bikel1_kernel_permute_16:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_16_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_16_loop2
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	str r3, [r2, #1536]
-	ubfx r4, r4, #0, #3
-	ubfx r5, r5, #0, #29
-	orr r4, r4, r5, lsl #3
-	str r4, [r2, #1540]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_16_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r6, #29
-	orr r6, r6, r7, lsl #3
-	str r6, [r4, #1544]
-	lsr r7, #29
-	orr r7, r7, r8, lsl #3
-	str r7, [r4, #1548]
-	lsr r8, #29
-	orr r8, r8, r9, lsl #3
-	str r8, [r4, #1552]
-	lsr r9, #29
-	orr r9, r9, r10, lsl #3
-	str r9, [r4, #1556]
-	lsr r10, #29
-	orr r10, r10, r11, lsl #3
-	str r10, [r4, #1560]
-	lsr r11, #29
-	orr r11, r11, r12, lsl #3
-	str r11, [r4, #1564]
-	lsr r12, #29
-	orr r12, r12, lr, lsl #3
-	str r12, [r4, #1568]
-	ldr.w r6, [r3, #32]
-	lsr lr, #29
-	orr lr, lr, r6, lsl #3
-	str lr, [r4, #1572]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_16_loop31
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	ldr r1, [r1, #4]
-	lsrs r3, #29
-	orr r3, r3, r4, lsl #3
-	ubfx r3, r3, #0, #6
-	ubfx r5, r5, #0, #26
-	orr r3, r3, r5, lsl #6
-	str r3, [r2, #3080]
-	lsr r6, #26
-	orr r1, r6, r1, lsl #6
-	str r1, [r2, #3084]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel1_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #23
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_16_corners
 	movt r0, #:upper16:.Lpermute_16_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_16_loop82:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_16_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_16_rows
@@ -776,7 +723,7 @@ bikel1_kernel_permute_16:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_16_loop84:
+.Lpermute_16_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -787,7 +734,7 @@ bikel1_kernel_permute_16:
 	adds r2, #2
 	adds r3, #4
 	subs.w r4, r4, #1
-	bne.w .Lpermute_16_loop84
+	bne.w .Lpermute_16_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #3088
 	mov.w r0, r2
@@ -800,7 +747,7 @@ bikel1_kernel_permute_16:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_16_loop82
+	bne.w .Lpermute_16_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_16_sources
 	movt r0, #:upper16:.Lpermute_16_sources
@@ -808,7 +755,7 @@ bikel1_kernel_permute_16:
 	movt r1, #:upper16:.Lpermute_16_targets
 	ldr r3, [sp, #8]
 	movs r2, #63
-.Lpermute_16_loop101:
+.Lpermute_16_loop25:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -884,7 +831,7 @@ bikel1_kernel_permute_16:
 	adds r0, #16
 	adds r1, #16
 	subs.w r2, r2, #1
-	bne.w .Lpermute_16_loop101
+	bne.w .Lpermute_16_loop25
 	movw r0, #:lower16:.Lpermute_16_sources
 	movt r0, #:upper16:.Lpermute_16_sources
 	ldrh r1, [r0, #1008]
@@ -911,11 +858,11 @@ bikel1_kernel_permute_16:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #48
-.Lpermute_16_loop196:
+.Lpermute_16_loop120:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_16_loop196
+	bne.w .Lpermute_16_loop120
 	ldr r0, [r3, #1536]
 	ldr r3, [r3, #1540]
 	ldr.w r1, [sp, #16]
@@ -934,7 +881,7 @@ bikel1_kernel_permute_16:
  *   scratch    6544 bytes, scratch
  *
  * Plan: 27 transposed blocks
- * Size: 207 instructions, 56 bytes of stack
+ * Size: 142 instructions, 56 bytes of stack
  */
 	.section .text.bikel1_kernel_permute_32, "ax", %progbits
 	EXPORT(bikel1_kernel_permute_32)
@@ -944,87 +891,20 @@ bikel1_kernel_permute_32:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_32_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_32_loop2
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	str r3, [r2, #1536]
-	ubfx r4, r4, #0, #3
-	ubfx r5, r5, #0, #29
-	orr r4, r4, r5, lsl #3
-	str r4, [r2, #1540]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_32_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r6, #29
-	orr r6, r6, r7, lsl #3
-	str r6, [r4, #1544]
-	lsr r7, #29
-	orr r7, r7, r8, lsl #3
-	str r7, [r4, #1548]
-	lsr r8, #29
-	orr r8, r8, r9, lsl #3
-	str r8, [r4, #1552]
-	lsr r9, #29
-	orr r9, r9, r10, lsl #3
-	str r9, [r4, #1556]
-	lsr r10, #29
-	orr r10, r10, r11, lsl #3
-	str r10, [r4, #1560]
-	lsr r11, #29
-	orr r11, r11, r12, lsl #3
-	str r11, [r4, #1564]
-	lsr r12, #29
-	orr r12, r12, lr, lsl #3
-	str r12, [r4, #1568]
-	ldr.w r6, [r3, #32]
-	lsr lr, #29
-	orr lr, lr, r6, lsl #3
-	str lr, [r4, #1572]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_32_loop31
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	ldr r1, [r1, #4]
-	lsrs r3, #29
-	orr r3, r3, r4, lsl #3
-	ubfx r3, r3, #0, #6
-	ubfx r5, r5, #0, #26
-	orr r3, r3, r5, lsl #6
-	str r3, [r2, #3080]
-	lsr r6, #26
-	orr r1, r6, r1, lsl #6
-	str r1, [r2, #3084]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel1_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #27
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_32_corners
 	movt r0, #:upper16:.Lpermute_32_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_32_loop82:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_32_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_32_rows
@@ -1032,7 +912,7 @@ bikel1_kernel_permute_32:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_32_loop84:
+.Lpermute_32_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -1043,7 +923,7 @@ bikel1_kernel_permute_32:
 	adds r2, #2
 	adds r3, #4
 	subs.w r4, r4, #1
-	bne.w .Lpermute_32_loop84
+	bne.w .Lpermute_32_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #3088
 	mov.w r0, r2
@@ -1056,7 +936,7 @@ bikel1_kernel_permute_32:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_32_loop82
+	bne.w .Lpermute_32_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_32_sources
 	movt r0, #:upper16:.Lpermute_32_sources
@@ -1064,7 +944,7 @@ bikel1_kernel_permute_32:
 	movt r1, #:upper16:.Lpermute_32_targets
 	ldr r3, [sp, #8]
 	movs r2, #63
-.Lpermute_32_loop101:
+.Lpermute_32_loop25:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -1140,16 +1020,16 @@ bikel1_kernel_permute_32:
 	adds r0, #16
 	adds r1, #16
 	subs.w r2, r2, #1
-	bne.w .Lpermute_32_loop101
+	bne.w .Lpermute_32_loop25
 	/* clear the padding */
 	ldr r1, [sp, #16]
 	mov r0, r3
 	mov r2, #48
-.Lpermute_32_loop178:
+.Lpermute_32_loop102:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_32_loop178
+	bne.w .Lpermute_32_loop102
 	ldr r0, [r3, #1536]
 	ldr r3, [r3, #1540]
 	ldr.w r1, [sp, #16]
@@ -1168,7 +1048,7 @@ bikel1_kernel_permute_32:
  *   scratch    6288 bytes, scratch
  *
  * Plan: 25 transposed blocks
- * Size: 238 instructions, 56 bytes of stack
+ * Size: 173 instructions, 56 bytes of stack
  */
 	.section .text.bikel1_kernel_permute_64, "ax", %progbits
 	EXPORT(bikel1_kernel_permute_64)
@@ -1178,87 +1058,20 @@ bikel1_kernel_permute_64:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_64_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_64_loop2
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	str r3, [r2, #1536]
-	ubfx r4, r4, #0, #3
-	ubfx r5, r5, #0, #29
-	orr r4, r4, r5, lsl #3
-	str r4, [r2, #1540]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_64_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r6, #29
-	orr r6, r6, r7, lsl #3
-	str r6, [r4, #1544]
-	lsr r7, #29
-	orr r7, r7, r8, lsl #3
-	str r7, [r4, #1548]
-	lsr r8, #29
-	orr r8, r8, r9, lsl #3
-	str r8, [r4, #1552]
-	lsr r9, #29
-	orr r9, r9, r10, lsl #3
-	str r9, [r4, #1556]
-	lsr r10, #29
-	orr r10, r10, r11, lsl #3
-	str r10, [r4, #1560]
-	lsr r11, #29
-	orr r11, r11, r12, lsl #3
-	str r11, [r4, #1564]
-	lsr r12, #29
-	orr r12, r12, lr, lsl #3
-	str r12, [r4, #1568]
-	ldr.w r6, [r3, #32]
-	lsr lr, #29
-	orr lr, lr, r6, lsl #3
-	str lr, [r4, #1572]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_64_loop31
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	ldr r1, [r1, #4]
-	lsrs r3, #29
-	orr r3, r3, r4, lsl #3
-	ubfx r3, r3, #0, #6
-	ubfx r5, r5, #0, #26
-	orr r3, r3, r5, lsl #6
-	str r3, [r2, #3080]
-	lsr r6, #26
-	orr r1, r6, r1, lsl #6
-	str r1, [r2, #3084]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel1_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #25
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_64_corners
 	movt r0, #:upper16:.Lpermute_64_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_64_loop82:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_64_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_64_rows
@@ -1266,7 +1079,7 @@ bikel1_kernel_permute_64:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_64_loop84:
+.Lpermute_64_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -1277,7 +1090,7 @@ bikel1_kernel_permute_64:
 	adds r2, #2
 	adds r3, #4
 	subs.w r4, r4, #1
-	bne.w .Lpermute_64_loop84
+	bne.w .Lpermute_64_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #3088
 	mov.w r0, r2
@@ -1290,7 +1103,7 @@ bikel1_kernel_permute_64:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_64_loop82
+	bne.w .Lpermute_64_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_64_sources
 	movt r0, #:upper16:.Lpermute_64_sources
@@ -1298,7 +1111,7 @@ bikel1_kernel_permute_64:
 	movt r1, #:upper16:.Lpermute_64_targets
 	ldr r3, [sp, #8]
 	movs r2, #63
-.Lpermute_64_loop101:
+.Lpermute_64_loop25:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -1374,7 +1187,7 @@ bikel1_kernel_permute_64:
 	adds r0, #16
 	adds r1, #16
 	subs.w r2, r2, #1
-	bne.w .Lpermute_64_loop101
+	bne.w .Lpermute_64_loop25
 	movw r0, #:lower16:.Lpermute_64_sources
 	movt r0, #:upper16:.Lpermute_64_sources
 	ldrh r1, [r0, #1008]
@@ -1410,11 +1223,11 @@ bikel1_kernel_permute_64:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #48
-.Lpermute_64_loop205:
+.Lpermute_64_loop129:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_64_loop205
+	bne.w .Lpermute_64_loop129
 	ldr r0, [r3, #1536]
 	ldr r3, [r3, #1540]
 	ldr.w r1, [sp, #16]
@@ -1433,7 +1246,7 @@ bikel1_kernel_permute_64:
  *   scratch    6032 bytes, scratch
  *
  * Plan: 23 transposed blocks
- * Size: 274 instructions, 56 bytes of stack
+ * Size: 209 instructions, 56 bytes of stack
  */
 	.section .text.bikel1_kernel_permute_128, "ax", %progbits
 	EXPORT(bikel1_kernel_permute_128)
@@ -1443,87 +1256,20 @@ bikel1_kernel_permute_128:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_128_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_128_loop2
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	str r3, [r2, #1536]
-	ubfx r4, r4, #0, #3
-	ubfx r5, r5, #0, #29
-	orr r4, r4, r5, lsl #3
-	str r4, [r2, #1540]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_128_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r6, #29
-	orr r6, r6, r7, lsl #3
-	str r6, [r4, #1544]
-	lsr r7, #29
-	orr r7, r7, r8, lsl #3
-	str r7, [r4, #1548]
-	lsr r8, #29
-	orr r8, r8, r9, lsl #3
-	str r8, [r4, #1552]
-	lsr r9, #29
-	orr r9, r9, r10, lsl #3
-	str r9, [r4, #1556]
-	lsr r10, #29
-	orr r10, r10, r11, lsl #3
-	str r10, [r4, #1560]
-	lsr r11, #29
-	orr r11, r11, r12, lsl #3
-	str r11, [r4, #1564]
-	lsr r12, #29
-	orr r12, r12, lr, lsl #3
-	str r12, [r4, #1568]
-	ldr.w r6, [r3, #32]
-	lsr lr, #29
-	orr lr, lr, r6, lsl #3
-	str lr, [r4, #1572]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_128_loop31
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	ldr r1, [r1, #4]
-	lsrs r3, #29
-	orr r3, r3, r4, lsl #3
-	ubfx r3, r3, #0, #6
-	ubfx r5, r5, #0, #26
-	orr r3, r3, r5, lsl #6
-	str r3, [r2, #3080]
-	lsr r6, #26
-	orr r1, r6, r1, lsl #6
-	str r1, [r2, #3084]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel1_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #23
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_128_corners
 	movt r0, #:upper16:.Lpermute_128_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_128_loop82:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_128_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_128_rows
@@ -1531,7 +1277,7 @@ bikel1_kernel_permute_128:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_128_loop84:
+.Lpermute_128_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -1542,7 +1288,7 @@ bikel1_kernel_permute_128:
 	adds r2, #2
 	adds r3, #4
 	subs.w r4, r4, #1
-	bne.w .Lpermute_128_loop84
+	bne.w .Lpermute_128_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #3088
 	mov.w r0, r2
@@ -1555,7 +1301,7 @@ bikel1_kernel_permute_128:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_128_loop82
+	bne.w .Lpermute_128_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_128_sources
 	movt r0, #:upper16:.Lpermute_128_sources
@@ -1563,7 +1309,7 @@ bikel1_kernel_permute_128:
 	movt r1, #:upper16:.Lpermute_128_targets
 	ldr r3, [sp, #8]
 	movs r2, #67
-.Lpermute_128_loop101:
+.Lpermute_128_loop25:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -1639,7 +1385,7 @@ bikel1_kernel_permute_128:
 	adds r0, #16
 	adds r1, #16
 	subs.w r2, r2, #1
-	bne.w .Lpermute_128_loop101
+	bne.w .Lpermute_128_loop25
 	movw r0, #:lower16:.Lpermute_128_sources
 	movt r0, #:upper16:.Lpermute_128_sources
 	ldrh r1, [r0, #1072]
@@ -1711,11 +1457,11 @@ bikel1_kernel_permute_128:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #48
-.Lpermute_128_loop241:
+.Lpermute_128_loop165:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_128_loop241
+	bne.w .Lpermute_128_loop165
 	ldr r0, [r3, #1536]
 	ldr r3, [r3, #1540]
 	ldr.w r1, [sp, #16]
@@ -1734,7 +1480,7 @@ bikel1_kernel_permute_128:
  *   scratch    6160 bytes, scratch
  *
  * Plan: 24 transposed blocks
- * Size: 247 instructions, 56 bytes of stack
+ * Size: 182 instructions, 56 bytes of stack
  */
 	.section .text.bikel1_kernel_permute_256, "ax", %progbits
 	EXPORT(bikel1_kernel_permute_256)
@@ -1744,87 +1490,20 @@ bikel1_kernel_permute_256:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_256_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_256_loop2
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	str r3, [r2, #1536]
-	ubfx r4, r4, #0, #3
-	ubfx r5, r5, #0, #29
-	orr r4, r4, r5, lsl #3
-	str r4, [r2, #1540]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_256_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r6, #29
-	orr r6, r6, r7, lsl #3
-	str r6, [r4, #1544]
-	lsr r7, #29
-	orr r7, r7, r8, lsl #3
-	str r7, [r4, #1548]
-	lsr r8, #29
-	orr r8, r8, r9, lsl #3
-	str r8, [r4, #1552]
-	lsr r9, #29
-	orr r9, r9, r10, lsl #3
-	str r9, [r4, #1556]
-	lsr r10, #29
-	orr r10, r10, r11, lsl #3
-	str r10, [r4, #1560]
-	lsr r11, #29
-	orr r11, r11, r12, lsl #3
-	str r11, [r4, #1564]
-	lsr r12, #29
-	orr r12, r12, lr, lsl #3
-	str r12, [r4, #1568]
-	ldr.w r6, [r3, #32]
-	lsr lr, #29
-	orr lr, lr, r6, lsl #3
-	str lr, [r4, #1572]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_256_loop31
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	ldr r1, [r1, #4]
-	lsrs r3, #29
-	orr r3, r3, r4, lsl #3
-	ubfx r3, r3, #0, #6
-	ubfx r5, r5, #0, #26
-	orr r3, r3, r5, lsl #6
-	str r3, [r2, #3080]
-	lsr r6, #26
-	orr r1, r6, r1, lsl #6
-	str r1, [r2, #3084]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel1_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #24
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_256_corners
 	movt r0, #:upper16:.Lpermute_256_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_256_loop82:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_256_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_256_rows
@@ -1832,7 +1511,7 @@ bikel1_kernel_permute_256:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_256_loop84:
+.Lpermute_256_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -1843,7 +1522,7 @@ bikel1_kernel_permute_256:
 	adds r2, #2
 	adds r3, #4
 	subs.w r4, r4, #1
-	bne.w .Lpermute_256_loop84
+	bne.w .Lpermute_256_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #3088
 	mov.w r0, r2
@@ -1856,7 +1535,7 @@ bikel1_kernel_permute_256:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_256_loop82
+	bne.w .Lpermute_256_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_256_sources
 	movt r0, #:upper16:.Lpermute_256_sources
@@ -1864,7 +1543,7 @@ bikel1_kernel_permute_256:
 	movt r1, #:upper16:.Lpermute_256_targets
 	ldr r3, [sp, #8]
 	movs r2, #64
-.Lpermute_256_loop101:
+.Lpermute_256_loop25:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -1940,7 +1619,7 @@ bikel1_kernel_permute_256:
 	adds r0, #16
 	adds r1, #16
 	subs.w r2, r2, #1
-	bne.w .Lpermute_256_loop101
+	bne.w .Lpermute_256_loop25
 	movw r0, #:lower16:.Lpermute_256_sources
 	movt r0, #:upper16:.Lpermute_256_sources
 	ldrh r1, [r0, #1024]
@@ -1985,11 +1664,11 @@ bikel1_kernel_permute_256:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #48
-.Lpermute_256_loop214:
+.Lpermute_256_loop138:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_256_loop214
+	bne.w .Lpermute_256_loop138
 	ldr r0, [r3, #1536]
 	ldr r3, [r3, #1540]
 	ldr.w r1, [sp, #16]
@@ -2008,7 +1687,7 @@ bikel1_kernel_permute_256:
  *   scratch    6288 bytes, scratch
  *
  * Plan: 25 transposed blocks
- * Size: 220 instructions, 56 bytes of stack
+ * Size: 155 instructions, 56 bytes of stack
  */
 	.section .text.bikel1_kernel_permute_512, "ax", %progbits
 	EXPORT(bikel1_kernel_permute_512)
@@ -2018,87 +1697,20 @@ bikel1_kernel_permute_512:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_512_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_512_loop2
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	str r3, [r2, #1536]
-	ubfx r4, r4, #0, #3
-	ubfx r5, r5, #0, #29
-	orr r4, r4, r5, lsl #3
-	str r4, [r2, #1540]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_512_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r6, #29
-	orr r6, r6, r7, lsl #3
-	str r6, [r4, #1544]
-	lsr r7, #29
-	orr r7, r7, r8, lsl #3
-	str r7, [r4, #1548]
-	lsr r8, #29
-	orr r8, r8, r9, lsl #3
-	str r8, [r4, #1552]
-	lsr r9, #29
-	orr r9, r9, r10, lsl #3
-	str r9, [r4, #1556]
-	lsr r10, #29
-	orr r10, r10, r11, lsl #3
-	str r10, [r4, #1560]
-	lsr r11, #29
-	orr r11, r11, r12, lsl #3
-	str r11, [r4, #1564]
-	lsr r12, #29
-	orr r12, r12, lr, lsl #3
-	str r12, [r4, #1568]
-	ldr.w r6, [r3, #32]
-	lsr lr, #29
-	orr lr, lr, r6, lsl #3
-	str lr, [r4, #1572]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_512_loop31
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	ldr r1, [r1, #4]
-	lsrs r3, #29
-	orr r3, r3, r4, lsl #3
-	ubfx r3, r3, #0, #6
-	ubfx r5, r5, #0, #26
-	orr r3, r3, r5, lsl #6
-	str r3, [r2, #3080]
-	lsr r6, #26
-	orr r1, r6, r1, lsl #6
-	str r1, [r2, #3084]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel1_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #25
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_512_corners
 	movt r0, #:upper16:.Lpermute_512_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_512_loop82:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_512_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_512_rows
@@ -2106,7 +1718,7 @@ bikel1_kernel_permute_512:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_512_loop84:
+.Lpermute_512_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -2117,7 +1729,7 @@ bikel1_kernel_permute_512:
 	adds r2, #2
 	adds r3, #4
 	subs.w r4, r4, #1
-	bne.w .Lpermute_512_loop84
+	bne.w .Lpermute_512_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #3088
 	mov.w r0, r2
@@ -2130,7 +1742,7 @@ bikel1_kernel_permute_512:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_512_loop82
+	bne.w .Lpermute_512_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_512_sources
 	movt r0, #:upper16:.Lpermute_512_sources
@@ -2138,7 +1750,7 @@ bikel1_kernel_permute_512:
 	movt r1, #:upper16:.Lpermute_512_targets
 	ldr r3, [sp, #8]
 	movs r2, #63
-.Lpermute_512_loop101:
+.Lpermute_512_loop25:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -2214,7 +1826,7 @@ bikel1_kernel_permute_512:
 	adds r0, #16
 	adds r1, #16
 	subs.w r2, r2, #1
-	bne.w .Lpermute_512_loop101
+	bne.w .Lpermute_512_loop25
 	movw r0, #:lower16:.Lpermute_512_sources
 	movt r0, #:upper16:.Lpermute_512_sources
 	ldrh r0, [r0, #1008]
@@ -2232,11 +1844,11 @@ bikel1_kernel_permute_512:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #48
-.Lpermute_512_loop187:
+.Lpermute_512_loop111:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_512_loop187
+	bne.w .Lpermute_512_loop111
 	ldr r0, [r3, #1536]
 	ldr r3, [r3, #1540]
 	ldr.w r1, [sp, #16]
@@ -2255,7 +1867,7 @@ bikel1_kernel_permute_512:
  *   scratch    6160 bytes, scratch
  *
  * Plan: 24 transposed blocks
- * Size: 238 instructions, 56 bytes of stack
+ * Size: 173 instructions, 56 bytes of stack
  */
 	.section .text.bikel1_kernel_permute_1024, "ax", %progbits
 	EXPORT(bikel1_kernel_permute_1024)
@@ -2265,87 +1877,20 @@ bikel1_kernel_permute_1024:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_1024_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_1024_loop2
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	str r3, [r2, #1536]
-	ubfx r4, r4, #0, #3
-	ubfx r5, r5, #0, #29
-	orr r4, r4, r5, lsl #3
-	str r4, [r2, #1540]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_1024_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r6, #29
-	orr r6, r6, r7, lsl #3
-	str r6, [r4, #1544]
-	lsr r7, #29
-	orr r7, r7, r8, lsl #3
-	str r7, [r4, #1548]
-	lsr r8, #29
-	orr r8, r8, r9, lsl #3
-	str r8, [r4, #1552]
-	lsr r9, #29
-	orr r9, r9, r10, lsl #3
-	str r9, [r4, #1556]
-	lsr r10, #29
-	orr r10, r10, r11, lsl #3
-	str r10, [r4, #1560]
-	lsr r11, #29
-	orr r11, r11, r12, lsl #3
-	str r11, [r4, #1564]
-	lsr r12, #29
-	orr r12, r12, lr, lsl #3
-	str r12, [r4, #1568]
-	ldr.w r6, [r3, #32]
-	lsr lr, #29
-	orr lr, lr, r6, lsl #3
-	str lr, [r4, #1572]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_1024_loop31
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	ldr r1, [r1, #4]
-	lsrs r3, #29
-	orr r3, r3, r4, lsl #3
-	ubfx r3, r3, #0, #6
-	ubfx r5, r5, #0, #26
-	orr r3, r3, r5, lsl #6
-	str r3, [r2, #3080]
-	lsr r6, #26
-	orr r1, r6, r1, lsl #6
-	str r1, [r2, #3084]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel1_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #24
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_1024_corners
 	movt r0, #:upper16:.Lpermute_1024_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_1024_loop82:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_1024_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_1024_rows
@@ -2353,7 +1898,7 @@ bikel1_kernel_permute_1024:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_1024_loop84:
+.Lpermute_1024_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -2364,7 +1909,7 @@ bikel1_kernel_permute_1024:
 	adds r2, #2
 	adds r3, #4
 	subs.w r4, r4, #1
-	bne.w .Lpermute_1024_loop84
+	bne.w .Lpermute_1024_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #3088
 	mov.w r0, r2
@@ -2377,7 +1922,7 @@ bikel1_kernel_permute_1024:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_1024_loop82
+	bne.w .Lpermute_1024_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_1024_sources
 	movt r0, #:upper16:.Lpermute_1024_sources
@@ -2385,7 +1930,7 @@ bikel1_kernel_permute_1024:
 	movt r1, #:upper16:.Lpermute_1024_targets
 	ldr r3, [sp, #8]
 	movs r2, #67
-.Lpermute_1024_loop101:
+.Lpermute_1024_loop25:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -2461,7 +2006,7 @@ bikel1_kernel_permute_1024:
 	adds r0, #16
 	adds r1, #16
 	subs.w r2, r2, #1
-	bne.w .Lpermute_1024_loop101
+	bne.w .Lpermute_1024_loop25
 	movw r0, #:lower16:.Lpermute_1024_sources
 	movt r0, #:upper16:.Lpermute_1024_sources
 	ldrh r1, [r0, #1072]
@@ -2497,11 +2042,11 @@ bikel1_kernel_permute_1024:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #48
-.Lpermute_1024_loop205:
+.Lpermute_1024_loop129:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_1024_loop205
+	bne.w .Lpermute_1024_loop129
 	ldr r0, [r3, #1536]
 	ldr r3, [r3, #1540]
 	ldr.w r1, [sp, #16]
@@ -2520,7 +2065,7 @@ bikel1_kernel_permute_1024:
  *   scratch    5904 bytes, scratch
  *
  * Plan: 22 transposed blocks
- * Size: 256 instructions, 56 bytes of stack
+ * Size: 191 instructions, 56 bytes of stack
  */
 	.section .text.bikel1_kernel_permute_2048, "ax", %progbits
 	EXPORT(bikel1_kernel_permute_2048)
@@ -2530,87 +2075,20 @@ bikel1_kernel_permute_2048:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_2048_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_2048_loop2
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	str r3, [r2, #1536]
-	ubfx r4, r4, #0, #3
-	ubfx r5, r5, #0, #29
-	orr r4, r4, r5, lsl #3
-	str r4, [r2, #1540]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_2048_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r6, #29
-	orr r6, r6, r7, lsl #3
-	str r6, [r4, #1544]
-	lsr r7, #29
-	orr r7, r7, r8, lsl #3
-	str r7, [r4, #1548]
-	lsr r8, #29
-	orr r8, r8, r9, lsl #3
-	str r8, [r4, #1552]
-	lsr r9, #29
-	orr r9, r9, r10, lsl #3
-	str r9, [r4, #1556]
-	lsr r10, #29
-	orr r10, r10, r11, lsl #3
-	str r10, [r4, #1560]
-	lsr r11, #29
-	orr r11, r11, r12, lsl #3
-	str r11, [r4, #1564]
-	lsr r12, #29
-	orr r12, r12, lr, lsl #3
-	str r12, [r4, #1568]
-	ldr.w r6, [r3, #32]
-	lsr lr, #29
-	orr lr, lr, r6, lsl #3
-	str lr, [r4, #1572]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_2048_loop31
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	ldr r1, [r1, #4]
-	lsrs r3, #29
-	orr r3, r3, r4, lsl #3
-	ubfx r3, r3, #0, #6
-	ubfx r5, r5, #0, #26
-	orr r3, r3, r5, lsl #6
-	str r3, [r2, #3080]
-	lsr r6, #26
-	orr r1, r6, r1, lsl #6
-	str r1, [r2, #3084]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel1_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #22
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_2048_corners
 	movt r0, #:upper16:.Lpermute_2048_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_2048_loop82:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_2048_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_2048_rows
@@ -2618,7 +2096,7 @@ bikel1_kernel_permute_2048:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_2048_loop84:
+.Lpermute_2048_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -2629,7 +2107,7 @@ bikel1_kernel_permute_2048:
 	adds r2, #2
 	adds r3, #4
 	subs.w r4, r4, #1
-	bne.w .Lpermute_2048_loop84
+	bne.w .Lpermute_2048_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #3088
 	mov.w r0, r2
@@ -2642,7 +2120,7 @@ bikel1_kernel_permute_2048:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_2048_loop82
+	bne.w .Lpermute_2048_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_2048_sources
 	movt r0, #:upper16:.Lpermute_2048_sources
@@ -2650,7 +2128,7 @@ bikel1_kernel_permute_2048:
 	movt r1, #:upper16:.Lpermute_2048_targets
 	ldr r3, [sp, #8]
 	movs r2, #67
-.Lpermute_2048_loop101:
+.Lpermute_2048_loop25:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -2726,7 +2204,7 @@ bikel1_kernel_permute_2048:
 	adds r0, #16
 	adds r1, #16
 	subs.w r2, r2, #1
-	bne.w .Lpermute_2048_loop101
+	bne.w .Lpermute_2048_loop25
 	movw r0, #:lower16:.Lpermute_2048_sources
 	movt r0, #:upper16:.Lpermute_2048_sources
 	ldrh r1, [r0, #1072]
@@ -2780,11 +2258,11 @@ bikel1_kernel_permute_2048:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #48
-.Lpermute_2048_loop223:
+.Lpermute_2048_loop147:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_2048_loop223
+	bne.w .Lpermute_2048_loop147
 	ldr r0, [r3, #1536]
 	ldr r3, [r3, #1540]
 	ldr.w r1, [sp, #16]
@@ -2803,7 +2281,7 @@ bikel1_kernel_permute_2048:
  *   scratch    5904 bytes, scratch
  *
  * Plan: 22 transposed blocks
- * Size: 265 instructions, 56 bytes of stack
+ * Size: 200 instructions, 56 bytes of stack
  */
 	.section .text.bikel1_kernel_permute_4096, "ax", %progbits
 	EXPORT(bikel1_kernel_permute_4096)
@@ -2813,87 +2291,20 @@ bikel1_kernel_permute_4096:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_4096_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_4096_loop2
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	str r3, [r2, #1536]
-	ubfx r4, r4, #0, #3
-	ubfx r5, r5, #0, #29
-	orr r4, r4, r5, lsl #3
-	str r4, [r2, #1540]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_4096_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r6, #29
-	orr r6, r6, r7, lsl #3
-	str r6, [r4, #1544]
-	lsr r7, #29
-	orr r7, r7, r8, lsl #3
-	str r7, [r4, #1548]
-	lsr r8, #29
-	orr r8, r8, r9, lsl #3
-	str r8, [r4, #1552]
-	lsr r9, #29
-	orr r9, r9, r10, lsl #3
-	str r9, [r4, #1556]
-	lsr r10, #29
-	orr r10, r10, r11, lsl #3
-	str r10, [r4, #1560]
-	lsr r11, #29
-	orr r11, r11, r12, lsl #3
-	str r11, [r4, #1564]
-	lsr r12, #29
-	orr r12, r12, lr, lsl #3
-	str r12, [r4, #1568]
-	ldr.w r6, [r3, #32]
-	lsr lr, #29
-	orr lr, lr, r6, lsl #3
-	str lr, [r4, #1572]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_4096_loop31
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	ldr r1, [r1, #4]
-	lsrs r3, #29
-	orr r3, r3, r4, lsl #3
-	ubfx r3, r3, #0, #6
-	ubfx r5, r5, #0, #26
-	orr r3, r3, r5, lsl #6
-	str r3, [r2, #3080]
-	lsr r6, #26
-	orr r1, r6, r1, lsl #6
-	str r1, [r2, #3084]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel1_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #22
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_4096_corners
 	movt r0, #:upper16:.Lpermute_4096_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_4096_loop82:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_4096_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_4096_rows
@@ -2901,7 +2312,7 @@ bikel1_kernel_permute_4096:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_4096_loop84:
+.Lpermute_4096_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -2912,7 +2323,7 @@ bikel1_kernel_permute_4096:
 	adds r2, #2
 	adds r3, #4
 	subs.w r4, r4, #1
-	bne.w .Lpermute_4096_loop84
+	bne.w .Lpermute_4096_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #3088
 	mov.w r0, r2
@@ -2925,7 +2336,7 @@ bikel1_kernel_permute_4096:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_4096_loop82
+	bne.w .Lpermute_4096_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_4096_sources
 	movt r0, #:upper16:.Lpermute_4096_sources
@@ -2933,7 +2344,7 @@ bikel1_kernel_permute_4096:
 	movt r1, #:upper16:.Lpermute_4096_targets
 	ldr r3, [sp, #8]
 	movs r2, #65
-.Lpermute_4096_loop101:
+.Lpermute_4096_loop25:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -3009,7 +2420,7 @@ bikel1_kernel_permute_4096:
 	adds r0, #16
 	adds r1, #16
 	subs.w r2, r2, #1
-	bne.w .Lpermute_4096_loop101
+	bne.w .Lpermute_4096_loop25
 	movw r0, #:lower16:.Lpermute_4096_sources
 	movt r0, #:upper16:.Lpermute_4096_sources
 	ldrh r1, [r0, #1040]
@@ -3072,11 +2483,11 @@ bikel1_kernel_permute_4096:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #48
-.Lpermute_4096_loop232:
+.Lpermute_4096_loop156:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_4096_loop232
+	bne.w .Lpermute_4096_loop156
 	ldr r0, [r3, #1536]
 	ldr r3, [r3, #1540]
 	ldr.w r1, [sp, #16]
@@ -3095,7 +2506,7 @@ bikel1_kernel_permute_4096:
  *   scratch    5776 bytes, scratch
  *
  * Plan: 21 transposed blocks
- * Size: 229 instructions, 56 bytes of stack
+ * Size: 164 instructions, 56 bytes of stack
  */
 	.section .text.bikel1_kernel_permute_4129, "ax", %progbits
 	EXPORT(bikel1_kernel_permute_4129)
@@ -3105,87 +2516,20 @@ bikel1_kernel_permute_4129:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_4129_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_4129_loop2
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	str r3, [r2, #1536]
-	ubfx r4, r4, #0, #3
-	ubfx r5, r5, #0, #29
-	orr r4, r4, r5, lsl #3
-	str r4, [r2, #1540]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #48
-.Lpermute_4129_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r6, #29
-	orr r6, r6, r7, lsl #3
-	str r6, [r4, #1544]
-	lsr r7, #29
-	orr r7, r7, r8, lsl #3
-	str r7, [r4, #1548]
-	lsr r8, #29
-	orr r8, r8, r9, lsl #3
-	str r8, [r4, #1552]
-	lsr r9, #29
-	orr r9, r9, r10, lsl #3
-	str r9, [r4, #1556]
-	lsr r10, #29
-	orr r10, r10, r11, lsl #3
-	str r10, [r4, #1560]
-	lsr r11, #29
-	orr r11, r11, r12, lsl #3
-	str r11, [r4, #1564]
-	lsr r12, #29
-	orr r12, r12, lr, lsl #3
-	str r12, [r4, #1568]
-	ldr.w r6, [r3, #32]
-	lsr lr, #29
-	orr lr, lr, r6, lsl #3
-	str lr, [r4, #1572]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_4129_loop31
-	ldr r3, [r1, #1536]
-	ldr r4, [r1, #1540]
-	ldr r5, [r1]
-	ldr r6, [r1]
-	ldr r1, [r1, #4]
-	lsrs r3, #29
-	orr r3, r3, r4, lsl #3
-	ubfx r3, r3, #0, #6
-	ubfx r5, r5, #0, #26
-	orr r3, r3, r5, lsl #6
-	str r3, [r2, #3080]
-	lsr r6, #26
-	orr r1, r6, r1, lsl #6
-	str r1, [r2, #3084]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel1_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #21
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_4129_corners
 	movt r0, #:upper16:.Lpermute_4129_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_4129_loop82:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_4129_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_4129_rows
@@ -3193,7 +2537,7 @@ bikel1_kernel_permute_4129:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_4129_loop84:
+.Lpermute_4129_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -3204,7 +2548,7 @@ bikel1_kernel_permute_4129:
 	adds r2, #2
 	adds r3, #4
 	subs.w r4, r4, #1
-	bne.w .Lpermute_4129_loop84
+	bne.w .Lpermute_4129_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #3088
 	mov.w r0, r2
@@ -3217,7 +2561,7 @@ bikel1_kernel_permute_4129:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_4129_loop82
+	bne.w .Lpermute_4129_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_4129_sources
 	movt r0, #:upper16:.Lpermute_4129_sources
@@ -3225,7 +2569,7 @@ bikel1_kernel_permute_4129:
 	movt r1, #:upper16:.Lpermute_4129_targets
 	ldr r3, [sp, #8]
 	movs r2, #63
-.Lpermute_4129_loop101:
+.Lpermute_4129_loop25:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -3301,7 +2645,7 @@ bikel1_kernel_permute_4129:
 	adds r0, #16
 	adds r1, #16
 	subs.w r2, r2, #1
-	bne.w .Lpermute_4129_loop101
+	bne.w .Lpermute_4129_loop25
 	movw r0, #:lower16:.Lpermute_4129_sources
 	movt r0, #:upper16:.Lpermute_4129_sources
 	ldrh r1, [r0, #1008]
@@ -3328,11 +2672,11 @@ bikel1_kernel_permute_4129:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #48
-.Lpermute_4129_loop196:
+.Lpermute_4129_loop120:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_4129_loop196
+	bne.w .Lpermute_4129_loop120
 	ldr r0, [r3, #1536]
 	ldr r3, [r3, #1540]
 	ldr.w r1, [sp, #16]

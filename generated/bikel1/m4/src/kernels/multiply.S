@@ -11902,10 +11902,10 @@ bikel1_kernel_product_2:
  *   out          32 bytes, out
  *   x            16 bytes, in
  *   y            16 bytes, in
- *   scratch      32 bytes, scratch
+ *   scratch      16 bytes, scratch
  *
  * Plan: 4 digits: karatsuba into 3 x 2 (9 carry-less multiplies)
- * Size: 77 instructions, 56 bytes of stack
+ * Size: 75 instructions, 56 bytes of stack
  */
 	.section .text.bikel1_kernel_product_4, "ax", %progbits
 	.type bikel1_kernel_product_4, %function
@@ -11923,57 +11923,55 @@ bikel1_kernel_product_4:
 	ldr r10, [r2, #4]
 	ldr r11, [r2, #12]
 	eors r4, r5
-	str r4, [r3]
+	str r4, [r0]
 	eors r6, r7
-	str r6, [r3, #8]
+	str r6, [r0, #8]
 	eor r8, r9
-	str r8, [r3, #4]
+	str r8, [r0, #4]
 	eor r10, r11
-	str r10, [r3, #12]
-	mov r4, r0
-	mov r5, r1
-	mov r6, r2
+	str r10, [r0, #12]
+	mov r4, r3
+	mov r5, r0
+	add r6, r0, #8
 	str r0, [sp]
-	str r1, [sp, #8]
-	str r2, [sp, #12]
-	str r3, [sp, #4]
+	str r1, [sp, #4]
+	str r2, [sp, #8]
+	str r3, [sp, #12]
 	mov r0, r4
 	mov r1, r5
-	mov r2, r6
+	mov.w r2, r6
 	bl bikel1_kernel_product_2
-	ldr r0, [sp]
-	ldr r2, [sp, #8]
-	ldr.w r3, [sp, #12]
+	ldm sp, {r0, r2, r4}
+	mov r1, r0
+	mov r3, r2
+	mov r5, r4
+	mov r0, r1
+	mov r2, r5
+	mov r1, r3
+	bl bikel1_kernel_product_2
+	ldm sp, {r0, r2}
 	add r1, r0, #16
 	adds r2, #8
-	adds r3, #8
+	adds r4, #8
 	mov r0, r1
 	mov r1, r2
-	mov.w r2, r3
-	bl bikel1_kernel_product_2
-	ldr.w r0, [sp, #4]
-	add r1, r0, #16
-	mov.w r2, r0
-	add r3, r0, #8
-	mov r0, r1
-	mov r1, r2
-	mov.w r2, r3
+	mov.w r2, r4
 	bl bikel1_kernel_product_2
 	/* add the middle coefficient */
 	ldr r0, [sp]
 	ldr r1, [r0, #8]
 	ldr r2, [r0, #16]
 	ldr r3, [r0]
-	ldr r4, [sp, #4]
-	ldr r5, [r4, #16]
+	ldr r4, [sp, #12]
+	ldr r5, [r4]
 	ldr r6, [r0, #24]
-	ldr r7, [r4, #24]
+	ldr r7, [r4, #8]
 	ldr r8, [r0, #12]
 	ldr r9, [r0, #20]
 	ldr r10, [r0, #4]
-	ldr r11, [r4, #20]
+	ldr r11, [r4, #4]
 	ldr r12, [r0, #28]
-	ldr r4, [r4, #28]
+	ldr r4, [r4, #12]
 	eors r1, r2
 	eors r3, r1
 	eors r3, r5
@@ -11997,7 +11995,7 @@ bikel1_kernel_product_4:
  *
  *   x          3104 bytes, in, out
  *   y          3104 bytes, in
- *   scratch      64 bytes, scratch
+ *   scratch      48 bytes, scratch
  *
  * Size: 63 instructions, 48 bytes of stack
  */

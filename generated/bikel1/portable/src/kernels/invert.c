@@ -24,6 +24,71 @@ void bikel1_kernel_power_3(uint8_t *restrict out, const uint8_t *restrict x, uin
 }
 
 /*
+ * bikel1_kernel_repeat: out = copies of x, end to end
+ *
+ *   out    3096 bytes, out
+ *   x      1544 bytes, in
+ *
+ * Size: 81 operations
+ */
+static NO_INLINE void bikel1_kernel_repeat(uint8_t *restrict out, const uint8_t *restrict x)
+{
+    const word v1 = load64(x);
+    store64(out, v1);
+    for (size_t i = 0; i < 47; i++) {
+        const word v2 = load64(x + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v2);
+        const word v3 = load64(x + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v3);
+        const word v4 = load64(x + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v4);
+        const word v5 = load64(x + 32 + 32 * i);
+        store64(out + 32 + 32 * i, v5);
+    }
+    const word v6 = load64(x + 1512);
+    store64(out + 1512, v6);
+    const word v7 = load64(x + 1520);
+    store64(out + 1520, v7);
+    const word v8 = load64(x + 1528);
+    store64(out + 1528, v8);
+    const word v9 = load64(x + 1536);
+    const word v10 = load64(x);
+    store64(out + 1536, v9 | (v10 << 35));
+    const word v11 = load64(x);
+    const word v12 = load64(x + 8);
+    store64(out + 1544, (v11 >> 29) | (v12 << 35));
+    for (size_t i = 0; i < 47; i++) {
+        const word v13 = load64(x + 8 + 32 * i);
+        const word v14 = load64(x + 16 + 32 * i);
+        store64(out + 1552 + 32 * i, (v13 >> 29) | (v14 << 35));
+        const word v15 = load64(x + 16 + 32 * i);
+        const word v16 = load64(x + 24 + 32 * i);
+        store64(out + 1560 + 32 * i, (v15 >> 29) | (v16 << 35));
+        const word v17 = load64(x + 24 + 32 * i);
+        const word v18 = load64(x + 32 + 32 * i);
+        store64(out + 1568 + 32 * i, (v17 >> 29) | (v18 << 35));
+        const word v19 = load64(x + 32 + 32 * i);
+        const word v20 = load64(x + 40 + 32 * i);
+        store64(out + 1576 + 32 * i, (v19 >> 29) | (v20 << 35));
+    }
+    const word v21 = load64(x + 1512);
+    const word v22 = load64(x + 1520);
+    store64(out + 3056, (v21 >> 29) | (v22 << 35));
+    const word v23 = load64(x + 1520);
+    const word v24 = load64(x + 1528);
+    store64(out + 3064, (v23 >> 29) | (v24 << 35));
+    const word v25 = load64(x + 1528);
+    const word v26 = load64(x + 1536);
+    store64(out + 3072, (v25 >> 29) | (v26 << 35));
+    const word v27 = load64(x + 1536);
+    const word v28 = load64(x);
+    store64(out + 3080, (v27 >> 29) | (v28 << 6));
+    const word v29 = load64(x);
+    const word v30 = load64(x + 8);
+    store64(out + 3088, (v29 >> 58) | (v30 << 6));
+}
+
+/*
  * bikel1_kernel_transpose: transpose the bit matrix in each lane of the rows
  *
  *   rows     512 bytes, in, out
@@ -190,92 +255,59 @@ static const uint16_t permute_6_targets[] = {
  *   scratch    6680 bytes, scratch
  *
  * Plan: 7 transposed blocks
- * Size: 104 operations
+ * Size: 54 operations
  */
 void bikel1_kernel_permute_6(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 48; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 1536);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x7ffffffffu) | ((v6 & 0x1fffffffu) << 35);
-    store64(scratch + 1536, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 48; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 1544 + 32 * i, (v9 >> 29) | (v10 << 35));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 1552 + 32 * i, (v10 >> 29) | (v11 << 35));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 1560 + 32 * i, (v11 >> 29) | (v12 << 35));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 1568 + 32 * i, (v12 >> 29) | (v13 << 35));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 1536);
-    const word v15 = load64(x);
-    const word v16 = ((v14 >> 29) & 63u) | ((v15 & 0x3ffffffffffffffu) << 6);
-    store64(scratch + 3080, v16);
-    const word v17 = load64(x);
-    const word v18 = load64(x + 8);
-    store64(scratch + 3088, (v17 >> 58) | (v18 << 6));
+    bikel1_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 7; i++) {
-        const word v19 = permute_6_corners[1 * i];
+        const word v1 = permute_6_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v20 = permute_6_rows[1 * j];
-            const word v21 = v19 + v20;
-            const word v22 = load64(scratch + (v21 >> 3));
-            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v22, v21 & 7u));
+            const word v2 = permute_6_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel1_kernel_transpose(scratch + 3096 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 48; i++) {
-        const word v23 = permute_6_sources[4 * i];
-        const word v24 = load64(scratch + 3096 + (v23 & 0xfffffffffffffff8u));
-        const word v25 = permute_6_targets[4 * i];
-        store64(scratch + v25, shift_right_public(v24, v23 & 7u));
-        const word v26 = permute_6_sources[1 + 4 * i];
-        const word v27 = load64(scratch + 3096 + (v26 & 0xfffffffffffffff8u));
-        const word v28 = permute_6_targets[1 + 4 * i];
-        store64(scratch + v28, shift_right_public(v27, v26 & 7u));
-        const word v29 = permute_6_sources[2 + 4 * i];
-        const word v30 = load64(scratch + 3096 + (v29 & 0xfffffffffffffff8u));
-        const word v31 = permute_6_targets[2 + 4 * i];
-        store64(scratch + v31, shift_right_public(v30, v29 & 7u));
-        const word v32 = permute_6_sources[3 + 4 * i];
-        const word v33 = load64(scratch + 3096 + (v32 & 0xfffffffffffffff8u));
-        const word v34 = permute_6_targets[3 + 4 * i];
-        store64(scratch + v34, shift_right_public(v33, v32 & 7u));
+        const word v5 = permute_6_sources[4 * i];
+        const word v6 = load64(scratch + 3096 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_6_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_6_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 3096 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_6_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_6_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 3096 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_6_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_6_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 3096 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_6_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v35 = permute_6_sources[192];
-    const word v36 = load64(scratch + 3096 + (v35 & 0xfffffffffffffff8u));
-    const word v37 = permute_6_targets[192];
-    store64(scratch + v37, shift_right_public(v36, v35 & 7u));
+    const word v17 = permute_6_sources[192];
+    const word v18 = load64(scratch + 3096 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_6_targets[192];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 48; i++) {
-        const word v38 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v38);
-        const word v39 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v39);
-        const word v40 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v40);
-        const word v41 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v41);
+        const word v20 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v20);
+        const word v21 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v21);
+        const word v22 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v22);
+        const word v23 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v23);
     }
-    const word v42 = load64(scratch + 1536);
-    store64(out + 1536, v42 & 0x7ffffffffu);
+    const word v24 = load64(scratch + 1536);
+    store64(out + 1536, v24 & 0x7ffffffffu);
 }
 
 static const uint16_t permute_12_corners[] = {
@@ -365,88 +397,55 @@ static const uint16_t permute_12_targets[] = {
  *   scratch    6680 bytes, scratch
  *
  * Plan: 7 transposed blocks
- * Size: 97 operations
+ * Size: 47 operations
  */
 void bikel1_kernel_permute_12(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 48; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 1536);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x7ffffffffu) | ((v6 & 0x1fffffffu) << 35);
-    store64(scratch + 1536, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 48; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 1544 + 32 * i, (v9 >> 29) | (v10 << 35));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 1552 + 32 * i, (v10 >> 29) | (v11 << 35));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 1560 + 32 * i, (v11 >> 29) | (v12 << 35));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 1568 + 32 * i, (v12 >> 29) | (v13 << 35));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 1536);
-    const word v15 = load64(x);
-    const word v16 = ((v14 >> 29) & 63u) | ((v15 & 0x3ffffffffffffffu) << 6);
-    store64(scratch + 3080, v16);
-    const word v17 = load64(x);
-    const word v18 = load64(x + 8);
-    store64(scratch + 3088, (v17 >> 58) | (v18 << 6));
+    bikel1_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 7; i++) {
-        const word v19 = permute_12_corners[1 * i];
+        const word v1 = permute_12_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v20 = permute_12_rows[1 * j];
-            const word v21 = v19 + v20;
-            const word v22 = load64(scratch + (v21 >> 3));
-            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v22, v21 & 7u));
+            const word v2 = permute_12_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel1_kernel_transpose(scratch + 3096 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 88; i++) {
-        const word v23 = permute_12_sources[4 * i];
-        const word v24 = load64(scratch + 3096 + (v23 & 0xfffffffffffffff8u));
-        const word v25 = permute_12_targets[4 * i];
-        store64(scratch + v25, shift_right_public(v24, v23 & 7u));
-        const word v26 = permute_12_sources[1 + 4 * i];
-        const word v27 = load64(scratch + 3096 + (v26 & 0xfffffffffffffff8u));
-        const word v28 = permute_12_targets[1 + 4 * i];
-        store64(scratch + v28, shift_right_public(v27, v26 & 7u));
-        const word v29 = permute_12_sources[2 + 4 * i];
-        const word v30 = load64(scratch + 3096 + (v29 & 0xfffffffffffffff8u));
-        const word v31 = permute_12_targets[2 + 4 * i];
-        store64(scratch + v31, shift_right_public(v30, v29 & 7u));
-        const word v32 = permute_12_sources[3 + 4 * i];
-        const word v33 = load64(scratch + 3096 + (v32 & 0xfffffffffffffff8u));
-        const word v34 = permute_12_targets[3 + 4 * i];
-        store64(scratch + v34, shift_right_public(v33, v32 & 7u));
+        const word v5 = permute_12_sources[4 * i];
+        const word v6 = load64(scratch + 3096 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_12_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_12_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 3096 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_12_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_12_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 3096 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_12_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_12_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 3096 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_12_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
     /* clear the padding */
     for (size_t i = 0; i < 48; i++) {
-        const word v35 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v35);
-        const word v36 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v36);
-        const word v37 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v37);
-        const word v38 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v38);
+        const word v17 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v17);
+        const word v18 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v18);
+        const word v19 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v19);
+        const word v20 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v20);
     }
-    const word v39 = load64(scratch + 1536);
-    store64(out + 1536, v39 & 0x7ffffffffu);
+    const word v21 = load64(scratch + 1536);
+    store64(out + 1536, v21 & 0x7ffffffffu);
 }
 
 static const uint16_t permute_24_corners[] = {
@@ -526,88 +525,55 @@ static const uint16_t permute_24_targets[] = {
  *   scratch    6168 bytes, scratch
  *
  * Plan: 6 transposed blocks
- * Size: 97 operations
+ * Size: 47 operations
  */
 void bikel1_kernel_permute_24(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 48; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 1536);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x7ffffffffu) | ((v6 & 0x1fffffffu) << 35);
-    store64(scratch + 1536, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 48; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 1544 + 32 * i, (v9 >> 29) | (v10 << 35));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 1552 + 32 * i, (v10 >> 29) | (v11 << 35));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 1560 + 32 * i, (v11 >> 29) | (v12 << 35));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 1568 + 32 * i, (v12 >> 29) | (v13 << 35));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 1536);
-    const word v15 = load64(x);
-    const word v16 = ((v14 >> 29) & 63u) | ((v15 & 0x3ffffffffffffffu) << 6);
-    store64(scratch + 3080, v16);
-    const word v17 = load64(x);
-    const word v18 = load64(x + 8);
-    store64(scratch + 3088, (v17 >> 58) | (v18 << 6));
+    bikel1_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 6; i++) {
-        const word v19 = permute_24_corners[1 * i];
+        const word v1 = permute_24_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v20 = permute_24_rows[1 * j];
-            const word v21 = v19 + v20;
-            const word v22 = load64(scratch + (v21 >> 3));
-            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v22, v21 & 7u));
+            const word v2 = permute_24_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel1_kernel_transpose(scratch + 3096 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 73; i++) {
-        const word v23 = permute_24_sources[4 * i];
-        const word v24 = load64(scratch + 3096 + (v23 & 0xfffffffffffffff8u));
-        const word v25 = permute_24_targets[4 * i];
-        store64(scratch + v25, shift_right_public(v24, v23 & 7u));
-        const word v26 = permute_24_sources[1 + 4 * i];
-        const word v27 = load64(scratch + 3096 + (v26 & 0xfffffffffffffff8u));
-        const word v28 = permute_24_targets[1 + 4 * i];
-        store64(scratch + v28, shift_right_public(v27, v26 & 7u));
-        const word v29 = permute_24_sources[2 + 4 * i];
-        const word v30 = load64(scratch + 3096 + (v29 & 0xfffffffffffffff8u));
-        const word v31 = permute_24_targets[2 + 4 * i];
-        store64(scratch + v31, shift_right_public(v30, v29 & 7u));
-        const word v32 = permute_24_sources[3 + 4 * i];
-        const word v33 = load64(scratch + 3096 + (v32 & 0xfffffffffffffff8u));
-        const word v34 = permute_24_targets[3 + 4 * i];
-        store64(scratch + v34, shift_right_public(v33, v32 & 7u));
+        const word v5 = permute_24_sources[4 * i];
+        const word v6 = load64(scratch + 3096 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_24_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_24_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 3096 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_24_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_24_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 3096 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_24_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_24_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 3096 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_24_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
     /* clear the padding */
     for (size_t i = 0; i < 48; i++) {
-        const word v35 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v35);
-        const word v36 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v36);
-        const word v37 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v37);
-        const word v38 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v38);
+        const word v17 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v17);
+        const word v18 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v18);
+        const word v19 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v19);
+        const word v20 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v20);
     }
-    const word v39 = load64(scratch + 1536);
-    store64(out + 1536, v39 & 0x7ffffffffu);
+    const word v21 = load64(scratch + 1536);
+    store64(out + 1536, v21 & 0x7ffffffffu);
 }
 
 static const uint16_t permute_48_corners[] = {
@@ -679,92 +645,59 @@ static const uint16_t permute_48_targets[] = {
  *   scratch    6168 bytes, scratch
  *
  * Plan: 6 transposed blocks
- * Size: 104 operations
+ * Size: 54 operations
  */
 void bikel1_kernel_permute_48(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 48; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 1536);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x7ffffffffu) | ((v6 & 0x1fffffffu) << 35);
-    store64(scratch + 1536, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 48; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 1544 + 32 * i, (v9 >> 29) | (v10 << 35));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 1552 + 32 * i, (v10 >> 29) | (v11 << 35));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 1560 + 32 * i, (v11 >> 29) | (v12 << 35));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 1568 + 32 * i, (v12 >> 29) | (v13 << 35));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 1536);
-    const word v15 = load64(x);
-    const word v16 = ((v14 >> 29) & 63u) | ((v15 & 0x3ffffffffffffffu) << 6);
-    store64(scratch + 3080, v16);
-    const word v17 = load64(x);
-    const word v18 = load64(x + 8);
-    store64(scratch + 3088, (v17 >> 58) | (v18 << 6));
+    bikel1_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 6; i++) {
-        const word v19 = permute_48_corners[1 * i];
+        const word v1 = permute_48_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v20 = permute_48_rows[1 * j];
-            const word v21 = v19 + v20;
-            const word v22 = load64(scratch + (v21 >> 3));
-            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v22, v21 & 7u));
+            const word v2 = permute_48_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel1_kernel_transpose(scratch + 3096 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 60; i++) {
-        const word v23 = permute_48_sources[4 * i];
-        const word v24 = load64(scratch + 3096 + (v23 & 0xfffffffffffffff8u));
-        const word v25 = permute_48_targets[4 * i];
-        store64(scratch + v25, shift_right_public(v24, v23 & 7u));
-        const word v26 = permute_48_sources[1 + 4 * i];
-        const word v27 = load64(scratch + 3096 + (v26 & 0xfffffffffffffff8u));
-        const word v28 = permute_48_targets[1 + 4 * i];
-        store64(scratch + v28, shift_right_public(v27, v26 & 7u));
-        const word v29 = permute_48_sources[2 + 4 * i];
-        const word v30 = load64(scratch + 3096 + (v29 & 0xfffffffffffffff8u));
-        const word v31 = permute_48_targets[2 + 4 * i];
-        store64(scratch + v31, shift_right_public(v30, v29 & 7u));
-        const word v32 = permute_48_sources[3 + 4 * i];
-        const word v33 = load64(scratch + 3096 + (v32 & 0xfffffffffffffff8u));
-        const word v34 = permute_48_targets[3 + 4 * i];
-        store64(scratch + v34, shift_right_public(v33, v32 & 7u));
+        const word v5 = permute_48_sources[4 * i];
+        const word v6 = load64(scratch + 3096 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_48_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_48_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 3096 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_48_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_48_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 3096 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_48_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_48_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 3096 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_48_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v35 = permute_48_sources[240];
-    const word v36 = load64(scratch + 3096 + (v35 & 0xfffffffffffffff8u));
-    const word v37 = permute_48_targets[240];
-    store64(scratch + v37, shift_right_public(v36, v35 & 7u));
+    const word v17 = permute_48_sources[240];
+    const word v18 = load64(scratch + 3096 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_48_targets[240];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 48; i++) {
-        const word v38 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v38);
-        const word v39 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v39);
-        const word v40 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v40);
-        const word v41 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v41);
+        const word v20 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v20);
+        const word v21 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v21);
+        const word v22 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v22);
+        const word v23 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v23);
     }
-    const word v42 = load64(scratch + 1536);
-    store64(out + 1536, v42 & 0x7ffffffffu);
+    const word v24 = load64(scratch + 1536);
+    store64(out + 1536, v24 & 0x7ffffffffu);
 }
 
 static const uint8_t permute_96_corners[] = {
@@ -840,96 +773,63 @@ static const uint16_t permute_96_targets[] = {
  *   scratch    5656 bytes, scratch
  *
  * Plan: 5 transposed blocks
- * Size: 111 operations
+ * Size: 61 operations
  */
 void bikel1_kernel_permute_96(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 48; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 1536);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x7ffffffffu) | ((v6 & 0x1fffffffu) << 35);
-    store64(scratch + 1536, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 48; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 1544 + 32 * i, (v9 >> 29) | (v10 << 35));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 1552 + 32 * i, (v10 >> 29) | (v11 << 35));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 1560 + 32 * i, (v11 >> 29) | (v12 << 35));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 1568 + 32 * i, (v12 >> 29) | (v13 << 35));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 1536);
-    const word v15 = load64(x);
-    const word v16 = ((v14 >> 29) & 63u) | ((v15 & 0x3ffffffffffffffu) << 6);
-    store64(scratch + 3080, v16);
-    const word v17 = load64(x);
-    const word v18 = load64(x + 8);
-    store64(scratch + 3088, (v17 >> 58) | (v18 << 6));
+    bikel1_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 5; i++) {
-        const word v19 = permute_96_corners[1 * i];
+        const word v1 = permute_96_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v20 = permute_96_rows[1 * j];
-            const word v21 = v19 + v20;
-            const word v22 = load64(scratch + (v21 >> 3));
-            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v22, v21 & 7u));
+            const word v2 = permute_96_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel1_kernel_transpose(scratch + 3096 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 66; i++) {
-        const word v23 = permute_96_sources[4 * i];
-        const word v24 = load64(scratch + 3096 + (v23 & 0xfffffffffffffff8u));
-        const word v25 = permute_96_targets[4 * i];
-        store64(scratch + v25, shift_right_public(v24, v23 & 7u));
-        const word v26 = permute_96_sources[1 + 4 * i];
-        const word v27 = load64(scratch + 3096 + (v26 & 0xfffffffffffffff8u));
-        const word v28 = permute_96_targets[1 + 4 * i];
-        store64(scratch + v28, shift_right_public(v27, v26 & 7u));
-        const word v29 = permute_96_sources[2 + 4 * i];
-        const word v30 = load64(scratch + 3096 + (v29 & 0xfffffffffffffff8u));
-        const word v31 = permute_96_targets[2 + 4 * i];
-        store64(scratch + v31, shift_right_public(v30, v29 & 7u));
-        const word v32 = permute_96_sources[3 + 4 * i];
-        const word v33 = load64(scratch + 3096 + (v32 & 0xfffffffffffffff8u));
-        const word v34 = permute_96_targets[3 + 4 * i];
-        store64(scratch + v34, shift_right_public(v33, v32 & 7u));
+        const word v5 = permute_96_sources[4 * i];
+        const word v6 = load64(scratch + 3096 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_96_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_96_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 3096 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_96_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_96_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 3096 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_96_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_96_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 3096 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_96_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v35 = permute_96_sources[264];
-    const word v36 = load64(scratch + 3096 + (v35 & 0xfffffffffffffff8u));
-    const word v37 = permute_96_targets[264];
-    store64(scratch + v37, shift_right_public(v36, v35 & 7u));
-    const word v38 = permute_96_sources[265];
-    const word v39 = load64(scratch + 3096 + (v38 & 0xfffffffffffffff8u));
-    const word v40 = permute_96_targets[265];
-    store64(scratch + v40, shift_right_public(v39, v38 & 7u));
+    const word v17 = permute_96_sources[264];
+    const word v18 = load64(scratch + 3096 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_96_targets[264];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_96_sources[265];
+    const word v21 = load64(scratch + 3096 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_96_targets[265];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 48; i++) {
-        const word v41 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v41);
-        const word v42 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v42);
-        const word v43 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v43);
-        const word v44 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v44);
+        const word v23 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v23);
+        const word v24 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v24);
+        const word v25 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v25);
+        const word v26 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v26);
     }
-    const word v45 = load64(scratch + 1536);
-    store64(out + 1536, v45 & 0x7ffffffffu);
+    const word v27 = load64(scratch + 1536);
+    store64(out + 1536, v27 & 0x7ffffffffu);
 }
 
 static const uint16_t permute_192_corners[] = {
@@ -997,92 +897,59 @@ static const uint16_t permute_192_targets[] = {
  *   scratch    5656 bytes, scratch
  *
  * Plan: 5 transposed blocks
- * Size: 104 operations
+ * Size: 54 operations
  */
 void bikel1_kernel_permute_192(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 48; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 1536);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x7ffffffffu) | ((v6 & 0x1fffffffu) << 35);
-    store64(scratch + 1536, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 48; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 1544 + 32 * i, (v9 >> 29) | (v10 << 35));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 1552 + 32 * i, (v10 >> 29) | (v11 << 35));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 1560 + 32 * i, (v11 >> 29) | (v12 << 35));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 1568 + 32 * i, (v12 >> 29) | (v13 << 35));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 1536);
-    const word v15 = load64(x);
-    const word v16 = ((v14 >> 29) & 63u) | ((v15 & 0x3ffffffffffffffu) << 6);
-    store64(scratch + 3080, v16);
-    const word v17 = load64(x);
-    const word v18 = load64(x + 8);
-    store64(scratch + 3088, (v17 >> 58) | (v18 << 6));
+    bikel1_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 5; i++) {
-        const word v19 = permute_192_corners[1 * i];
+        const word v1 = permute_192_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v20 = permute_192_rows[1 * j];
-            const word v21 = v19 + v20;
-            const word v22 = load64(scratch + (v21 >> 3));
-            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v22, v21 & 7u));
+            const word v2 = permute_192_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel1_kernel_transpose(scratch + 3096 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 56; i++) {
-        const word v23 = permute_192_sources[4 * i];
-        const word v24 = load64(scratch + 3096 + (v23 & 0xfffffffffffffff8u));
-        const word v25 = permute_192_targets[4 * i];
-        store64(scratch + v25, shift_right_public(v24, v23 & 7u));
-        const word v26 = permute_192_sources[1 + 4 * i];
-        const word v27 = load64(scratch + 3096 + (v26 & 0xfffffffffffffff8u));
-        const word v28 = permute_192_targets[1 + 4 * i];
-        store64(scratch + v28, shift_right_public(v27, v26 & 7u));
-        const word v29 = permute_192_sources[2 + 4 * i];
-        const word v30 = load64(scratch + 3096 + (v29 & 0xfffffffffffffff8u));
-        const word v31 = permute_192_targets[2 + 4 * i];
-        store64(scratch + v31, shift_right_public(v30, v29 & 7u));
-        const word v32 = permute_192_sources[3 + 4 * i];
-        const word v33 = load64(scratch + 3096 + (v32 & 0xfffffffffffffff8u));
-        const word v34 = permute_192_targets[3 + 4 * i];
-        store64(scratch + v34, shift_right_public(v33, v32 & 7u));
+        const word v5 = permute_192_sources[4 * i];
+        const word v6 = load64(scratch + 3096 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_192_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_192_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 3096 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_192_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_192_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 3096 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_192_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_192_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 3096 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_192_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v35 = permute_192_sources[224];
-    const word v36 = load64(scratch + 3096 + (v35 & 0xfffffffffffffff8u));
-    const word v37 = permute_192_targets[224];
-    store64(scratch + v37, shift_right_public(v36, v35 & 7u));
+    const word v17 = permute_192_sources[224];
+    const word v18 = load64(scratch + 3096 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_192_targets[224];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 48; i++) {
-        const word v38 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v38);
-        const word v39 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v39);
-        const word v40 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v40);
-        const word v41 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v41);
+        const word v20 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v20);
+        const word v21 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v21);
+        const word v22 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v22);
+        const word v23 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v23);
     }
-    const word v42 = load64(scratch + 1536);
-    store64(out + 1536, v42 & 0x7ffffffffu);
+    const word v24 = load64(scratch + 1536);
+    store64(out + 1536, v24 & 0x7ffffffffu);
 }
 
 static const uint16_t permute_385_corners[] = {
@@ -1164,96 +1031,63 @@ static const uint16_t permute_385_targets[] = {
  *   scratch    6168 bytes, scratch
  *
  * Plan: 6 transposed blocks
- * Size: 111 operations
+ * Size: 61 operations
  */
 void bikel1_kernel_permute_385(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 48; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 1536);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x7ffffffffu) | ((v6 & 0x1fffffffu) << 35);
-    store64(scratch + 1536, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 48; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 1544 + 32 * i, (v9 >> 29) | (v10 << 35));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 1552 + 32 * i, (v10 >> 29) | (v11 << 35));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 1560 + 32 * i, (v11 >> 29) | (v12 << 35));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 1568 + 32 * i, (v12 >> 29) | (v13 << 35));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 1536);
-    const word v15 = load64(x);
-    const word v16 = ((v14 >> 29) & 63u) | ((v15 & 0x3ffffffffffffffu) << 6);
-    store64(scratch + 3080, v16);
-    const word v17 = load64(x);
-    const word v18 = load64(x + 8);
-    store64(scratch + 3088, (v17 >> 58) | (v18 << 6));
+    bikel1_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 6; i++) {
-        const word v19 = permute_385_corners[1 * i];
+        const word v1 = permute_385_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v20 = permute_385_rows[1 * j];
-            const word v21 = v19 + v20;
-            const word v22 = load64(scratch + (v21 >> 3));
-            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v22, v21 & 7u));
+            const word v2 = permute_385_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel1_kernel_transpose(scratch + 3096 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 76; i++) {
-        const word v23 = permute_385_sources[4 * i];
-        const word v24 = load64(scratch + 3096 + (v23 & 0xfffffffffffffff8u));
-        const word v25 = permute_385_targets[4 * i];
-        store64(scratch + v25, shift_right_public(v24, v23 & 7u));
-        const word v26 = permute_385_sources[1 + 4 * i];
-        const word v27 = load64(scratch + 3096 + (v26 & 0xfffffffffffffff8u));
-        const word v28 = permute_385_targets[1 + 4 * i];
-        store64(scratch + v28, shift_right_public(v27, v26 & 7u));
-        const word v29 = permute_385_sources[2 + 4 * i];
-        const word v30 = load64(scratch + 3096 + (v29 & 0xfffffffffffffff8u));
-        const word v31 = permute_385_targets[2 + 4 * i];
-        store64(scratch + v31, shift_right_public(v30, v29 & 7u));
-        const word v32 = permute_385_sources[3 + 4 * i];
-        const word v33 = load64(scratch + 3096 + (v32 & 0xfffffffffffffff8u));
-        const word v34 = permute_385_targets[3 + 4 * i];
-        store64(scratch + v34, shift_right_public(v33, v32 & 7u));
+        const word v5 = permute_385_sources[4 * i];
+        const word v6 = load64(scratch + 3096 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_385_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_385_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 3096 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_385_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_385_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 3096 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_385_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_385_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 3096 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_385_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v35 = permute_385_sources[304];
-    const word v36 = load64(scratch + 3096 + (v35 & 0xfffffffffffffff8u));
-    const word v37 = permute_385_targets[304];
-    store64(scratch + v37, shift_right_public(v36, v35 & 7u));
-    const word v38 = permute_385_sources[305];
-    const word v39 = load64(scratch + 3096 + (v38 & 0xfffffffffffffff8u));
-    const word v40 = permute_385_targets[305];
-    store64(scratch + v40, shift_right_public(v39, v38 & 7u));
+    const word v17 = permute_385_sources[304];
+    const word v18 = load64(scratch + 3096 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_385_targets[304];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_385_sources[305];
+    const word v21 = load64(scratch + 3096 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_385_targets[305];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 48; i++) {
-        const word v41 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v41);
-        const word v42 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v42);
-        const word v43 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v43);
-        const word v44 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v44);
+        const word v23 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v23);
+        const word v24 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v24);
+        const word v25 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v25);
+        const word v26 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v26);
     }
-    const word v45 = load64(scratch + 1536);
-    store64(out + 1536, v45 & 0x7ffffffffu);
+    const word v27 = load64(scratch + 1536);
+    store64(out + 1536, v27 & 0x7ffffffffu);
 }
 
 static const uint16_t permute_770_corners[] = {
@@ -1325,96 +1159,63 @@ static const uint16_t permute_770_targets[] = {
  *   scratch    5656 bytes, scratch
  *
  * Plan: 5 transposed blocks
- * Size: 111 operations
+ * Size: 61 operations
  */
 void bikel1_kernel_permute_770(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 48; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 1536);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x7ffffffffu) | ((v6 & 0x1fffffffu) << 35);
-    store64(scratch + 1536, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 48; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 1544 + 32 * i, (v9 >> 29) | (v10 << 35));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 1552 + 32 * i, (v10 >> 29) | (v11 << 35));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 1560 + 32 * i, (v11 >> 29) | (v12 << 35));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 1568 + 32 * i, (v12 >> 29) | (v13 << 35));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 1536);
-    const word v15 = load64(x);
-    const word v16 = ((v14 >> 29) & 63u) | ((v15 & 0x3ffffffffffffffu) << 6);
-    store64(scratch + 3080, v16);
-    const word v17 = load64(x);
-    const word v18 = load64(x + 8);
-    store64(scratch + 3088, (v17 >> 58) | (v18 << 6));
+    bikel1_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 5; i++) {
-        const word v19 = permute_770_corners[1 * i];
+        const word v1 = permute_770_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v20 = permute_770_rows[1 * j];
-            const word v21 = v19 + v20;
-            const word v22 = load64(scratch + (v21 >> 3));
-            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v22, v21 & 7u));
+            const word v2 = permute_770_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel1_kernel_transpose(scratch + 3096 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 62; i++) {
-        const word v23 = permute_770_sources[4 * i];
-        const word v24 = load64(scratch + 3096 + (v23 & 0xfffffffffffffff8u));
-        const word v25 = permute_770_targets[4 * i];
-        store64(scratch + v25, shift_right_public(v24, v23 & 7u));
-        const word v26 = permute_770_sources[1 + 4 * i];
-        const word v27 = load64(scratch + 3096 + (v26 & 0xfffffffffffffff8u));
-        const word v28 = permute_770_targets[1 + 4 * i];
-        store64(scratch + v28, shift_right_public(v27, v26 & 7u));
-        const word v29 = permute_770_sources[2 + 4 * i];
-        const word v30 = load64(scratch + 3096 + (v29 & 0xfffffffffffffff8u));
-        const word v31 = permute_770_targets[2 + 4 * i];
-        store64(scratch + v31, shift_right_public(v30, v29 & 7u));
-        const word v32 = permute_770_sources[3 + 4 * i];
-        const word v33 = load64(scratch + 3096 + (v32 & 0xfffffffffffffff8u));
-        const word v34 = permute_770_targets[3 + 4 * i];
-        store64(scratch + v34, shift_right_public(v33, v32 & 7u));
+        const word v5 = permute_770_sources[4 * i];
+        const word v6 = load64(scratch + 3096 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_770_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_770_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 3096 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_770_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_770_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 3096 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_770_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_770_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 3096 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_770_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v35 = permute_770_sources[248];
-    const word v36 = load64(scratch + 3096 + (v35 & 0xfffffffffffffff8u));
-    const word v37 = permute_770_targets[248];
-    store64(scratch + v37, shift_right_public(v36, v35 & 7u));
-    const word v38 = permute_770_sources[249];
-    const word v39 = load64(scratch + 3096 + (v38 & 0xfffffffffffffff8u));
-    const word v40 = permute_770_targets[249];
-    store64(scratch + v40, shift_right_public(v39, v38 & 7u));
+    const word v17 = permute_770_sources[248];
+    const word v18 = load64(scratch + 3096 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_770_targets[248];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_770_sources[249];
+    const word v21 = load64(scratch + 3096 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_770_targets[249];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 48; i++) {
-        const word v41 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v41);
-        const word v42 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v42);
-        const word v43 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v43);
-        const word v44 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v44);
+        const word v23 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v23);
+        const word v24 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v24);
+        const word v25 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v25);
+        const word v26 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v26);
     }
-    const word v45 = load64(scratch + 1536);
-    store64(out + 1536, v45 & 0x7ffffffffu);
+    const word v27 = load64(scratch + 1536);
+    store64(out + 1536, v27 & 0x7ffffffffu);
 }
 
 static const uint16_t permute_1540_corners[] = {
@@ -1486,88 +1287,55 @@ static const uint16_t permute_1540_targets[] = {
  *   scratch    5656 bytes, scratch
  *
  * Plan: 5 transposed blocks
- * Size: 97 operations
+ * Size: 47 operations
  */
 void bikel1_kernel_permute_1540(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 48; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 1536);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x7ffffffffu) | ((v6 & 0x1fffffffu) << 35);
-    store64(scratch + 1536, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 48; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 1544 + 32 * i, (v9 >> 29) | (v10 << 35));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 1552 + 32 * i, (v10 >> 29) | (v11 << 35));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 1560 + 32 * i, (v11 >> 29) | (v12 << 35));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 1568 + 32 * i, (v12 >> 29) | (v13 << 35));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 1536);
-    const word v15 = load64(x);
-    const word v16 = ((v14 >> 29) & 63u) | ((v15 & 0x3ffffffffffffffu) << 6);
-    store64(scratch + 3080, v16);
-    const word v17 = load64(x);
-    const word v18 = load64(x + 8);
-    store64(scratch + 3088, (v17 >> 58) | (v18 << 6));
+    bikel1_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 5; i++) {
-        const word v19 = permute_1540_corners[1 * i];
+        const word v1 = permute_1540_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v20 = permute_1540_rows[1 * j];
-            const word v21 = v19 + v20;
-            const word v22 = load64(scratch + (v21 >> 3));
-            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v22, v21 & 7u));
+            const word v2 = permute_1540_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel1_kernel_transpose(scratch + 3096 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 62; i++) {
-        const word v23 = permute_1540_sources[4 * i];
-        const word v24 = load64(scratch + 3096 + (v23 & 0xfffffffffffffff8u));
-        const word v25 = permute_1540_targets[4 * i];
-        store64(scratch + v25, shift_right_public(v24, v23 & 7u));
-        const word v26 = permute_1540_sources[1 + 4 * i];
-        const word v27 = load64(scratch + 3096 + (v26 & 0xfffffffffffffff8u));
-        const word v28 = permute_1540_targets[1 + 4 * i];
-        store64(scratch + v28, shift_right_public(v27, v26 & 7u));
-        const word v29 = permute_1540_sources[2 + 4 * i];
-        const word v30 = load64(scratch + 3096 + (v29 & 0xfffffffffffffff8u));
-        const word v31 = permute_1540_targets[2 + 4 * i];
-        store64(scratch + v31, shift_right_public(v30, v29 & 7u));
-        const word v32 = permute_1540_sources[3 + 4 * i];
-        const word v33 = load64(scratch + 3096 + (v32 & 0xfffffffffffffff8u));
-        const word v34 = permute_1540_targets[3 + 4 * i];
-        store64(scratch + v34, shift_right_public(v33, v32 & 7u));
+        const word v5 = permute_1540_sources[4 * i];
+        const word v6 = load64(scratch + 3096 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_1540_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_1540_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 3096 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_1540_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_1540_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 3096 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_1540_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_1540_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 3096 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_1540_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
     /* clear the padding */
     for (size_t i = 0; i < 48; i++) {
-        const word v35 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v35);
-        const word v36 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v36);
-        const word v37 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v37);
-        const word v38 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v38);
+        const word v17 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v17);
+        const word v18 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v18);
+        const word v19 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v19);
+        const word v20 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v20);
     }
-    const word v39 = load64(scratch + 1536);
-    store64(out + 1536, v39 & 0x7ffffffffu);
+    const word v21 = load64(scratch + 1536);
+    store64(out + 1536, v21 & 0x7ffffffffu);
 }
 
 static const uint16_t permute_3080_corners[] = {
@@ -1635,96 +1403,63 @@ static const uint16_t permute_3080_targets[] = {
  *   scratch    5144 bytes, scratch
  *
  * Plan: 4 transposed blocks
- * Size: 111 operations
+ * Size: 61 operations
  */
 void bikel1_kernel_permute_3080(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 48; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 1536);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x7ffffffffu) | ((v6 & 0x1fffffffu) << 35);
-    store64(scratch + 1536, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 48; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 1544 + 32 * i, (v9 >> 29) | (v10 << 35));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 1552 + 32 * i, (v10 >> 29) | (v11 << 35));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 1560 + 32 * i, (v11 >> 29) | (v12 << 35));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 1568 + 32 * i, (v12 >> 29) | (v13 << 35));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 1536);
-    const word v15 = load64(x);
-    const word v16 = ((v14 >> 29) & 63u) | ((v15 & 0x3ffffffffffffffu) << 6);
-    store64(scratch + 3080, v16);
-    const word v17 = load64(x);
-    const word v18 = load64(x + 8);
-    store64(scratch + 3088, (v17 >> 58) | (v18 << 6));
+    bikel1_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 4; i++) {
-        const word v19 = permute_3080_corners[1 * i];
+        const word v1 = permute_3080_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v20 = permute_3080_rows[1 * j];
-            const word v21 = v19 + v20;
-            const word v22 = load64(scratch + (v21 >> 3));
-            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v22, v21 & 7u));
+            const word v2 = permute_3080_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel1_kernel_transpose(scratch + 3096 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 55; i++) {
-        const word v23 = permute_3080_sources[4 * i];
-        const word v24 = load64(scratch + 3096 + (v23 & 0xfffffffffffffff8u));
-        const word v25 = permute_3080_targets[4 * i];
-        store64(scratch + v25, shift_right_public(v24, v23 & 7u));
-        const word v26 = permute_3080_sources[1 + 4 * i];
-        const word v27 = load64(scratch + 3096 + (v26 & 0xfffffffffffffff8u));
-        const word v28 = permute_3080_targets[1 + 4 * i];
-        store64(scratch + v28, shift_right_public(v27, v26 & 7u));
-        const word v29 = permute_3080_sources[2 + 4 * i];
-        const word v30 = load64(scratch + 3096 + (v29 & 0xfffffffffffffff8u));
-        const word v31 = permute_3080_targets[2 + 4 * i];
-        store64(scratch + v31, shift_right_public(v30, v29 & 7u));
-        const word v32 = permute_3080_sources[3 + 4 * i];
-        const word v33 = load64(scratch + 3096 + (v32 & 0xfffffffffffffff8u));
-        const word v34 = permute_3080_targets[3 + 4 * i];
-        store64(scratch + v34, shift_right_public(v33, v32 & 7u));
+        const word v5 = permute_3080_sources[4 * i];
+        const word v6 = load64(scratch + 3096 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_3080_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_3080_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 3096 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_3080_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_3080_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 3096 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_3080_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_3080_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 3096 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_3080_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v35 = permute_3080_sources[220];
-    const word v36 = load64(scratch + 3096 + (v35 & 0xfffffffffffffff8u));
-    const word v37 = permute_3080_targets[220];
-    store64(scratch + v37, shift_right_public(v36, v35 & 7u));
-    const word v38 = permute_3080_sources[221];
-    const word v39 = load64(scratch + 3096 + (v38 & 0xfffffffffffffff8u));
-    const word v40 = permute_3080_targets[221];
-    store64(scratch + v40, shift_right_public(v39, v38 & 7u));
+    const word v17 = permute_3080_sources[220];
+    const word v18 = load64(scratch + 3096 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_3080_targets[220];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_3080_sources[221];
+    const word v21 = load64(scratch + 3096 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_3080_targets[221];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 48; i++) {
-        const word v41 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v41);
-        const word v42 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v42);
-        const word v43 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v43);
-        const word v44 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v44);
+        const word v23 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v23);
+        const word v24 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v24);
+        const word v25 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v25);
+        const word v26 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v26);
     }
-    const word v45 = load64(scratch + 1536);
-    store64(out + 1536, v45 & 0x7ffffffffu);
+    const word v27 = load64(scratch + 1536);
+    store64(out + 1536, v27 & 0x7ffffffffu);
 }
 
 static const uint16_t permute_7_corners[] = {
@@ -1802,100 +1537,67 @@ static const uint16_t permute_7_targets[] = {
  *   scratch    6168 bytes, scratch
  *
  * Plan: 6 transposed blocks
- * Size: 118 operations
+ * Size: 68 operations
  */
 static NO_INLINE void bikel1_kernel_permute_7(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 48; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 1536);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x7ffffffffu) | ((v6 & 0x1fffffffu) << 35);
-    store64(scratch + 1536, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 48; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 1544 + 32 * i, (v9 >> 29) | (v10 << 35));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 1552 + 32 * i, (v10 >> 29) | (v11 << 35));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 1560 + 32 * i, (v11 >> 29) | (v12 << 35));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 1568 + 32 * i, (v12 >> 29) | (v13 << 35));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 1536);
-    const word v15 = load64(x);
-    const word v16 = ((v14 >> 29) & 63u) | ((v15 & 0x3ffffffffffffffu) << 6);
-    store64(scratch + 3080, v16);
-    const word v17 = load64(x);
-    const word v18 = load64(x + 8);
-    store64(scratch + 3088, (v17 >> 58) | (v18 << 6));
+    bikel1_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 6; i++) {
-        const word v19 = permute_7_corners[1 * i];
+        const word v1 = permute_7_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v20 = permute_7_rows[1 * j];
-            const word v21 = v19 + v20;
-            const word v22 = load64(scratch + (v21 >> 3));
-            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v22, v21 & 7u));
+            const word v2 = permute_7_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel1_kernel_transpose(scratch + 3096 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 69; i++) {
-        const word v23 = permute_7_sources[4 * i];
-        const word v24 = load64(scratch + 3096 + (v23 & 0xfffffffffffffff8u));
-        const word v25 = permute_7_targets[4 * i];
-        store64(scratch + v25, shift_right_public(v24, v23 & 7u));
-        const word v26 = permute_7_sources[1 + 4 * i];
-        const word v27 = load64(scratch + 3096 + (v26 & 0xfffffffffffffff8u));
-        const word v28 = permute_7_targets[1 + 4 * i];
-        store64(scratch + v28, shift_right_public(v27, v26 & 7u));
-        const word v29 = permute_7_sources[2 + 4 * i];
-        const word v30 = load64(scratch + 3096 + (v29 & 0xfffffffffffffff8u));
-        const word v31 = permute_7_targets[2 + 4 * i];
-        store64(scratch + v31, shift_right_public(v30, v29 & 7u));
-        const word v32 = permute_7_sources[3 + 4 * i];
-        const word v33 = load64(scratch + 3096 + (v32 & 0xfffffffffffffff8u));
-        const word v34 = permute_7_targets[3 + 4 * i];
-        store64(scratch + v34, shift_right_public(v33, v32 & 7u));
+        const word v5 = permute_7_sources[4 * i];
+        const word v6 = load64(scratch + 3096 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_7_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_7_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 3096 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_7_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_7_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 3096 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_7_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_7_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 3096 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_7_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v35 = permute_7_sources[276];
-    const word v36 = load64(scratch + 3096 + (v35 & 0xfffffffffffffff8u));
-    const word v37 = permute_7_targets[276];
-    store64(scratch + v37, shift_right_public(v36, v35 & 7u));
-    const word v38 = permute_7_sources[277];
-    const word v39 = load64(scratch + 3096 + (v38 & 0xfffffffffffffff8u));
-    const word v40 = permute_7_targets[277];
-    store64(scratch + v40, shift_right_public(v39, v38 & 7u));
-    const word v41 = permute_7_sources[278];
-    const word v42 = load64(scratch + 3096 + (v41 & 0xfffffffffffffff8u));
-    const word v43 = permute_7_targets[278];
-    store64(scratch + v43, shift_right_public(v42, v41 & 7u));
+    const word v17 = permute_7_sources[276];
+    const word v18 = load64(scratch + 3096 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_7_targets[276];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_7_sources[277];
+    const word v21 = load64(scratch + 3096 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_7_targets[277];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
+    const word v23 = permute_7_sources[278];
+    const word v24 = load64(scratch + 3096 + (v23 & 0xfffffffffffffff8u));
+    const word v25 = permute_7_targets[278];
+    store64(scratch + v25, shift_right_public(v24, v23 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 48; i++) {
-        const word v44 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v44);
-        const word v45 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v45);
-        const word v46 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v46);
-        const word v47 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v47);
+        const word v26 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v26);
+        const word v27 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v27);
+        const word v28 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v28);
+        const word v29 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v29);
     }
-    const word v48 = load64(scratch + 1536);
-    store64(out + 1536, v48 & 0x7ffffffffu);
+    const word v30 = load64(scratch + 1536);
+    store64(out + 1536, v30 & 0x7ffffffffu);
 }
 
 static const uint16_t permute_6153_corners[] = {
@@ -1969,88 +1671,55 @@ static const uint16_t permute_6153_targets[] = {
  *   scratch    5656 bytes, scratch
  *
  * Plan: 5 transposed blocks
- * Size: 97 operations
+ * Size: 47 operations
  */
 static NO_INLINE void bikel1_kernel_permute_6153(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 48; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 1536);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x7ffffffffu) | ((v6 & 0x1fffffffu) << 35);
-    store64(scratch + 1536, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 48; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 1544 + 32 * i, (v9 >> 29) | (v10 << 35));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 1552 + 32 * i, (v10 >> 29) | (v11 << 35));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 1560 + 32 * i, (v11 >> 29) | (v12 << 35));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 1568 + 32 * i, (v12 >> 29) | (v13 << 35));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 1536);
-    const word v15 = load64(x);
-    const word v16 = ((v14 >> 29) & 63u) | ((v15 & 0x3ffffffffffffffu) << 6);
-    store64(scratch + 3080, v16);
-    const word v17 = load64(x);
-    const word v18 = load64(x + 8);
-    store64(scratch + 3088, (v17 >> 58) | (v18 << 6));
+    bikel1_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 5; i++) {
-        const word v19 = permute_6153_corners[1 * i];
+        const word v1 = permute_6153_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v20 = permute_6153_rows[1 * j];
-            const word v21 = v19 + v20;
-            const word v22 = load64(scratch + (v21 >> 3));
-            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v22, v21 & 7u));
+            const word v2 = permute_6153_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 3096 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel1_kernel_transpose(scratch + 3096 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 64; i++) {
-        const word v23 = permute_6153_sources[4 * i];
-        const word v24 = load64(scratch + 3096 + (v23 & 0xfffffffffffffff8u));
-        const word v25 = permute_6153_targets[4 * i];
-        store64(scratch + v25, shift_right_public(v24, v23 & 7u));
-        const word v26 = permute_6153_sources[1 + 4 * i];
-        const word v27 = load64(scratch + 3096 + (v26 & 0xfffffffffffffff8u));
-        const word v28 = permute_6153_targets[1 + 4 * i];
-        store64(scratch + v28, shift_right_public(v27, v26 & 7u));
-        const word v29 = permute_6153_sources[2 + 4 * i];
-        const word v30 = load64(scratch + 3096 + (v29 & 0xfffffffffffffff8u));
-        const word v31 = permute_6153_targets[2 + 4 * i];
-        store64(scratch + v31, shift_right_public(v30, v29 & 7u));
-        const word v32 = permute_6153_sources[3 + 4 * i];
-        const word v33 = load64(scratch + 3096 + (v32 & 0xfffffffffffffff8u));
-        const word v34 = permute_6153_targets[3 + 4 * i];
-        store64(scratch + v34, shift_right_public(v33, v32 & 7u));
+        const word v5 = permute_6153_sources[4 * i];
+        const word v6 = load64(scratch + 3096 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_6153_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_6153_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 3096 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_6153_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_6153_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 3096 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_6153_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_6153_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 3096 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_6153_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
     /* clear the padding */
     for (size_t i = 0; i < 48; i++) {
-        const word v35 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v35);
-        const word v36 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v36);
-        const word v37 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v37);
-        const word v38 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v38);
+        const word v17 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v17);
+        const word v18 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v18);
+        const word v19 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v19);
+        const word v20 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v20);
     }
-    const word v39 = load64(scratch + 1536);
-    store64(out + 1536, v39 & 0x7ffffffffu);
+    const word v21 = load64(scratch + 1536);
+    store64(out + 1536, v21 & 0x7ffffffffu);
 }
 
 /*
@@ -2074,7 +1743,7 @@ void bikel1_kernel_power_6160(uint8_t *restrict out, const uint8_t *restrict x, 
  *
  *   out        1544 bytes, out
  *   x          1544 bytes, in
- *   scratch   19040 bytes, scratch
+ *   scratch   14248 bytes, scratch
  *
  * Plan: searched chain: 1 2 3 6 12 24 48 96 192 384 385 770 1540 3080 6160 12320 12321
  * Size: 0 operations

@@ -430,21 +430,21 @@ static NO_INLINE void bikel1_kernel_product_4(uint8_t *restrict out, const uint8
  *   out          96 bytes, out
  *   x            48 bytes, in
  *   y            48 bytes, in
- *   scratch     288 bytes, scratch
+ *   scratch     192 bytes, scratch
  *
  * Plan: 12 digits: karatsuba3 into 6 x 4 (54 carry-less multiplies)
  * Size: 42 operations
  */
 static NO_INLINE void bikel1_kernel_product_12(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel1_kernel_evaluate_12(scratch + 192, x);
-    bikel1_kernel_evaluate_12(scratch + 240, y);
+    bikel1_kernel_evaluate_12(out, x);
+    bikel1_kernel_evaluate_12(scratch, y);
+    bikel1_kernel_product_4(scratch + 96, out, scratch);
+    bikel1_kernel_product_4(scratch + 128, out + 16, scratch + 16);
+    bikel1_kernel_product_4(scratch + 160, out + 32, scratch + 32);
     bikel1_kernel_product_4(scratch, x, y);
     bikel1_kernel_product_4(scratch + 32, x + 16, y + 16);
     bikel1_kernel_product_4(scratch + 64, x + 32, y + 32);
-    bikel1_kernel_product_4(scratch + 96, scratch + 192, scratch + 240);
-    bikel1_kernel_product_4(scratch + 128, scratch + 208, scratch + 256);
-    bikel1_kernel_product_4(scratch + 160, scratch + 224, scratch + 272);
     /* interpolate karatsuba3 */
     for (size_t i = 0; i < 2; i++) {
         const word v1 = load64(scratch + 8 * i);
@@ -478,116 +478,6 @@ static NO_INLINE void bikel1_kernel_product_12(uint8_t *restrict out, const uint
         store64(out + 64 + 8 * i, v18 ^ ((v9 ^ v10) ^ v13));
         store64(out + 80 + 8 * i, v10);
     }
-}
-
-/*
- * bikel1_kernel_product_2: out = x * y in GF(2)[x]
- *
- *   out      16 bytes, out
- *   x         8 bytes, in
- *   y         8 bytes, in
- *
- * Plan: 2 digits: leaf (3 carry-less multiplies)
- * Size: 151 operations
- */
-static NO_INLINE void bikel1_kernel_product_2(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y)
-{
-    const word v1 = load64(x);
-    const word v2 = load64(y);
-    const word v3 = (v1 & 0xffffffffu) | ((v2 & 0xffffffffu) << 32);
-    const word v4 = (v1 >> 32) | ((v2 >> 32) << 32);
-    const word v5 = v3 ^ v4;
-    const word v6 = v3 & 0x11111111u;
-    const word v7 = v3 & 0x22222222u;
-    const word v8 = v3 & 0x44444444u;
-    const word v9 = v3 & 0x88888888u;
-    const word v10 = v3 >> 32;
-    const word v11 = v10 & 0x11111111u;
-    const word v12 = v10 & 0x22222222u;
-    const word v13 = v10 & 0x44444444u;
-    const word v14 = v10 & 0x88888888u;
-    const word v15 = (((v6 * v11) ^ (v7 * v14)) ^ (v8 * v13)) ^ (v9 * v12);
-    const word v16 = (((v6 * v12) ^ (v7 * v11)) ^ (v8 * v14)) ^ (v9 * v13);
-    const word v17 = (v15 & 0x1111111111111111u) | (v16 & 0x2222222222222222u);
-    const word v18 = (((v6 * v13) ^ (v7 * v12)) ^ (v8 * v11)) ^ (v9 * v14);
-    const word v19 = (((v6 * v14) ^ (v7 * v13)) ^ (v8 * v12)) ^ (v9 * v11);
-    const word v20 = (v17 | (v18 & 0x4444444444444444u)) | (v19 & 0x8888888888888888u);
-    const word v21 = v4 & 0x11111111u;
-    const word v22 = v4 & 0x22222222u;
-    const word v23 = v4 & 0x44444444u;
-    const word v24 = v4 & 0x88888888u;
-    const word v25 = v4 >> 32;
-    const word v26 = v25 & 0x11111111u;
-    const word v27 = v25 & 0x22222222u;
-    const word v28 = v25 & 0x44444444u;
-    const word v29 = v25 & 0x88888888u;
-    const word v30 = (((v21 * v26) ^ (v22 * v29)) ^ (v23 * v28)) ^ (v24 * v27);
-    const word v31 = (((v21 * v27) ^ (v22 * v26)) ^ (v23 * v29)) ^ (v24 * v28);
-    const word v32 = (v30 & 0x1111111111111111u) | (v31 & 0x2222222222222222u);
-    const word v33 = (((v21 * v28) ^ (v22 * v27)) ^ (v23 * v26)) ^ (v24 * v29);
-    const word v34 = (((v21 * v29) ^ (v22 * v28)) ^ (v23 * v27)) ^ (v24 * v26);
-    const word v35 = (v32 | (v33 & 0x4444444444444444u)) | (v34 & 0x8888888888888888u);
-    const word v36 = v5 & 0x11111111u;
-    const word v37 = v5 & 0x22222222u;
-    const word v38 = v5 & 0x44444444u;
-    const word v39 = v5 & 0x88888888u;
-    const word v40 = v5 >> 32;
-    const word v41 = v40 & 0x11111111u;
-    const word v42 = v40 & 0x22222222u;
-    const word v43 = v40 & 0x44444444u;
-    const word v44 = v40 & 0x88888888u;
-    const word v45 = (((v36 * v41) ^ (v37 * v44)) ^ (v38 * v43)) ^ (v39 * v42);
-    const word v46 = (((v36 * v42) ^ (v37 * v41)) ^ (v38 * v44)) ^ (v39 * v43);
-    const word v47 = (v45 & 0x1111111111111111u) | (v46 & 0x2222222222222222u);
-    const word v48 = (((v36 * v43) ^ (v37 * v42)) ^ (v38 * v41)) ^ (v39 * v44);
-    const word v49 = (((v36 * v44) ^ (v37 * v43)) ^ (v38 * v42)) ^ (v39 * v41);
-    const word v50 = (v47 | (v48 & 0x4444444444444444u)) | (v49 & 0x8888888888888888u);
-    const word v51 = (v35 ^ v50) ^ v20;
-    store64(out, v20 ^ (v51 << 32));
-    store64(out + 8, v35 ^ (v51 >> 32));
-}
-
-/*
- * bikel1_kernel_product_6: out = x * y in GF(2)[x]
- *
- *   out          48 bytes, out
- *   x            24 bytes, in
- *   y            24 bytes, in
- *   scratch      64 bytes, scratch
- *
- * Plan: 6 digits: karatsuba into 1 x 2 + 2 x 4 (21 carry-less multiplies)
- * Size: 31 operations
- */
-static NO_INLINE void bikel1_kernel_product_6(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
-{
-    /* add the halves */
-    const word v1 = load64(x);
-    const word v2 = load64(x + 8);
-    store64(scratch, v1 ^ v2);
-    const word v3 = load64(y);
-    const word v4 = load64(y + 8);
-    store64(scratch + 16, v3 ^ v4);
-    const word v5 = load64(x + 16);
-    store64(scratch + 8, v5);
-    const word v6 = load64(y + 16);
-    store64(scratch + 24, v6);
-    bikel1_kernel_product_2(out, x, y);
-    bikel1_kernel_product_4(out + 16, x + 8, y + 8);
-    bikel1_kernel_product_4(scratch + 32, scratch, scratch + 16);
-    /* add the middle coefficient */
-    const word v7 = load64(out + 8);
-    const word v8 = load64(out + 16);
-    const word v9 = v7 ^ v8;
-    const word v10 = load64(out);
-    const word v11 = load64(scratch + 32);
-    store64(out + 8, (v9 ^ v10) ^ v11);
-    const word v12 = load64(out + 24);
-    const word v13 = load64(scratch + 40);
-    store64(out + 16, (v9 ^ v12) ^ v13);
-    const word v14 = load64(out + 24);
-    const word v15 = load64(out + 32);
-    const word v16 = load64(scratch + 48);
-    store64(out + 24, (v14 ^ v15) ^ v16);
 }
 
 /*
@@ -717,7 +607,7 @@ static NO_INLINE void bikel1_kernel_product_3(uint8_t *restrict out, const uint8
  *   out          56 bytes, out
  *   x            32 bytes, in
  *   y            32 bytes, in
- *   scratch      64 bytes, scratch
+ *   scratch      32 bytes, scratch
  *
  * Plan: 7 digits: karatsuba into 1 x 3 + 2 x 4 (24 carry-less multiplies)
  * Size: 40 operations
@@ -727,37 +617,147 @@ static NO_INLINE void bikel1_kernel_product_7(uint8_t *restrict out, const uint8
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 16);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 16);
-    store64(scratch + 16, v3 ^ v4);
+    store64(out + 16, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 24);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 24);
-    store64(scratch + 24, v7 ^ v8);
+    store64(out + 24, v7 ^ v8);
+    bikel1_kernel_product_4(scratch, out, out + 16);
     bikel1_kernel_product_4(out, x, y);
     bikel1_kernel_product_3(out + 32, x + 16, y + 16);
-    bikel1_kernel_product_4(scratch + 32, scratch, scratch + 16);
     /* add the middle coefficient */
     const word v9 = load64(out + 16);
     const word v10 = load64(out + 32);
     const word v11 = v9 ^ v10;
     const word v12 = load64(out);
-    const word v13 = load64(scratch + 32);
+    const word v13 = load64(scratch);
     store64(out + 16, (v11 ^ v12) ^ v13);
     const word v14 = load64(out + 48);
-    const word v15 = load64(scratch + 48);
+    const word v15 = load64(scratch + 16);
     store64(out + 32, (v11 ^ v14) ^ v15);
     const word v16 = load64(out + 24);
     const word v17 = load64(out + 40);
     const word v18 = v16 ^ v17;
     const word v19 = load64(out + 8);
-    const word v20 = load64(scratch + 40);
+    const word v20 = load64(scratch + 8);
     store64(out + 24, (v18 ^ v19) ^ v20);
-    const word v21 = load64(scratch + 56);
+    const word v21 = load64(scratch + 24);
     store64(out + 40, v18 ^ v21);
+}
+
+/*
+ * bikel1_kernel_product_2: out = x * y in GF(2)[x]
+ *
+ *   out      16 bytes, out
+ *   x         8 bytes, in
+ *   y         8 bytes, in
+ *
+ * Plan: 2 digits: leaf (3 carry-less multiplies)
+ * Size: 151 operations
+ */
+static NO_INLINE void bikel1_kernel_product_2(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y)
+{
+    const word v1 = load64(x);
+    const word v2 = load64(y);
+    const word v3 = (v1 & 0xffffffffu) | ((v2 & 0xffffffffu) << 32);
+    const word v4 = (v1 >> 32) | ((v2 >> 32) << 32);
+    const word v5 = v3 ^ v4;
+    const word v6 = v3 & 0x11111111u;
+    const word v7 = v3 & 0x22222222u;
+    const word v8 = v3 & 0x44444444u;
+    const word v9 = v3 & 0x88888888u;
+    const word v10 = v3 >> 32;
+    const word v11 = v10 & 0x11111111u;
+    const word v12 = v10 & 0x22222222u;
+    const word v13 = v10 & 0x44444444u;
+    const word v14 = v10 & 0x88888888u;
+    const word v15 = (((v6 * v11) ^ (v7 * v14)) ^ (v8 * v13)) ^ (v9 * v12);
+    const word v16 = (((v6 * v12) ^ (v7 * v11)) ^ (v8 * v14)) ^ (v9 * v13);
+    const word v17 = (v15 & 0x1111111111111111u) | (v16 & 0x2222222222222222u);
+    const word v18 = (((v6 * v13) ^ (v7 * v12)) ^ (v8 * v11)) ^ (v9 * v14);
+    const word v19 = (((v6 * v14) ^ (v7 * v13)) ^ (v8 * v12)) ^ (v9 * v11);
+    const word v20 = (v17 | (v18 & 0x4444444444444444u)) | (v19 & 0x8888888888888888u);
+    const word v21 = v4 & 0x11111111u;
+    const word v22 = v4 & 0x22222222u;
+    const word v23 = v4 & 0x44444444u;
+    const word v24 = v4 & 0x88888888u;
+    const word v25 = v4 >> 32;
+    const word v26 = v25 & 0x11111111u;
+    const word v27 = v25 & 0x22222222u;
+    const word v28 = v25 & 0x44444444u;
+    const word v29 = v25 & 0x88888888u;
+    const word v30 = (((v21 * v26) ^ (v22 * v29)) ^ (v23 * v28)) ^ (v24 * v27);
+    const word v31 = (((v21 * v27) ^ (v22 * v26)) ^ (v23 * v29)) ^ (v24 * v28);
+    const word v32 = (v30 & 0x1111111111111111u) | (v31 & 0x2222222222222222u);
+    const word v33 = (((v21 * v28) ^ (v22 * v27)) ^ (v23 * v26)) ^ (v24 * v29);
+    const word v34 = (((v21 * v29) ^ (v22 * v28)) ^ (v23 * v27)) ^ (v24 * v26);
+    const word v35 = (v32 | (v33 & 0x4444444444444444u)) | (v34 & 0x8888888888888888u);
+    const word v36 = v5 & 0x11111111u;
+    const word v37 = v5 & 0x22222222u;
+    const word v38 = v5 & 0x44444444u;
+    const word v39 = v5 & 0x88888888u;
+    const word v40 = v5 >> 32;
+    const word v41 = v40 & 0x11111111u;
+    const word v42 = v40 & 0x22222222u;
+    const word v43 = v40 & 0x44444444u;
+    const word v44 = v40 & 0x88888888u;
+    const word v45 = (((v36 * v41) ^ (v37 * v44)) ^ (v38 * v43)) ^ (v39 * v42);
+    const word v46 = (((v36 * v42) ^ (v37 * v41)) ^ (v38 * v44)) ^ (v39 * v43);
+    const word v47 = (v45 & 0x1111111111111111u) | (v46 & 0x2222222222222222u);
+    const word v48 = (((v36 * v43) ^ (v37 * v42)) ^ (v38 * v41)) ^ (v39 * v44);
+    const word v49 = (((v36 * v44) ^ (v37 * v43)) ^ (v38 * v42)) ^ (v39 * v41);
+    const word v50 = (v47 | (v48 & 0x4444444444444444u)) | (v49 & 0x8888888888888888u);
+    const word v51 = (v35 ^ v50) ^ v20;
+    store64(out, v20 ^ (v51 << 32));
+    store64(out + 8, v35 ^ (v51 >> 32));
+}
+
+/*
+ * bikel1_kernel_product_6: out = x * y in GF(2)[x]
+ *
+ *   out          48 bytes, out
+ *   x            24 bytes, in
+ *   y            24 bytes, in
+ *   scratch      32 bytes, scratch
+ *
+ * Plan: 6 digits: karatsuba into 1 x 2 + 2 x 4 (21 carry-less multiplies)
+ * Size: 31 operations
+ */
+static NO_INLINE void bikel1_kernel_product_6(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
+{
+    /* add the halves */
+    const word v1 = load64(x);
+    const word v2 = load64(x + 8);
+    store64(out, v1 ^ v2);
+    const word v3 = load64(y);
+    const word v4 = load64(y + 8);
+    store64(out + 16, v3 ^ v4);
+    const word v5 = load64(x + 16);
+    store64(out + 8, v5);
+    const word v6 = load64(y + 16);
+    store64(out + 24, v6);
+    bikel1_kernel_product_4(scratch, out, out + 16);
+    bikel1_kernel_product_2(out, x, y);
+    bikel1_kernel_product_4(out + 16, x + 8, y + 8);
+    /* add the middle coefficient */
+    const word v7 = load64(out + 8);
+    const word v8 = load64(out + 16);
+    const word v9 = v7 ^ v8;
+    const word v10 = load64(out);
+    const word v11 = load64(scratch);
+    store64(out + 8, (v9 ^ v10) ^ v11);
+    const word v12 = load64(out + 24);
+    const word v13 = load64(scratch + 8);
+    store64(out + 16, (v9 ^ v12) ^ v13);
+    const word v14 = load64(out + 24);
+    const word v15 = load64(out + 32);
+    const word v16 = load64(scratch + 16);
+    store64(out + 24, (v14 ^ v15) ^ v16);
 }
 
 /*
@@ -766,7 +766,7 @@ static NO_INLINE void bikel1_kernel_product_7(uint8_t *restrict out, const uint8
  *   out         104 bytes, out
  *   x            56 bytes, in
  *   y            56 bytes, in
- *   scratch     184 bytes, scratch
+ *   scratch      88 bytes, scratch
  *
  * Plan: 13 digits: karatsuba into 1 x 6 + 2 x 7 (69 carry-less multiplies)
  * Size: 73 operations
@@ -776,60 +776,60 @@ static NO_INLINE void bikel1_kernel_product_13(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 24);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 24);
-    store64(scratch + 32, v3 ^ v4);
+    store64(out + 32, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 32);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 32);
-    store64(scratch + 40, v7 ^ v8);
+    store64(out + 40, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 40);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 40);
-    store64(scratch + 48, v11 ^ v12);
+    store64(out + 48, v11 ^ v12);
     const word v13 = load64(x + 48);
-    store64(scratch + 24, v13);
+    store64(out + 24, v13);
     const word v14 = load64(y + 48);
-    store64(scratch + 56, v14);
-    bikel1_kernel_product_6(out, x, y, scratch + 120);
-    bikel1_kernel_product_7(out + 48, x + 24, y + 24, scratch + 120);
-    bikel1_kernel_product_7(scratch + 64, scratch, scratch + 32, scratch + 120);
+    store64(out + 56, v14);
+    bikel1_kernel_product_7(scratch, out, out + 32, scratch + 56);
+    bikel1_kernel_product_6(out, x, y, scratch + 56);
+    bikel1_kernel_product_7(out + 48, x + 24, y + 24, scratch + 56);
     /* add the middle coefficient */
     const word v15 = load64(out + 24);
     const word v16 = load64(out + 48);
     const word v17 = v15 ^ v16;
     const word v18 = load64(out);
-    const word v19 = load64(scratch + 64);
+    const word v19 = load64(scratch);
     store64(out + 24, (v17 ^ v18) ^ v19);
     const word v20 = load64(out + 72);
-    const word v21 = load64(scratch + 88);
+    const word v21 = load64(scratch + 24);
     store64(out + 48, (v17 ^ v20) ^ v21);
     const word v22 = load64(out + 32);
     const word v23 = load64(out + 56);
     const word v24 = v22 ^ v23;
     const word v25 = load64(out + 8);
-    const word v26 = load64(scratch + 72);
+    const word v26 = load64(scratch + 8);
     store64(out + 32, (v24 ^ v25) ^ v26);
     const word v27 = load64(out + 80);
-    const word v28 = load64(scratch + 96);
+    const word v28 = load64(scratch + 32);
     store64(out + 56, (v24 ^ v27) ^ v28);
     const word v29 = load64(out + 40);
     const word v30 = load64(out + 64);
     const word v31 = v29 ^ v30;
     const word v32 = load64(out + 16);
-    const word v33 = load64(scratch + 80);
+    const word v33 = load64(scratch + 16);
     store64(out + 40, (v31 ^ v32) ^ v33);
     const word v34 = load64(out + 88);
-    const word v35 = load64(scratch + 104);
+    const word v35 = load64(scratch + 40);
     store64(out + 64, (v31 ^ v34) ^ v35);
     const word v36 = load64(out + 72);
     const word v37 = load64(out + 96);
-    const word v38 = load64(scratch + 112);
+    const word v38 = load64(scratch + 48);
     store64(out + 72, (v36 ^ v37) ^ v38);
 }
 
@@ -862,21 +862,21 @@ static NO_INLINE void bikel1_kernel_evaluate_10(uint8_t *restrict values, const 
  *   out          80 bytes, out
  *   x            40 bytes, in
  *   y            40 bytes, in
- *   scratch     272 bytes, scratch
+ *   scratch     176 bytes, scratch
  *
  * Plan: 10 digits: karatsuba3 into 1 x 2 + 5 x 4 (48 carry-less multiplies)
  * Size: 54 operations
  */
 static NO_INLINE void bikel1_kernel_product_10(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel1_kernel_evaluate_10(scratch + 176, x);
-    bikel1_kernel_evaluate_10(scratch + 224, y);
+    bikel1_kernel_evaluate_10(out, x);
+    bikel1_kernel_evaluate_10(scratch, y);
+    bikel1_kernel_product_4(scratch + 80, out, scratch);
+    bikel1_kernel_product_4(scratch + 112, out + 16, scratch + 16);
+    bikel1_kernel_product_4(scratch + 144, out + 32, scratch + 32);
     bikel1_kernel_product_4(scratch, x, y);
     bikel1_kernel_product_4(scratch + 32, x + 16, y + 16);
     bikel1_kernel_product_2(scratch + 64, x + 32, y + 32);
-    bikel1_kernel_product_4(scratch + 80, scratch + 176, scratch + 224);
-    bikel1_kernel_product_4(scratch + 112, scratch + 192, scratch + 240);
-    bikel1_kernel_product_4(scratch + 144, scratch + 208, scratch + 256);
     /* interpolate karatsuba3 */
     for (size_t i = 0; i < 2; i++) {
         const word v1 = load64(scratch + 8 * i);
@@ -925,26 +925,26 @@ static NO_INLINE void bikel1_kernel_product_10(uint8_t *restrict out, const uint
  *   out         272 bytes, out
  *   x           136 bytes, in
  *   y           136 bytes, in
- *   scratch    1088 bytes, scratch
+ *   scratch     672 bytes, scratch
  *
  * Plan: 34 digits: bernstein5 with y = x^32 into 1 x 10 + 2 x 12 + 2 x 13 (294 carry-less multiplies)
  * Size: 234 operations
  */
 static NO_INLINE void bikel1_kernel_product_34(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel1_kernel_evaluate_34(scratch + 480, x);
-    bikel1_kernel_evaluate_34(scratch + 640, y);
-    bikel1_kernel_product_12(scratch, x, y, scratch + 800);
-    bikel1_kernel_product_12(scratch + 96, scratch + 480, scratch + 640, scratch + 800);
-    bikel1_kernel_product_13(scratch + 192, scratch + 528, scratch + 688, scratch + 800);
-    bikel1_kernel_product_13(scratch + 296, scratch + 584, scratch + 744, scratch + 800);
-    bikel1_kernel_product_10(scratch + 400, x + 96, y + 96, scratch + 800);
+    bikel1_kernel_evaluate_34(out, x);
+    bikel1_kernel_evaluate_34(scratch, y);
+    bikel1_kernel_product_12(scratch + 176, out, scratch, scratch + 480);
+    bikel1_kernel_product_13(scratch + 272, out + 48, scratch + 48, scratch + 480);
+    bikel1_kernel_product_13(scratch + 376, out + 104, scratch + 104, scratch + 480);
+    bikel1_kernel_product_12(scratch, x, y, scratch + 480);
+    bikel1_kernel_product_10(scratch + 96, x + 96, y + 96, scratch + 480);
     /* interpolate bernstein5 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 96);
-    const word v3 = load64(scratch + 192);
-    const word v4 = load64(scratch + 296);
-    const word v5 = load64(scratch + 400);
+    const word v2 = load64(scratch + 176);
+    const word v3 = load64(scratch + 272);
+    const word v4 = load64(scratch + 376);
+    const word v5 = load64(scratch + 96);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v2) ^ v6;
@@ -965,10 +965,10 @@ static NO_INLINE void bikel1_kernel_product_34(uint8_t *restrict out, const uint
     word v21 = v13;
     for (size_t i = 0; i < 5; i++) {
         const word v22 = load64(scratch + 8 + 8 * i);
-        const word v23 = load64(scratch + 104 + 8 * i);
-        const word v24 = load64(scratch + 200 + 8 * i);
-        const word v25 = load64(scratch + 304 + 8 * i);
-        const word v26 = load64(scratch + 408 + 8 * i);
+        const word v23 = load64(scratch + 184 + 8 * i);
+        const word v24 = load64(scratch + 280 + 8 * i);
+        const word v25 = load64(scratch + 384 + 8 * i);
+        const word v26 = load64(scratch + 104 + 8 * i);
         const word v27 = v24 ^ v22;
         const word v28 = (v23 ^ v26) ^ v22;
         const word v29 = (v25 ^ v23) ^ v27;
@@ -993,10 +993,10 @@ static NO_INLINE void bikel1_kernel_product_34(uint8_t *restrict out, const uint
         v21 = v34;
     }
     const word v36 = load64(scratch + 48);
-    const word v37 = load64(scratch + 144);
-    const word v38 = load64(scratch + 240);
-    const word v39 = load64(scratch + 344);
-    const word v40 = load64(scratch + 448);
+    const word v37 = load64(scratch + 224);
+    const word v38 = load64(scratch + 320);
+    const word v39 = load64(scratch + 424);
+    const word v40 = load64(scratch + 144);
     const word v41 = v38 ^ v36;
     const word v42 = (v37 ^ v40) ^ v36;
     const word v43 = (v39 ^ v37) ^ v41;
@@ -1021,10 +1021,10 @@ static NO_INLINE void bikel1_kernel_product_34(uint8_t *restrict out, const uint
     word v57 = v48;
     for (size_t i = 0; i < 3; i++) {
         const word v58 = load64(scratch + 56 + 8 * i);
-        const word v59 = load64(scratch + 152 + 8 * i);
-        const word v60 = load64(scratch + 248 + 8 * i);
-        const word v61 = load64(scratch + 352 + 8 * i);
-        const word v62 = load64(scratch + 456 + 8 * i);
+        const word v59 = load64(scratch + 232 + 8 * i);
+        const word v60 = load64(scratch + 328 + 8 * i);
+        const word v61 = load64(scratch + 432 + 8 * i);
+        const word v62 = load64(scratch + 152 + 8 * i);
         const word v63 = v60 ^ v58;
         const word v64 = (v59 ^ v62) ^ v58;
         const word v65 = (v61 ^ v59) ^ v63;
@@ -1062,9 +1062,9 @@ static NO_INLINE void bikel1_kernel_product_34(uint8_t *restrict out, const uint
     word v83 = v57;
     for (size_t i = 0; i < 2; i++) {
         const word v84 = load64(scratch + 80 + 8 * i);
-        const word v85 = load64(scratch + 176 + 8 * i);
-        const word v86 = load64(scratch + 272 + 8 * i);
-        const word v87 = load64(scratch + 376 + 8 * i);
+        const word v85 = load64(scratch + 256 + 8 * i);
+        const word v86 = load64(scratch + 352 + 8 * i);
+        const word v87 = load64(scratch + 456 + 8 * i);
         const word v88 = v86 ^ v84;
         const word v89 = v85 ^ v84;
         const word v90 = (v87 ^ v85) ^ v88;
@@ -1091,8 +1091,8 @@ static NO_INLINE void bikel1_kernel_product_34(uint8_t *restrict out, const uint
         v82 = v94;
         v83 = v95;
     }
-    const word v101 = load64(scratch + 288);
-    const word v102 = load64(scratch + 392);
+    const word v101 = load64(scratch + 368);
+    const word v102 = load64(scratch + 472);
     const word v103 = v102 ^ v101;
     const word v104 = (v78 >> 32) ^ ((v103 ^ ((v79 >> 32) | (v103 << 32))) ^ v80);
     const word v105 = ((v101 ^ v80) ^ v77) ^ v104;
@@ -1146,26 +1146,26 @@ static NO_INLINE void bikel1_kernel_evaluate_36(uint8_t *restrict values, const 
  *   out         288 bytes, out
  *   x           144 bytes, in
  *   y           144 bytes, in
- *   scratch    1104 bytes, scratch
+ *   scratch     688 bytes, scratch
  *
  * Plan: 36 digits: toom3 with y = x^16 into 3 x 12 + 2 x 13 (300 carry-less multiplies)
  * Size: 211 operations
  */
 static NO_INLINE void bikel1_kernel_product_36(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel1_kernel_evaluate_36(scratch + 496, x);
-    bikel1_kernel_evaluate_36(scratch + 656, y);
-    bikel1_kernel_product_12(scratch, x, y, scratch + 816);
-    bikel1_kernel_product_12(scratch + 96, scratch + 496, scratch + 656, scratch + 816);
-    bikel1_kernel_product_13(scratch + 192, scratch + 544, scratch + 704, scratch + 816);
-    bikel1_kernel_product_13(scratch + 296, scratch + 600, scratch + 760, scratch + 816);
-    bikel1_kernel_product_12(scratch + 400, x + 96, y + 96, scratch + 816);
+    bikel1_kernel_evaluate_36(out, x);
+    bikel1_kernel_evaluate_36(scratch, y);
+    bikel1_kernel_product_12(scratch + 192, out, scratch, scratch + 496);
+    bikel1_kernel_product_13(scratch + 288, out + 48, scratch + 48, scratch + 496);
+    bikel1_kernel_product_13(scratch + 392, out + 104, scratch + 104, scratch + 496);
+    bikel1_kernel_product_12(scratch, x, y, scratch + 496);
+    bikel1_kernel_product_12(scratch + 96, x + 96, y + 96, scratch + 496);
     /* interpolate toom3 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 96);
-    const word v3 = load64(scratch + 192);
-    const word v4 = load64(scratch + 296);
-    const word v5 = load64(scratch + 400);
+    const word v2 = load64(scratch + 192);
+    const word v3 = load64(scratch + 288);
+    const word v4 = load64(scratch + 392);
+    const word v5 = load64(scratch + 96);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v6) ^ v5;
@@ -1187,10 +1187,10 @@ static NO_INLINE void bikel1_kernel_product_36(uint8_t *restrict out, const uint
     word v22 = v13;
     for (size_t i = 0; i < 5; i++) {
         const word v23 = load64(scratch + 8 + 8 * i);
-        const word v24 = load64(scratch + 104 + 8 * i);
-        const word v25 = load64(scratch + 200 + 8 * i);
-        const word v26 = load64(scratch + 304 + 8 * i);
-        const word v27 = load64(scratch + 408 + 8 * i);
+        const word v24 = load64(scratch + 200 + 8 * i);
+        const word v25 = load64(scratch + 296 + 8 * i);
+        const word v26 = load64(scratch + 400 + 8 * i);
+        const word v27 = load64(scratch + 104 + 8 * i);
         const word v28 = (v25 ^ v15) ^ v23;
         const word v29 = (v24 ^ v27) ^ v23;
         const word v30 = ((v26 ^ v28) ^ v14) ^ v27;
@@ -1215,10 +1215,10 @@ static NO_INLINE void bikel1_kernel_product_36(uint8_t *restrict out, const uint
         v22 = v35;
     }
     const word v36 = load64(scratch + 48);
-    const word v37 = load64(scratch + 144);
-    const word v38 = load64(scratch + 240);
-    const word v39 = load64(scratch + 344);
-    const word v40 = load64(scratch + 448);
+    const word v37 = load64(scratch + 240);
+    const word v38 = load64(scratch + 336);
+    const word v39 = load64(scratch + 440);
+    const word v40 = load64(scratch + 144);
     const word v41 = (v38 ^ v15) ^ v36;
     const word v42 = (v37 ^ v40) ^ v36;
     const word v43 = ((v39 ^ v41) ^ v14) ^ v40;
@@ -1244,10 +1244,10 @@ static NO_INLINE void bikel1_kernel_product_36(uint8_t *restrict out, const uint
     word v58 = v48;
     for (size_t i = 0; i < 5; i++) {
         const word v59 = load64(scratch + 56 + 8 * i);
-        const word v60 = load64(scratch + 152 + 8 * i);
-        const word v61 = load64(scratch + 248 + 8 * i);
-        const word v62 = load64(scratch + 352 + 8 * i);
-        const word v63 = load64(scratch + 456 + 8 * i);
+        const word v60 = load64(scratch + 248 + 8 * i);
+        const word v61 = load64(scratch + 344 + 8 * i);
+        const word v62 = load64(scratch + 448 + 8 * i);
+        const word v63 = load64(scratch + 152 + 8 * i);
         const word v64 = (v61 ^ v51) ^ v59;
         const word v65 = (v60 ^ v63) ^ v59;
         const word v66 = ((v62 ^ v64) ^ v50) ^ v63;
@@ -1275,8 +1275,8 @@ static NO_INLINE void bikel1_kernel_product_36(uint8_t *restrict out, const uint
         v57 = v70;
         v58 = v71;
     }
-    const word v76 = load64(scratch + 288);
-    const word v77 = load64(scratch + 392);
+    const word v76 = load64(scratch + 384);
+    const word v77 = load64(scratch + 488);
     const word v78 = v76 ^ v51;
     const word v79 = (v77 ^ v78) ^ v50;
     const word v80 = (v79 ^ ((v53 >> 32) | (v79 << 32))) ^ v54;
@@ -1297,7 +1297,7 @@ static NO_INLINE void bikel1_kernel_product_36(uint8_t *restrict out, const uint
  *   out          64 bytes, out
  *   x            32 bytes, in
  *   y            32 bytes, in
- *   scratch      64 bytes, scratch
+ *   scratch      32 bytes, scratch
  *
  * Plan: 8 digits: karatsuba into 3 x 4 (27 carry-less multiplies)
  * Size: 42 operations
@@ -1307,111 +1307,38 @@ static NO_INLINE void bikel1_kernel_product_8(uint8_t *restrict out, const uint8
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 16);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 16);
-    store64(scratch + 16, v3 ^ v4);
+    store64(out + 16, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 24);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 24);
-    store64(scratch + 24, v7 ^ v8);
+    store64(out + 24, v7 ^ v8);
+    bikel1_kernel_product_4(scratch, out, out + 16);
     bikel1_kernel_product_4(out, x, y);
     bikel1_kernel_product_4(out + 32, x + 16, y + 16);
-    bikel1_kernel_product_4(scratch + 32, scratch, scratch + 16);
     /* add the middle coefficient */
     const word v9 = load64(out + 16);
     const word v10 = load64(out + 32);
     const word v11 = v9 ^ v10;
     const word v12 = load64(out);
-    const word v13 = load64(scratch + 32);
+    const word v13 = load64(scratch);
     store64(out + 16, (v11 ^ v12) ^ v13);
     const word v14 = load64(out + 48);
-    const word v15 = load64(scratch + 48);
+    const word v15 = load64(scratch + 16);
     store64(out + 32, (v11 ^ v14) ^ v15);
     const word v16 = load64(out + 24);
     const word v17 = load64(out + 40);
     const word v18 = v16 ^ v17;
     const word v19 = load64(out + 8);
-    const word v20 = load64(scratch + 40);
+    const word v20 = load64(scratch + 8);
     store64(out + 24, (v18 ^ v19) ^ v20);
     const word v21 = load64(out + 56);
-    const word v22 = load64(scratch + 56);
+    const word v22 = load64(scratch + 24);
     store64(out + 40, (v18 ^ v21) ^ v22);
-}
-
-/*
- * bikel1_kernel_product_14: out = x * y in GF(2)[x]
- *
- *   out         112 bytes, out
- *   x            56 bytes, in
- *   y            56 bytes, in
- *   scratch     192 bytes, scratch
- *
- * Plan: 14 digits: karatsuba into 1 x 6 + 2 x 8 (75 carry-less multiplies)
- * Size: 73 operations
- */
-static NO_INLINE void bikel1_kernel_product_14(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
-{
-    /* add the halves */
-    const word v1 = load64(x);
-    const word v2 = load64(x + 24);
-    store64(scratch, v1 ^ v2);
-    const word v3 = load64(y);
-    const word v4 = load64(y + 24);
-    store64(scratch + 32, v3 ^ v4);
-    const word v5 = load64(x + 8);
-    const word v6 = load64(x + 32);
-    store64(scratch + 8, v5 ^ v6);
-    const word v7 = load64(y + 8);
-    const word v8 = load64(y + 32);
-    store64(scratch + 40, v7 ^ v8);
-    const word v9 = load64(x + 16);
-    const word v10 = load64(x + 40);
-    store64(scratch + 16, v9 ^ v10);
-    const word v11 = load64(y + 16);
-    const word v12 = load64(y + 40);
-    store64(scratch + 48, v11 ^ v12);
-    const word v13 = load64(x + 48);
-    store64(scratch + 24, v13);
-    const word v14 = load64(y + 48);
-    store64(scratch + 56, v14);
-    bikel1_kernel_product_6(out, x, y, scratch + 128);
-    bikel1_kernel_product_8(out + 48, x + 24, y + 24, scratch + 128);
-    bikel1_kernel_product_8(scratch + 64, scratch, scratch + 32, scratch + 128);
-    /* add the middle coefficient */
-    const word v15 = load64(out + 24);
-    const word v16 = load64(out + 48);
-    const word v17 = v15 ^ v16;
-    const word v18 = load64(out);
-    const word v19 = load64(scratch + 64);
-    store64(out + 24, (v17 ^ v18) ^ v19);
-    const word v20 = load64(out + 72);
-    const word v21 = load64(scratch + 88);
-    store64(out + 48, (v17 ^ v20) ^ v21);
-    const word v22 = load64(out + 32);
-    const word v23 = load64(out + 56);
-    const word v24 = v22 ^ v23;
-    const word v25 = load64(out + 8);
-    const word v26 = load64(scratch + 72);
-    store64(out + 32, (v24 ^ v25) ^ v26);
-    const word v27 = load64(out + 80);
-    const word v28 = load64(scratch + 96);
-    store64(out + 56, (v24 ^ v27) ^ v28);
-    const word v29 = load64(out + 40);
-    const word v30 = load64(out + 64);
-    const word v31 = v29 ^ v30;
-    const word v32 = load64(out + 16);
-    const word v33 = load64(scratch + 80);
-    store64(out + 40, (v31 ^ v32) ^ v33);
-    const word v34 = load64(out + 88);
-    const word v35 = load64(scratch + 104);
-    store64(out + 64, (v31 ^ v34) ^ v35);
-    const word v36 = load64(out + 72);
-    const word v37 = load64(out + 96);
-    const word v38 = load64(scratch + 112);
-    store64(out + 72, (v36 ^ v37) ^ v38);
 }
 
 /*
@@ -1420,7 +1347,7 @@ static NO_INLINE void bikel1_kernel_product_14(uint8_t *restrict out, const uint
  *   out         128 bytes, out
  *   x            64 bytes, in
  *   y            64 bytes, in
- *   scratch     192 bytes, scratch
+ *   scratch      96 bytes, scratch
  *
  * Plan: 16 digits: karatsuba into 3 x 8 (81 carry-less multiplies)
  * Size: 84 operations
@@ -1430,68 +1357,141 @@ static NO_INLINE void bikel1_kernel_product_16(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 32);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 32);
-    store64(scratch + 32, v3 ^ v4);
+    store64(out + 32, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 40);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 40);
-    store64(scratch + 40, v7 ^ v8);
+    store64(out + 40, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 48);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 48);
-    store64(scratch + 48, v11 ^ v12);
+    store64(out + 48, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 56);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 56);
-    store64(scratch + 56, v15 ^ v16);
-    bikel1_kernel_product_8(out, x, y, scratch + 128);
-    bikel1_kernel_product_8(out + 64, x + 32, y + 32, scratch + 128);
-    bikel1_kernel_product_8(scratch + 64, scratch, scratch + 32, scratch + 128);
+    store64(out + 56, v15 ^ v16);
+    bikel1_kernel_product_8(scratch, out, out + 32, scratch + 64);
+    bikel1_kernel_product_8(out, x, y, scratch + 64);
+    bikel1_kernel_product_8(out + 64, x + 32, y + 32, scratch + 64);
     /* add the middle coefficient */
     const word v17 = load64(out + 32);
     const word v18 = load64(out + 64);
     const word v19 = v17 ^ v18;
     const word v20 = load64(out);
-    const word v21 = load64(scratch + 64);
+    const word v21 = load64(scratch);
     store64(out + 32, (v19 ^ v20) ^ v21);
     const word v22 = load64(out + 96);
-    const word v23 = load64(scratch + 96);
+    const word v23 = load64(scratch + 32);
     store64(out + 64, (v19 ^ v22) ^ v23);
     const word v24 = load64(out + 40);
     const word v25 = load64(out + 72);
     const word v26 = v24 ^ v25;
     const word v27 = load64(out + 8);
-    const word v28 = load64(scratch + 72);
+    const word v28 = load64(scratch + 8);
     store64(out + 40, (v26 ^ v27) ^ v28);
     const word v29 = load64(out + 104);
-    const word v30 = load64(scratch + 104);
+    const word v30 = load64(scratch + 40);
     store64(out + 72, (v26 ^ v29) ^ v30);
     const word v31 = load64(out + 48);
     const word v32 = load64(out + 80);
     const word v33 = v31 ^ v32;
     const word v34 = load64(out + 16);
-    const word v35 = load64(scratch + 80);
+    const word v35 = load64(scratch + 16);
     store64(out + 48, (v33 ^ v34) ^ v35);
     const word v36 = load64(out + 112);
-    const word v37 = load64(scratch + 112);
+    const word v37 = load64(scratch + 48);
     store64(out + 80, (v33 ^ v36) ^ v37);
     const word v38 = load64(out + 56);
     const word v39 = load64(out + 88);
     const word v40 = v38 ^ v39;
     const word v41 = load64(out + 24);
-    const word v42 = load64(scratch + 88);
+    const word v42 = load64(scratch + 24);
     store64(out + 56, (v40 ^ v41) ^ v42);
     const word v43 = load64(out + 120);
-    const word v44 = load64(scratch + 120);
+    const word v44 = load64(scratch + 56);
     store64(out + 88, (v40 ^ v43) ^ v44);
+}
+
+/*
+ * bikel1_kernel_product_14: out = x * y in GF(2)[x]
+ *
+ *   out         112 bytes, out
+ *   x            56 bytes, in
+ *   y            56 bytes, in
+ *   scratch      96 bytes, scratch
+ *
+ * Plan: 14 digits: karatsuba into 1 x 6 + 2 x 8 (75 carry-less multiplies)
+ * Size: 73 operations
+ */
+static NO_INLINE void bikel1_kernel_product_14(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
+{
+    /* add the halves */
+    const word v1 = load64(x);
+    const word v2 = load64(x + 24);
+    store64(out, v1 ^ v2);
+    const word v3 = load64(y);
+    const word v4 = load64(y + 24);
+    store64(out + 32, v3 ^ v4);
+    const word v5 = load64(x + 8);
+    const word v6 = load64(x + 32);
+    store64(out + 8, v5 ^ v6);
+    const word v7 = load64(y + 8);
+    const word v8 = load64(y + 32);
+    store64(out + 40, v7 ^ v8);
+    const word v9 = load64(x + 16);
+    const word v10 = load64(x + 40);
+    store64(out + 16, v9 ^ v10);
+    const word v11 = load64(y + 16);
+    const word v12 = load64(y + 40);
+    store64(out + 48, v11 ^ v12);
+    const word v13 = load64(x + 48);
+    store64(out + 24, v13);
+    const word v14 = load64(y + 48);
+    store64(out + 56, v14);
+    bikel1_kernel_product_8(scratch, out, out + 32, scratch + 64);
+    bikel1_kernel_product_6(out, x, y, scratch + 64);
+    bikel1_kernel_product_8(out + 48, x + 24, y + 24, scratch + 64);
+    /* add the middle coefficient */
+    const word v15 = load64(out + 24);
+    const word v16 = load64(out + 48);
+    const word v17 = v15 ^ v16;
+    const word v18 = load64(out);
+    const word v19 = load64(scratch);
+    store64(out + 24, (v17 ^ v18) ^ v19);
+    const word v20 = load64(out + 72);
+    const word v21 = load64(scratch + 24);
+    store64(out + 48, (v17 ^ v20) ^ v21);
+    const word v22 = load64(out + 32);
+    const word v23 = load64(out + 56);
+    const word v24 = v22 ^ v23;
+    const word v25 = load64(out + 8);
+    const word v26 = load64(scratch + 8);
+    store64(out + 32, (v24 ^ v25) ^ v26);
+    const word v27 = load64(out + 80);
+    const word v28 = load64(scratch + 32);
+    store64(out + 56, (v24 ^ v27) ^ v28);
+    const word v29 = load64(out + 40);
+    const word v30 = load64(out + 64);
+    const word v31 = v29 ^ v30;
+    const word v32 = load64(out + 16);
+    const word v33 = load64(scratch + 16);
+    store64(out + 40, (v31 ^ v32) ^ v33);
+    const word v34 = load64(out + 88);
+    const word v35 = load64(scratch + 40);
+    store64(out + 64, (v31 ^ v34) ^ v35);
+    const word v36 = load64(out + 72);
+    const word v37 = load64(out + 96);
+    const word v38 = load64(scratch + 48);
+    store64(out + 72, (v36 ^ v37) ^ v38);
 }
 
 /*
@@ -1500,7 +1500,7 @@ static NO_INLINE void bikel1_kernel_product_16(uint8_t *restrict out, const uint
  *   out         240 bytes, out
  *   x           120 bytes, in
  *   y           120 bytes, in
- *   scratch     448 bytes, scratch
+ *   scratch     224 bytes, scratch
  *
  * Plan: 30 digits: karatsuba into 1 x 14 + 2 x 16 (237 carry-less multiplies)
  * Size: 157 operations
@@ -1510,120 +1510,120 @@ static NO_INLINE void bikel1_kernel_product_30(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 56);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 56);
-    store64(scratch + 64, v3 ^ v4);
+    store64(out + 64, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 64);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 64);
-    store64(scratch + 72, v7 ^ v8);
+    store64(out + 72, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 72);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 72);
-    store64(scratch + 80, v11 ^ v12);
+    store64(out + 80, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 80);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 80);
-    store64(scratch + 88, v15 ^ v16);
+    store64(out + 88, v15 ^ v16);
     const word v17 = load64(x + 32);
     const word v18 = load64(x + 88);
-    store64(scratch + 32, v17 ^ v18);
+    store64(out + 32, v17 ^ v18);
     const word v19 = load64(y + 32);
     const word v20 = load64(y + 88);
-    store64(scratch + 96, v19 ^ v20);
+    store64(out + 96, v19 ^ v20);
     const word v21 = load64(x + 40);
     const word v22 = load64(x + 96);
-    store64(scratch + 40, v21 ^ v22);
+    store64(out + 40, v21 ^ v22);
     const word v23 = load64(y + 40);
     const word v24 = load64(y + 96);
-    store64(scratch + 104, v23 ^ v24);
+    store64(out + 104, v23 ^ v24);
     const word v25 = load64(x + 48);
     const word v26 = load64(x + 104);
-    store64(scratch + 48, v25 ^ v26);
+    store64(out + 48, v25 ^ v26);
     const word v27 = load64(y + 48);
     const word v28 = load64(y + 104);
-    store64(scratch + 112, v27 ^ v28);
+    store64(out + 112, v27 ^ v28);
     const word v29 = load64(x + 112);
-    store64(scratch + 56, v29);
+    store64(out + 56, v29);
     const word v30 = load64(y + 112);
-    store64(scratch + 120, v30);
-    bikel1_kernel_product_14(out, x, y, scratch + 256);
-    bikel1_kernel_product_16(out + 112, x + 56, y + 56, scratch + 256);
-    bikel1_kernel_product_16(scratch + 128, scratch, scratch + 64, scratch + 256);
+    store64(out + 120, v30);
+    bikel1_kernel_product_16(scratch, out, out + 64, scratch + 128);
+    bikel1_kernel_product_14(out, x, y, scratch + 128);
+    bikel1_kernel_product_16(out + 112, x + 56, y + 56, scratch + 128);
     /* add the middle coefficient */
     const word v31 = load64(out + 56);
     const word v32 = load64(out + 112);
     const word v33 = v31 ^ v32;
     const word v34 = load64(out);
-    const word v35 = load64(scratch + 128);
+    const word v35 = load64(scratch);
     store64(out + 56, (v33 ^ v34) ^ v35);
     const word v36 = load64(out + 168);
-    const word v37 = load64(scratch + 184);
+    const word v37 = load64(scratch + 56);
     store64(out + 112, (v33 ^ v36) ^ v37);
     const word v38 = load64(out + 64);
     const word v39 = load64(out + 120);
     const word v40 = v38 ^ v39;
     const word v41 = load64(out + 8);
-    const word v42 = load64(scratch + 136);
+    const word v42 = load64(scratch + 8);
     store64(out + 64, (v40 ^ v41) ^ v42);
     const word v43 = load64(out + 176);
-    const word v44 = load64(scratch + 192);
+    const word v44 = load64(scratch + 64);
     store64(out + 120, (v40 ^ v43) ^ v44);
     const word v45 = load64(out + 72);
     const word v46 = load64(out + 128);
     const word v47 = v45 ^ v46;
     const word v48 = load64(out + 16);
-    const word v49 = load64(scratch + 144);
+    const word v49 = load64(scratch + 16);
     store64(out + 72, (v47 ^ v48) ^ v49);
     const word v50 = load64(out + 184);
-    const word v51 = load64(scratch + 200);
+    const word v51 = load64(scratch + 72);
     store64(out + 128, (v47 ^ v50) ^ v51);
     const word v52 = load64(out + 80);
     const word v53 = load64(out + 136);
     const word v54 = v52 ^ v53;
     const word v55 = load64(out + 24);
-    const word v56 = load64(scratch + 152);
+    const word v56 = load64(scratch + 24);
     store64(out + 80, (v54 ^ v55) ^ v56);
     const word v57 = load64(out + 192);
-    const word v58 = load64(scratch + 208);
+    const word v58 = load64(scratch + 80);
     store64(out + 136, (v54 ^ v57) ^ v58);
     const word v59 = load64(out + 88);
     const word v60 = load64(out + 144);
     const word v61 = v59 ^ v60;
     const word v62 = load64(out + 32);
-    const word v63 = load64(scratch + 160);
+    const word v63 = load64(scratch + 32);
     store64(out + 88, (v61 ^ v62) ^ v63);
     const word v64 = load64(out + 200);
-    const word v65 = load64(scratch + 216);
+    const word v65 = load64(scratch + 88);
     store64(out + 144, (v61 ^ v64) ^ v65);
     const word v66 = load64(out + 96);
     const word v67 = load64(out + 152);
     const word v68 = v66 ^ v67;
     const word v69 = load64(out + 40);
-    const word v70 = load64(scratch + 168);
+    const word v70 = load64(scratch + 40);
     store64(out + 96, (v68 ^ v69) ^ v70);
     const word v71 = load64(out + 208);
-    const word v72 = load64(scratch + 224);
+    const word v72 = load64(scratch + 96);
     store64(out + 152, (v68 ^ v71) ^ v72);
     const word v73 = load64(out + 104);
     const word v74 = load64(out + 160);
     const word v75 = v73 ^ v74;
     const word v76 = load64(out + 48);
-    const word v77 = load64(scratch + 176);
+    const word v77 = load64(scratch + 48);
     store64(out + 104, (v75 ^ v76) ^ v77);
     const word v78 = load64(out + 216);
-    const word v79 = load64(scratch + 232);
+    const word v79 = load64(scratch + 104);
     store64(out + 160, (v75 ^ v78) ^ v79);
     const word v80 = load64(out + 168);
     const word v81 = load64(out + 224);
-    const word v82 = load64(scratch + 240);
+    const word v82 = load64(scratch + 112);
     store64(out + 168, (v80 ^ v81) ^ v82);
 }
 
@@ -1633,26 +1633,26 @@ static NO_INLINE void bikel1_kernel_product_30(uint8_t *restrict out, const uint
  *   out         784 bytes, out
  *   x           392 bytes, in
  *   y           392 bytes, in
- *   scratch    3312 bytes, scratch
+ *   scratch    2048 bytes, scratch
  *
  * Plan: 98 digits: bernstein5 with y = x^64 into 1 x 30 + 2 x 34 + 2 x 36 (1425 carry-less multiplies)
  * Size: 156 operations
  */
 static NO_INLINE void bikel1_kernel_product_98(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel1_kernel_evaluate_98(scratch + 1360, x);
-    bikel1_kernel_evaluate_98(scratch + 1784, y);
-    bikel1_kernel_product_34(scratch, x, y, scratch + 2208);
-    bikel1_kernel_product_34(scratch + 272, scratch + 1360, scratch + 1784, scratch + 2208);
-    bikel1_kernel_product_36(scratch + 544, scratch + 1496, scratch + 1920, scratch + 2208);
-    bikel1_kernel_product_36(scratch + 832, scratch + 1640, scratch + 2064, scratch + 2208);
-    bikel1_kernel_product_30(scratch + 1120, x + 272, y + 272, scratch + 2208);
+    bikel1_kernel_evaluate_98(out, x);
+    bikel1_kernel_evaluate_98(scratch, y);
+    bikel1_kernel_product_34(scratch + 512, out, scratch, scratch + 1360);
+    bikel1_kernel_product_36(scratch + 784, out + 136, scratch + 136, scratch + 1360);
+    bikel1_kernel_product_36(scratch + 1072, out + 280, scratch + 280, scratch + 1360);
+    bikel1_kernel_product_34(scratch, x, y, scratch + 1360);
+    bikel1_kernel_product_30(scratch + 272, x + 272, y + 272, scratch + 1360);
     /* interpolate bernstein5 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 272);
-    const word v3 = load64(scratch + 544);
-    const word v4 = load64(scratch + 832);
-    const word v5 = load64(scratch + 1120);
+    const word v2 = load64(scratch + 512);
+    const word v3 = load64(scratch + 784);
+    const word v4 = load64(scratch + 1072);
+    const word v5 = load64(scratch + 272);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v2) ^ v6;
@@ -1669,10 +1669,10 @@ static NO_INLINE void bikel1_kernel_product_98(uint8_t *restrict out, const uint
     word v17 = v9;
     for (size_t i = 0; i < 16; i++) {
         const word v18 = load64(scratch + 8 + 8 * i);
-        const word v19 = load64(scratch + 280 + 8 * i);
-        const word v20 = load64(scratch + 552 + 8 * i);
-        const word v21 = load64(scratch + 840 + 8 * i);
-        const word v22 = load64(scratch + 1128 + 8 * i);
+        const word v19 = load64(scratch + 520 + 8 * i);
+        const word v20 = load64(scratch + 792 + 8 * i);
+        const word v21 = load64(scratch + 1080 + 8 * i);
+        const word v22 = load64(scratch + 280 + 8 * i);
         const word v23 = v20 ^ v18;
         const word v24 = (v19 ^ v22) ^ v18;
         const word v25 = ((v21 ^ v19) ^ v23) ^ v15;
@@ -1697,10 +1697,10 @@ static NO_INLINE void bikel1_kernel_product_98(uint8_t *restrict out, const uint
         v17 = v27;
     }
     const word v32 = load64(scratch + 136);
-    const word v33 = load64(scratch + 408);
-    const word v34 = load64(scratch + 680);
-    const word v35 = load64(scratch + 968);
-    const word v36 = load64(scratch + 1256);
+    const word v33 = load64(scratch + 648);
+    const word v34 = load64(scratch + 920);
+    const word v35 = load64(scratch + 1208);
+    const word v36 = load64(scratch + 408);
     const word v37 = v34 ^ v32;
     const word v38 = (v33 ^ v36) ^ v32;
     const word v39 = ((v35 ^ v33) ^ v37) ^ v15;
@@ -1722,10 +1722,10 @@ static NO_INLINE void bikel1_kernel_product_98(uint8_t *restrict out, const uint
     word v50 = v41;
     for (size_t i = 0; i < 12; i++) {
         const word v51 = load64(scratch + 144 + 8 * i);
-        const word v52 = load64(scratch + 416 + 8 * i);
-        const word v53 = load64(scratch + 688 + 8 * i);
-        const word v54 = load64(scratch + 976 + 8 * i);
-        const word v55 = load64(scratch + 1264 + 8 * i);
+        const word v52 = load64(scratch + 656 + 8 * i);
+        const word v53 = load64(scratch + 928 + 8 * i);
+        const word v54 = load64(scratch + 1216 + 8 * i);
+        const word v55 = load64(scratch + 416 + 8 * i);
         const word v56 = v53 ^ v51;
         const word v57 = (v52 ^ v55) ^ v51;
         const word v58 = ((v54 ^ v52) ^ v56) ^ v48;
@@ -1763,9 +1763,9 @@ static NO_INLINE void bikel1_kernel_product_98(uint8_t *restrict out, const uint
     word v76 = v50;
     for (size_t i = 0; i < 3; i++) {
         const word v77 = load64(scratch + 240 + 8 * i);
-        const word v78 = load64(scratch + 512 + 8 * i);
-        const word v79 = load64(scratch + 784 + 8 * i);
-        const word v80 = load64(scratch + 1072 + 8 * i);
+        const word v78 = load64(scratch + 752 + 8 * i);
+        const word v79 = load64(scratch + 1024 + 8 * i);
+        const word v80 = load64(scratch + 1312 + 8 * i);
         const word v81 = v79 ^ v77;
         const word v82 = v78 ^ v77;
         const word v83 = ((v80 ^ v78) ^ v81) ^ v74;
@@ -1793,9 +1793,9 @@ static NO_INLINE void bikel1_kernel_product_98(uint8_t *restrict out, const uint
         v76 = v85;
     }
     const word v94 = load64(scratch + 264);
-    const word v95 = load64(scratch + 536);
-    const word v96 = load64(scratch + 808);
-    const word v97 = load64(scratch + 1096);
+    const word v95 = load64(scratch + 776);
+    const word v96 = load64(scratch + 1048);
+    const word v97 = load64(scratch + 1336);
     const word v98 = v96 ^ v94;
     const word v99 = ((v97 ^ v95) ^ v98) ^ v74;
     const word v100 = v73 ^ v99;
@@ -1806,8 +1806,8 @@ static NO_INLINE void bikel1_kernel_product_98(uint8_t *restrict out, const uint
     store64(out + 392, v103 ^ (v100 ^ v101));
     const word v104 = load64(out + 528);
     store64(out + 528, v104 ^ v101);
-    const word v105 = load64(scratch + 816);
-    const word v106 = load64(scratch + 1104);
+    const word v105 = load64(scratch + 1056);
+    const word v106 = load64(scratch + 1344);
     const word v107 = (v95 ^ v94) ^ ((v106 ^ v105) ^ v99);
     const word v108 = (((v105 ^ v74) ^ v71) ^ v107) ^ v101;
     const word v109 = load64(out + 400);
@@ -1865,7 +1865,7 @@ static NO_INLINE void bikel1_kernel_evaluate_100(uint8_t *restrict values, const
  *   out         256 bytes, out
  *   x           128 bytes, in
  *   y           128 bytes, in
- *   scratch     448 bytes, scratch
+ *   scratch     224 bytes, scratch
  *
  * Plan: 32 digits: karatsuba into 3 x 16 (243 carry-less multiplies)
  * Size: 84 operations
@@ -1876,69 +1876,69 @@ static NO_INLINE void bikel1_kernel_product_32(uint8_t *restrict out, const uint
     for (size_t i = 0; i < 2; i++) {
         const word v1 = load64(x + 32 * i);
         const word v2 = load64(x + 64 + 32 * i);
-        store64(scratch + 32 * i, v1 ^ v2);
+        store64(out + 32 * i, v1 ^ v2);
         const word v3 = load64(y + 32 * i);
         const word v4 = load64(y + 64 + 32 * i);
-        store64(scratch + 64 + 32 * i, v3 ^ v4);
+        store64(out + 64 + 32 * i, v3 ^ v4);
         const word v5 = load64(x + 8 + 32 * i);
         const word v6 = load64(x + 72 + 32 * i);
-        store64(scratch + 8 + 32 * i, v5 ^ v6);
+        store64(out + 8 + 32 * i, v5 ^ v6);
         const word v7 = load64(y + 8 + 32 * i);
         const word v8 = load64(y + 72 + 32 * i);
-        store64(scratch + 72 + 32 * i, v7 ^ v8);
+        store64(out + 72 + 32 * i, v7 ^ v8);
         const word v9 = load64(x + 16 + 32 * i);
         const word v10 = load64(x + 80 + 32 * i);
-        store64(scratch + 16 + 32 * i, v9 ^ v10);
+        store64(out + 16 + 32 * i, v9 ^ v10);
         const word v11 = load64(y + 16 + 32 * i);
         const word v12 = load64(y + 80 + 32 * i);
-        store64(scratch + 80 + 32 * i, v11 ^ v12);
+        store64(out + 80 + 32 * i, v11 ^ v12);
         const word v13 = load64(x + 24 + 32 * i);
         const word v14 = load64(x + 88 + 32 * i);
-        store64(scratch + 24 + 32 * i, v13 ^ v14);
+        store64(out + 24 + 32 * i, v13 ^ v14);
         const word v15 = load64(y + 24 + 32 * i);
         const word v16 = load64(y + 88 + 32 * i);
-        store64(scratch + 88 + 32 * i, v15 ^ v16);
+        store64(out + 88 + 32 * i, v15 ^ v16);
     }
-    bikel1_kernel_product_16(out, x, y, scratch + 256);
-    bikel1_kernel_product_16(out + 128, x + 64, y + 64, scratch + 256);
-    bikel1_kernel_product_16(scratch + 128, scratch, scratch + 64, scratch + 256);
+    bikel1_kernel_product_16(scratch, out, out + 64, scratch + 128);
+    bikel1_kernel_product_16(out, x, y, scratch + 128);
+    bikel1_kernel_product_16(out + 128, x + 64, y + 64, scratch + 128);
     /* add the middle coefficient */
     for (size_t i = 0; i < 2; i++) {
         const word v17 = load64(out + 64 + 32 * i);
         const word v18 = load64(out + 128 + 32 * i);
         const word v19 = v17 ^ v18;
         const word v20 = load64(out + 32 * i);
-        const word v21 = load64(scratch + 128 + 32 * i);
+        const word v21 = load64(scratch + 32 * i);
         store64(out + 64 + 32 * i, (v19 ^ v20) ^ v21);
         const word v22 = load64(out + 192 + 32 * i);
-        const word v23 = load64(scratch + 192 + 32 * i);
+        const word v23 = load64(scratch + 64 + 32 * i);
         store64(out + 128 + 32 * i, (v19 ^ v22) ^ v23);
         const word v24 = load64(out + 72 + 32 * i);
         const word v25 = load64(out + 136 + 32 * i);
         const word v26 = v24 ^ v25;
         const word v27 = load64(out + 8 + 32 * i);
-        const word v28 = load64(scratch + 136 + 32 * i);
+        const word v28 = load64(scratch + 8 + 32 * i);
         store64(out + 72 + 32 * i, (v26 ^ v27) ^ v28);
         const word v29 = load64(out + 200 + 32 * i);
-        const word v30 = load64(scratch + 200 + 32 * i);
+        const word v30 = load64(scratch + 72 + 32 * i);
         store64(out + 136 + 32 * i, (v26 ^ v29) ^ v30);
         const word v31 = load64(out + 80 + 32 * i);
         const word v32 = load64(out + 144 + 32 * i);
         const word v33 = v31 ^ v32;
         const word v34 = load64(out + 16 + 32 * i);
-        const word v35 = load64(scratch + 144 + 32 * i);
+        const word v35 = load64(scratch + 16 + 32 * i);
         store64(out + 80 + 32 * i, (v33 ^ v34) ^ v35);
         const word v36 = load64(out + 208 + 32 * i);
-        const word v37 = load64(scratch + 208 + 32 * i);
+        const word v37 = load64(scratch + 80 + 32 * i);
         store64(out + 144 + 32 * i, (v33 ^ v36) ^ v37);
         const word v38 = load64(out + 88 + 32 * i);
         const word v39 = load64(out + 152 + 32 * i);
         const word v40 = v38 ^ v39;
         const word v41 = load64(out + 24 + 32 * i);
-        const word v42 = load64(scratch + 152 + 32 * i);
+        const word v42 = load64(scratch + 24 + 32 * i);
         store64(out + 88 + 32 * i, (v40 ^ v41) ^ v42);
         const word v43 = load64(out + 216 + 32 * i);
-        const word v44 = load64(scratch + 216 + 32 * i);
+        const word v44 = load64(scratch + 88 + 32 * i);
         store64(out + 152 + 32 * i, (v40 ^ v43) ^ v44);
     }
 }
@@ -1949,26 +1949,26 @@ static NO_INLINE void bikel1_kernel_product_32(uint8_t *restrict out, const uint
  *   out         800 bytes, out
  *   x           400 bytes, in
  *   y           400 bytes, in
- *   scratch    3328 bytes, scratch
+ *   scratch    2064 bytes, scratch
  *
  * Plan: 100 digits: bernstein5 with y = x^64 into 1 x 32 + 2 x 34 + 2 x 36 (1431 carry-less multiplies)
  * Size: 132 operations
  */
 static NO_INLINE void bikel1_kernel_product_100(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel1_kernel_evaluate_100(scratch + 1376, x);
-    bikel1_kernel_evaluate_100(scratch + 1800, y);
-    bikel1_kernel_product_34(scratch, x, y, scratch + 2224);
-    bikel1_kernel_product_34(scratch + 272, scratch + 1376, scratch + 1800, scratch + 2224);
-    bikel1_kernel_product_36(scratch + 544, scratch + 1512, scratch + 1936, scratch + 2224);
-    bikel1_kernel_product_36(scratch + 832, scratch + 1656, scratch + 2080, scratch + 2224);
-    bikel1_kernel_product_32(scratch + 1120, x + 272, y + 272, scratch + 2224);
+    bikel1_kernel_evaluate_100(out, x);
+    bikel1_kernel_evaluate_100(scratch, y);
+    bikel1_kernel_product_34(scratch + 528, out, scratch, scratch + 1376);
+    bikel1_kernel_product_36(scratch + 800, out + 136, scratch + 136, scratch + 1376);
+    bikel1_kernel_product_36(scratch + 1088, out + 280, scratch + 280, scratch + 1376);
+    bikel1_kernel_product_34(scratch, x, y, scratch + 1376);
+    bikel1_kernel_product_32(scratch + 272, x + 272, y + 272, scratch + 1376);
     /* interpolate bernstein5 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 272);
-    const word v3 = load64(scratch + 544);
-    const word v4 = load64(scratch + 832);
-    const word v5 = load64(scratch + 1120);
+    const word v2 = load64(scratch + 528);
+    const word v3 = load64(scratch + 800);
+    const word v4 = load64(scratch + 1088);
+    const word v5 = load64(scratch + 272);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v2) ^ v6;
@@ -1985,10 +1985,10 @@ static NO_INLINE void bikel1_kernel_product_100(uint8_t *restrict out, const uin
     word v17 = v9;
     for (size_t i = 0; i < 16; i++) {
         const word v18 = load64(scratch + 8 + 8 * i);
-        const word v19 = load64(scratch + 280 + 8 * i);
-        const word v20 = load64(scratch + 552 + 8 * i);
-        const word v21 = load64(scratch + 840 + 8 * i);
-        const word v22 = load64(scratch + 1128 + 8 * i);
+        const word v19 = load64(scratch + 536 + 8 * i);
+        const word v20 = load64(scratch + 808 + 8 * i);
+        const word v21 = load64(scratch + 1096 + 8 * i);
+        const word v22 = load64(scratch + 280 + 8 * i);
         const word v23 = v20 ^ v18;
         const word v24 = (v19 ^ v22) ^ v18;
         const word v25 = ((v21 ^ v19) ^ v23) ^ v15;
@@ -2013,10 +2013,10 @@ static NO_INLINE void bikel1_kernel_product_100(uint8_t *restrict out, const uin
         v17 = v27;
     }
     const word v32 = load64(scratch + 136);
-    const word v33 = load64(scratch + 408);
-    const word v34 = load64(scratch + 680);
-    const word v35 = load64(scratch + 968);
-    const word v36 = load64(scratch + 1256);
+    const word v33 = load64(scratch + 664);
+    const word v34 = load64(scratch + 936);
+    const word v35 = load64(scratch + 1224);
+    const word v36 = load64(scratch + 408);
     const word v37 = v34 ^ v32;
     const word v38 = (v33 ^ v36) ^ v32;
     const word v39 = ((v35 ^ v33) ^ v37) ^ v15;
@@ -2038,10 +2038,10 @@ static NO_INLINE void bikel1_kernel_product_100(uint8_t *restrict out, const uin
     word v50 = v41;
     for (size_t i = 0; i < 14; i++) {
         const word v51 = load64(scratch + 144 + 8 * i);
-        const word v52 = load64(scratch + 416 + 8 * i);
-        const word v53 = load64(scratch + 688 + 8 * i);
-        const word v54 = load64(scratch + 976 + 8 * i);
-        const word v55 = load64(scratch + 1264 + 8 * i);
+        const word v52 = load64(scratch + 672 + 8 * i);
+        const word v53 = load64(scratch + 944 + 8 * i);
+        const word v54 = load64(scratch + 1232 + 8 * i);
+        const word v55 = load64(scratch + 416 + 8 * i);
         const word v56 = v53 ^ v51;
         const word v57 = (v52 ^ v55) ^ v51;
         const word v58 = ((v54 ^ v52) ^ v56) ^ v48;
@@ -2079,9 +2079,9 @@ static NO_INLINE void bikel1_kernel_product_100(uint8_t *restrict out, const uin
     word v76 = v50;
     for (size_t i = 0; i < 2; i++) {
         const word v77 = load64(scratch + 256 + 8 * i);
-        const word v78 = load64(scratch + 528 + 8 * i);
-        const word v79 = load64(scratch + 800 + 8 * i);
-        const word v80 = load64(scratch + 1088 + 8 * i);
+        const word v78 = load64(scratch + 784 + 8 * i);
+        const word v79 = load64(scratch + 1056 + 8 * i);
+        const word v80 = load64(scratch + 1344 + 8 * i);
         const word v81 = v79 ^ v77;
         const word v82 = v78 ^ v77;
         const word v83 = ((v80 ^ v78) ^ v81) ^ v74;
@@ -2108,8 +2108,8 @@ static NO_INLINE void bikel1_kernel_product_100(uint8_t *restrict out, const uin
         v75 = v93;
         v76 = v85;
     }
-    const word v94 = load64(scratch + 816);
-    const word v95 = load64(scratch + 1104);
+    const word v94 = load64(scratch + 1072);
+    const word v95 = load64(scratch + 1360);
     const word v96 = v73 ^ ((v95 ^ v94) ^ v74);
     const word v97 = (((v94 ^ v75) ^ v72) ^ v96) ^ v76;
     const word v98 = load64(out + 400);
@@ -2208,7 +2208,7 @@ static NO_INLINE void bikel1_kernel_evaluate_101(uint8_t *restrict values, const
  *   out         208 bytes, out
  *   x           104 bytes, in
  *   y           104 bytes, in
- *   scratch     512 bytes, scratch
+ *   scratch     304 bytes, scratch
  *
  * Plan: 26 digits: karatsuba into 1 x 12 + 2 x 14 (204 carry-less multiplies)
  * Size: 136 operations
@@ -2218,105 +2218,105 @@ static NO_INLINE void bikel1_kernel_product_26(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 48);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 48);
-    store64(scratch + 56, v3 ^ v4);
+    store64(out + 56, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 56);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 56);
-    store64(scratch + 64, v7 ^ v8);
+    store64(out + 64, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 64);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 64);
-    store64(scratch + 72, v11 ^ v12);
+    store64(out + 72, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 72);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 72);
-    store64(scratch + 80, v15 ^ v16);
+    store64(out + 80, v15 ^ v16);
     const word v17 = load64(x + 32);
     const word v18 = load64(x + 80);
-    store64(scratch + 32, v17 ^ v18);
+    store64(out + 32, v17 ^ v18);
     const word v19 = load64(y + 32);
     const word v20 = load64(y + 80);
-    store64(scratch + 88, v19 ^ v20);
+    store64(out + 88, v19 ^ v20);
     const word v21 = load64(x + 40);
     const word v22 = load64(x + 88);
-    store64(scratch + 40, v21 ^ v22);
+    store64(out + 40, v21 ^ v22);
     const word v23 = load64(y + 40);
     const word v24 = load64(y + 88);
-    store64(scratch + 96, v23 ^ v24);
+    store64(out + 96, v23 ^ v24);
     const word v25 = load64(x + 96);
-    store64(scratch + 48, v25);
+    store64(out + 48, v25);
     const word v26 = load64(y + 96);
-    store64(scratch + 104, v26);
-    bikel1_kernel_product_12(out, x, y, scratch + 224);
-    bikel1_kernel_product_14(out + 96, x + 48, y + 48, scratch + 224);
-    bikel1_kernel_product_14(scratch + 112, scratch, scratch + 56, scratch + 224);
+    store64(out + 104, v26);
+    bikel1_kernel_product_14(scratch, out, out + 56, scratch + 112);
+    bikel1_kernel_product_12(out, x, y, scratch + 112);
+    bikel1_kernel_product_14(out + 96, x + 48, y + 48, scratch + 112);
     /* add the middle coefficient */
     const word v27 = load64(out + 48);
     const word v28 = load64(out + 96);
     const word v29 = v27 ^ v28;
     const word v30 = load64(out);
-    const word v31 = load64(scratch + 112);
+    const word v31 = load64(scratch);
     store64(out + 48, (v29 ^ v30) ^ v31);
     const word v32 = load64(out + 144);
-    const word v33 = load64(scratch + 160);
+    const word v33 = load64(scratch + 48);
     store64(out + 96, (v29 ^ v32) ^ v33);
     const word v34 = load64(out + 56);
     const word v35 = load64(out + 104);
     const word v36 = v34 ^ v35;
     const word v37 = load64(out + 8);
-    const word v38 = load64(scratch + 120);
+    const word v38 = load64(scratch + 8);
     store64(out + 56, (v36 ^ v37) ^ v38);
     const word v39 = load64(out + 152);
-    const word v40 = load64(scratch + 168);
+    const word v40 = load64(scratch + 56);
     store64(out + 104, (v36 ^ v39) ^ v40);
     const word v41 = load64(out + 64);
     const word v42 = load64(out + 112);
     const word v43 = v41 ^ v42;
     const word v44 = load64(out + 16);
-    const word v45 = load64(scratch + 128);
+    const word v45 = load64(scratch + 16);
     store64(out + 64, (v43 ^ v44) ^ v45);
     const word v46 = load64(out + 160);
-    const word v47 = load64(scratch + 176);
+    const word v47 = load64(scratch + 64);
     store64(out + 112, (v43 ^ v46) ^ v47);
     const word v48 = load64(out + 72);
     const word v49 = load64(out + 120);
     const word v50 = v48 ^ v49;
     const word v51 = load64(out + 24);
-    const word v52 = load64(scratch + 136);
+    const word v52 = load64(scratch + 24);
     store64(out + 72, (v50 ^ v51) ^ v52);
     const word v53 = load64(out + 168);
-    const word v54 = load64(scratch + 184);
+    const word v54 = load64(scratch + 72);
     store64(out + 120, (v50 ^ v53) ^ v54);
     const word v55 = load64(out + 80);
     const word v56 = load64(out + 128);
     const word v57 = v55 ^ v56;
     const word v58 = load64(out + 32);
-    const word v59 = load64(scratch + 144);
+    const word v59 = load64(scratch + 32);
     store64(out + 80, (v57 ^ v58) ^ v59);
     const word v60 = load64(out + 176);
-    const word v61 = load64(scratch + 192);
+    const word v61 = load64(scratch + 80);
     store64(out + 128, (v57 ^ v60) ^ v61);
     const word v62 = load64(out + 88);
     const word v63 = load64(out + 136);
     const word v64 = v62 ^ v63;
     const word v65 = load64(out + 40);
-    const word v66 = load64(scratch + 152);
+    const word v66 = load64(scratch + 40);
     store64(out + 88, (v64 ^ v65) ^ v66);
     const word v67 = load64(out + 184);
-    const word v68 = load64(scratch + 200);
+    const word v68 = load64(scratch + 88);
     store64(out + 136, (v64 ^ v67) ^ v68);
     const word v69 = load64(out + 144);
     const word v70 = load64(out + 192);
-    const word v71 = load64(scratch + 208);
+    const word v71 = load64(scratch + 96);
     store64(out + 144, (v69 ^ v70) ^ v71);
 }
 
@@ -2326,7 +2326,7 @@ static NO_INLINE void bikel1_kernel_product_26(uint8_t *restrict out, const uint
  *   out         120 bytes, out
  *   x            64 bytes, in
  *   y            64 bytes, in
- *   scratch     192 bytes, scratch
+ *   scratch      96 bytes, scratch
  *
  * Plan: 15 digits: karatsuba into 1 x 7 + 2 x 8 (78 carry-less multiplies)
  * Size: 82 operations
@@ -2336,66 +2336,66 @@ static NO_INLINE void bikel1_kernel_product_15(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 32);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 32);
-    store64(scratch + 32, v3 ^ v4);
+    store64(out + 32, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 40);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 40);
-    store64(scratch + 40, v7 ^ v8);
+    store64(out + 40, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 48);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 48);
-    store64(scratch + 48, v11 ^ v12);
+    store64(out + 48, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 56);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 56);
-    store64(scratch + 56, v15 ^ v16);
-    bikel1_kernel_product_8(out, x, y, scratch + 128);
-    bikel1_kernel_product_7(out + 64, x + 32, y + 32, scratch + 128);
-    bikel1_kernel_product_8(scratch + 64, scratch, scratch + 32, scratch + 128);
+    store64(out + 56, v15 ^ v16);
+    bikel1_kernel_product_8(scratch, out, out + 32, scratch + 64);
+    bikel1_kernel_product_8(out, x, y, scratch + 64);
+    bikel1_kernel_product_7(out + 64, x + 32, y + 32, scratch + 64);
     /* add the middle coefficient */
     const word v17 = load64(out + 32);
     const word v18 = load64(out + 64);
     const word v19 = v17 ^ v18;
     const word v20 = load64(out);
-    const word v21 = load64(scratch + 64);
+    const word v21 = load64(scratch);
     store64(out + 32, (v19 ^ v20) ^ v21);
     const word v22 = load64(out + 96);
-    const word v23 = load64(scratch + 96);
+    const word v23 = load64(scratch + 32);
     store64(out + 64, (v19 ^ v22) ^ v23);
     const word v24 = load64(out + 40);
     const word v25 = load64(out + 72);
     const word v26 = v24 ^ v25;
     const word v27 = load64(out + 8);
-    const word v28 = load64(scratch + 72);
+    const word v28 = load64(scratch + 8);
     store64(out + 40, (v26 ^ v27) ^ v28);
     const word v29 = load64(out + 104);
-    const word v30 = load64(scratch + 104);
+    const word v30 = load64(scratch + 40);
     store64(out + 72, (v26 ^ v29) ^ v30);
     const word v31 = load64(out + 48);
     const word v32 = load64(out + 80);
     const word v33 = v31 ^ v32;
     const word v34 = load64(out + 16);
-    const word v35 = load64(scratch + 80);
+    const word v35 = load64(scratch + 16);
     store64(out + 48, (v33 ^ v34) ^ v35);
     const word v36 = load64(out + 112);
-    const word v37 = load64(scratch + 112);
+    const word v37 = load64(scratch + 48);
     store64(out + 80, (v33 ^ v36) ^ v37);
     const word v38 = load64(out + 56);
     const word v39 = load64(out + 88);
     const word v40 = v38 ^ v39;
     const word v41 = load64(out + 24);
-    const word v42 = load64(scratch + 88);
+    const word v42 = load64(scratch + 24);
     store64(out + 56, (v40 ^ v41) ^ v42);
-    const word v43 = load64(scratch + 120);
+    const word v43 = load64(scratch + 56);
     store64(out + 88, v40 ^ v43);
 }
 
@@ -2405,7 +2405,7 @@ static NO_INLINE void bikel1_kernel_product_15(uint8_t *restrict out, const uint
  *   out         216 bytes, out
  *   x           112 bytes, in
  *   y           112 bytes, in
- *   scratch     536 bytes, scratch
+ *   scratch     312 bytes, scratch
  *
  * Plan: 27 digits: karatsuba into 1 x 12 + 2 x 15 (210 carry-less multiplies)
  * Size: 140 operations
@@ -2415,110 +2415,110 @@ static NO_INLINE void bikel1_kernel_product_27(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 48);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 48);
-    store64(scratch + 64, v3 ^ v4);
+    store64(out + 64, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 56);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 56);
-    store64(scratch + 72, v7 ^ v8);
+    store64(out + 72, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 64);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 64);
-    store64(scratch + 80, v11 ^ v12);
+    store64(out + 80, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 72);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 72);
-    store64(scratch + 88, v15 ^ v16);
+    store64(out + 88, v15 ^ v16);
     const word v17 = load64(x + 32);
     const word v18 = load64(x + 80);
-    store64(scratch + 32, v17 ^ v18);
+    store64(out + 32, v17 ^ v18);
     const word v19 = load64(y + 32);
     const word v20 = load64(y + 80);
-    store64(scratch + 96, v19 ^ v20);
+    store64(out + 96, v19 ^ v20);
     const word v21 = load64(x + 40);
     const word v22 = load64(x + 88);
-    store64(scratch + 40, v21 ^ v22);
+    store64(out + 40, v21 ^ v22);
     const word v23 = load64(y + 40);
     const word v24 = load64(y + 88);
-    store64(scratch + 104, v23 ^ v24);
+    store64(out + 104, v23 ^ v24);
     const word v25 = load64(x + 96);
-    store64(scratch + 48, v25);
+    store64(out + 48, v25);
     const word v26 = load64(y + 96);
-    store64(scratch + 112, v26);
+    store64(out + 112, v26);
     const word v27 = load64(x + 104);
-    store64(scratch + 56, v27);
+    store64(out + 56, v27);
     const word v28 = load64(y + 104);
-    store64(scratch + 120, v28);
-    bikel1_kernel_product_12(out, x, y, scratch + 248);
-    bikel1_kernel_product_15(out + 96, x + 48, y + 48, scratch + 248);
-    bikel1_kernel_product_15(scratch + 128, scratch, scratch + 64, scratch + 248);
+    store64(out + 120, v28);
+    bikel1_kernel_product_15(scratch, out, out + 64, scratch + 120);
+    bikel1_kernel_product_12(out, x, y, scratch + 120);
+    bikel1_kernel_product_15(out + 96, x + 48, y + 48, scratch + 120);
     /* add the middle coefficient */
     const word v29 = load64(out + 48);
     const word v30 = load64(out + 96);
     const word v31 = v29 ^ v30;
     const word v32 = load64(out);
-    const word v33 = load64(scratch + 128);
+    const word v33 = load64(scratch);
     store64(out + 48, (v31 ^ v32) ^ v33);
     const word v34 = load64(out + 144);
-    const word v35 = load64(scratch + 176);
+    const word v35 = load64(scratch + 48);
     store64(out + 96, (v31 ^ v34) ^ v35);
     const word v36 = load64(out + 56);
     const word v37 = load64(out + 104);
     const word v38 = v36 ^ v37;
     const word v39 = load64(out + 8);
-    const word v40 = load64(scratch + 136);
+    const word v40 = load64(scratch + 8);
     store64(out + 56, (v38 ^ v39) ^ v40);
     const word v41 = load64(out + 152);
-    const word v42 = load64(scratch + 184);
+    const word v42 = load64(scratch + 56);
     store64(out + 104, (v38 ^ v41) ^ v42);
     const word v43 = load64(out + 64);
     const word v44 = load64(out + 112);
     const word v45 = v43 ^ v44;
     const word v46 = load64(out + 16);
-    const word v47 = load64(scratch + 144);
+    const word v47 = load64(scratch + 16);
     store64(out + 64, (v45 ^ v46) ^ v47);
     const word v48 = load64(out + 160);
-    const word v49 = load64(scratch + 192);
+    const word v49 = load64(scratch + 64);
     store64(out + 112, (v45 ^ v48) ^ v49);
     const word v50 = load64(out + 72);
     const word v51 = load64(out + 120);
     const word v52 = v50 ^ v51;
     const word v53 = load64(out + 24);
-    const word v54 = load64(scratch + 152);
+    const word v54 = load64(scratch + 24);
     store64(out + 72, (v52 ^ v53) ^ v54);
     const word v55 = load64(out + 168);
-    const word v56 = load64(scratch + 200);
+    const word v56 = load64(scratch + 72);
     store64(out + 120, (v52 ^ v55) ^ v56);
     const word v57 = load64(out + 80);
     const word v58 = load64(out + 128);
     const word v59 = v57 ^ v58;
     const word v60 = load64(out + 32);
-    const word v61 = load64(scratch + 160);
+    const word v61 = load64(scratch + 32);
     store64(out + 80, (v59 ^ v60) ^ v61);
     const word v62 = load64(out + 176);
-    const word v63 = load64(scratch + 208);
+    const word v63 = load64(scratch + 80);
     store64(out + 128, (v59 ^ v62) ^ v63);
     const word v64 = load64(out + 88);
     const word v65 = load64(out + 136);
     const word v66 = v64 ^ v65;
     const word v67 = load64(out + 40);
-    const word v68 = load64(scratch + 168);
+    const word v68 = load64(scratch + 40);
     store64(out + 88, (v66 ^ v67) ^ v68);
     const word v69 = load64(out + 184);
-    const word v70 = load64(scratch + 216);
+    const word v70 = load64(scratch + 88);
     store64(out + 136, (v66 ^ v69) ^ v70);
     for (size_t i = 0; i < 2; i++) {
         const word v71 = load64(out + 144 + 8 * i);
         const word v72 = load64(out + 192 + 8 * i);
-        const word v73 = load64(scratch + 224 + 8 * i);
+        const word v73 = load64(scratch + 96 + 8 * i);
         store64(out + 144 + 8 * i, (v71 ^ v72) ^ v73);
     }
 }
@@ -2529,7 +2529,7 @@ static NO_INLINE void bikel1_kernel_product_27(uint8_t *restrict out, const uint
  *   out         224 bytes, out
  *   x           112 bytes, in
  *   y           112 bytes, in
- *   scratch     416 bytes, scratch
+ *   scratch     208 bytes, scratch
  *
  * Plan: 28 digits: karatsuba into 3 x 14 (225 carry-less multiplies)
  * Size: 147 operations
@@ -2539,112 +2539,112 @@ static NO_INLINE void bikel1_kernel_product_28(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 56);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 56);
-    store64(scratch + 56, v3 ^ v4);
+    store64(out + 56, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 64);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 64);
-    store64(scratch + 64, v7 ^ v8);
+    store64(out + 64, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 72);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 72);
-    store64(scratch + 72, v11 ^ v12);
+    store64(out + 72, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 80);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 80);
-    store64(scratch + 80, v15 ^ v16);
+    store64(out + 80, v15 ^ v16);
     const word v17 = load64(x + 32);
     const word v18 = load64(x + 88);
-    store64(scratch + 32, v17 ^ v18);
+    store64(out + 32, v17 ^ v18);
     const word v19 = load64(y + 32);
     const word v20 = load64(y + 88);
-    store64(scratch + 88, v19 ^ v20);
+    store64(out + 88, v19 ^ v20);
     const word v21 = load64(x + 40);
     const word v22 = load64(x + 96);
-    store64(scratch + 40, v21 ^ v22);
+    store64(out + 40, v21 ^ v22);
     const word v23 = load64(y + 40);
     const word v24 = load64(y + 96);
-    store64(scratch + 96, v23 ^ v24);
+    store64(out + 96, v23 ^ v24);
     const word v25 = load64(x + 48);
     const word v26 = load64(x + 104);
-    store64(scratch + 48, v25 ^ v26);
+    store64(out + 48, v25 ^ v26);
     const word v27 = load64(y + 48);
     const word v28 = load64(y + 104);
-    store64(scratch + 104, v27 ^ v28);
-    bikel1_kernel_product_14(out, x, y, scratch + 224);
-    bikel1_kernel_product_14(out + 112, x + 56, y + 56, scratch + 224);
-    bikel1_kernel_product_14(scratch + 112, scratch, scratch + 56, scratch + 224);
+    store64(out + 104, v27 ^ v28);
+    bikel1_kernel_product_14(scratch, out, out + 56, scratch + 112);
+    bikel1_kernel_product_14(out, x, y, scratch + 112);
+    bikel1_kernel_product_14(out + 112, x + 56, y + 56, scratch + 112);
     /* add the middle coefficient */
     const word v29 = load64(out + 56);
     const word v30 = load64(out + 112);
     const word v31 = v29 ^ v30;
     const word v32 = load64(out);
-    const word v33 = load64(scratch + 112);
+    const word v33 = load64(scratch);
     store64(out + 56, (v31 ^ v32) ^ v33);
     const word v34 = load64(out + 168);
-    const word v35 = load64(scratch + 168);
+    const word v35 = load64(scratch + 56);
     store64(out + 112, (v31 ^ v34) ^ v35);
     const word v36 = load64(out + 64);
     const word v37 = load64(out + 120);
     const word v38 = v36 ^ v37;
     const word v39 = load64(out + 8);
-    const word v40 = load64(scratch + 120);
+    const word v40 = load64(scratch + 8);
     store64(out + 64, (v38 ^ v39) ^ v40);
     const word v41 = load64(out + 176);
-    const word v42 = load64(scratch + 176);
+    const word v42 = load64(scratch + 64);
     store64(out + 120, (v38 ^ v41) ^ v42);
     const word v43 = load64(out + 72);
     const word v44 = load64(out + 128);
     const word v45 = v43 ^ v44;
     const word v46 = load64(out + 16);
-    const word v47 = load64(scratch + 128);
+    const word v47 = load64(scratch + 16);
     store64(out + 72, (v45 ^ v46) ^ v47);
     const word v48 = load64(out + 184);
-    const word v49 = load64(scratch + 184);
+    const word v49 = load64(scratch + 72);
     store64(out + 128, (v45 ^ v48) ^ v49);
     const word v50 = load64(out + 80);
     const word v51 = load64(out + 136);
     const word v52 = v50 ^ v51;
     const word v53 = load64(out + 24);
-    const word v54 = load64(scratch + 136);
+    const word v54 = load64(scratch + 24);
     store64(out + 80, (v52 ^ v53) ^ v54);
     const word v55 = load64(out + 192);
-    const word v56 = load64(scratch + 192);
+    const word v56 = load64(scratch + 80);
     store64(out + 136, (v52 ^ v55) ^ v56);
     const word v57 = load64(out + 88);
     const word v58 = load64(out + 144);
     const word v59 = v57 ^ v58;
     const word v60 = load64(out + 32);
-    const word v61 = load64(scratch + 144);
+    const word v61 = load64(scratch + 32);
     store64(out + 88, (v59 ^ v60) ^ v61);
     const word v62 = load64(out + 200);
-    const word v63 = load64(scratch + 200);
+    const word v63 = load64(scratch + 88);
     store64(out + 144, (v59 ^ v62) ^ v63);
     const word v64 = load64(out + 96);
     const word v65 = load64(out + 152);
     const word v66 = v64 ^ v65;
     const word v67 = load64(out + 40);
-    const word v68 = load64(scratch + 152);
+    const word v68 = load64(scratch + 40);
     store64(out + 96, (v66 ^ v67) ^ v68);
     const word v69 = load64(out + 208);
-    const word v70 = load64(scratch + 208);
+    const word v70 = load64(scratch + 96);
     store64(out + 152, (v66 ^ v69) ^ v70);
     const word v71 = load64(out + 104);
     const word v72 = load64(out + 160);
     const word v73 = v71 ^ v72;
     const word v74 = load64(out + 48);
-    const word v75 = load64(scratch + 160);
+    const word v75 = load64(scratch + 48);
     store64(out + 104, (v73 ^ v74) ^ v75);
     const word v76 = load64(out + 216);
-    const word v77 = load64(scratch + 216);
+    const word v77 = load64(scratch + 104);
     store64(out + 160, (v73 ^ v76) ^ v77);
 }
 
@@ -2680,21 +2680,21 @@ static NO_INLINE void bikel1_kernel_evaluate_23(uint8_t *restrict values, const 
  *   out         184 bytes, out
  *   x            96 bytes, in
  *   y            96 bytes, in
- *   scratch     632 bytes, scratch
+ *   scratch     408 bytes, scratch
  *
  * Plan: 23 digits: karatsuba3 into 1 x 7 + 5 x 8 (159 carry-less multiplies)
  * Size: 63 operations
  */
 static NO_INLINE void bikel1_kernel_product_23(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel1_kernel_evaluate_23(scratch + 376, x);
-    bikel1_kernel_evaluate_23(scratch + 472, y);
-    bikel1_kernel_product_8(scratch, x, y, scratch + 568);
-    bikel1_kernel_product_8(scratch + 64, x + 32, y + 32, scratch + 568);
-    bikel1_kernel_product_7(scratch + 128, x + 64, y + 64, scratch + 568);
-    bikel1_kernel_product_8(scratch + 184, scratch + 376, scratch + 472, scratch + 568);
-    bikel1_kernel_product_8(scratch + 248, scratch + 408, scratch + 504, scratch + 568);
-    bikel1_kernel_product_8(scratch + 312, scratch + 440, scratch + 536, scratch + 568);
+    bikel1_kernel_evaluate_23(out, x);
+    bikel1_kernel_evaluate_23(scratch, y);
+    bikel1_kernel_product_8(scratch + 184, out, scratch, scratch + 376);
+    bikel1_kernel_product_8(scratch + 248, out + 32, scratch + 32, scratch + 376);
+    bikel1_kernel_product_8(scratch + 312, out + 64, scratch + 64, scratch + 376);
+    bikel1_kernel_product_8(scratch, x, y, scratch + 376);
+    bikel1_kernel_product_8(scratch + 64, x + 32, y + 32, scratch + 376);
+    bikel1_kernel_product_7(scratch + 128, x + 64, y + 64, scratch + 376);
     /* interpolate karatsuba3 */
     for (size_t i = 0; i < 4; i++) {
         const word v1 = load64(scratch + 8 * i);
@@ -2750,30 +2750,30 @@ static NO_INLINE void bikel1_kernel_product_23(uint8_t *restrict out, const uint
  *   out         808 bytes, out
  *   x           408 bytes, in
  *   y           408 bytes, in
- *   scratch    3216 bytes, scratch
+ *   scratch    2048 bytes, scratch
  *
  * Plan: 101 digits: toom4 with y = x^16 into 1 x 23 + 2 x 26 + 2 x 27 + 2 x 28 (1437 carry-less multiplies)
  * Size: 779 operations
  */
 static NO_INLINE void bikel1_kernel_product_101(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel1_kernel_evaluate_101(scratch + 1480, x);
-    bikel1_kernel_evaluate_101(scratch + 2032, y);
-    bikel1_kernel_product_26(scratch, x, y, scratch + 2584);
-    bikel1_kernel_product_26(scratch + 208, scratch + 1480, scratch + 2032, scratch + 2584);
-    bikel1_kernel_product_27(scratch + 416, scratch + 1584, scratch + 2136, scratch + 2584);
-    bikel1_kernel_product_28(scratch + 632, scratch + 1696, scratch + 2248, scratch + 2584);
-    bikel1_kernel_product_27(scratch + 856, scratch + 1808, scratch + 2360, scratch + 2584);
-    bikel1_kernel_product_28(scratch + 1072, scratch + 1920, scratch + 2472, scratch + 2584);
-    bikel1_kernel_product_23(scratch + 1296, x + 312, y + 312, scratch + 2584);
+    bikel1_kernel_evaluate_101(out, x);
+    bikel1_kernel_evaluate_101(scratch, y);
+    bikel1_kernel_product_26(scratch + 552, out, scratch, scratch + 1640);
+    bikel1_kernel_product_27(scratch + 760, out + 104, scratch + 104, scratch + 1640);
+    bikel1_kernel_product_28(scratch + 976, out + 216, scratch + 216, scratch + 1640);
+    bikel1_kernel_product_27(scratch + 1200, out + 328, scratch + 328, scratch + 1640);
+    bikel1_kernel_product_28(scratch + 1416, out + 440, scratch + 440, scratch + 1640);
+    bikel1_kernel_product_26(scratch, x, y, scratch + 1640);
+    bikel1_kernel_product_23(scratch + 208, x + 312, y + 312, scratch + 1640);
     /* interpolate toom4 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 208);
-    const word v3 = load64(scratch + 416);
-    const word v4 = load64(scratch + 632);
-    const word v5 = load64(scratch + 856);
-    const word v6 = load64(scratch + 1072);
-    const word v7 = load64(scratch + 1296);
+    const word v2 = load64(scratch + 552);
+    const word v3 = load64(scratch + 760);
+    const word v4 = load64(scratch + 976);
+    const word v5 = load64(scratch + 1200);
+    const word v6 = load64(scratch + 1416);
+    const word v7 = load64(scratch + 208);
     const word v8 = v6 ^ v4;
     const word v9 = v3 ^ v1;
     const word v10 = (v5 ^ v2) ^ v9;
@@ -2833,12 +2833,12 @@ static NO_INLINE void bikel1_kernel_product_101(uint8_t *restrict out, const uin
     word v62 = v31;
     for (size_t i = 0; i < 12; i++) {
         const word v63 = load64(scratch + 8 + 8 * i);
-        const word v64 = load64(scratch + 216 + 8 * i);
-        const word v65 = load64(scratch + 424 + 8 * i);
-        const word v66 = load64(scratch + 640 + 8 * i);
-        const word v67 = load64(scratch + 864 + 8 * i);
-        const word v68 = load64(scratch + 1080 + 8 * i);
-        const word v69 = load64(scratch + 1304 + 8 * i);
+        const word v64 = load64(scratch + 560 + 8 * i);
+        const word v65 = load64(scratch + 768 + 8 * i);
+        const word v66 = load64(scratch + 984 + 8 * i);
+        const word v67 = load64(scratch + 1208 + 8 * i);
+        const word v68 = load64(scratch + 1424 + 8 * i);
+        const word v69 = load64(scratch + 216 + 8 * i);
         const word v70 = (v35 >> 32) | (v34 << 32);
         const word v71 = (v65 ^ v70) ^ v63;
         const word v72 = (v67 ^ v64) ^ v71;
@@ -2917,12 +2917,12 @@ static NO_INLINE void bikel1_kernel_product_101(uint8_t *restrict out, const uin
         v62 = v100;
     }
     const word v108 = load64(scratch + 104);
-    const word v109 = load64(scratch + 312);
-    const word v110 = load64(scratch + 520);
-    const word v111 = load64(scratch + 736);
-    const word v112 = load64(scratch + 960);
-    const word v113 = load64(scratch + 1176);
-    const word v114 = load64(scratch + 1400);
+    const word v109 = load64(scratch + 656);
+    const word v110 = load64(scratch + 864);
+    const word v111 = load64(scratch + 1080);
+    const word v112 = load64(scratch + 1304);
+    const word v113 = load64(scratch + 1520);
+    const word v114 = load64(scratch + 312);
     const word v115 = (v35 >> 32) | (v34 << 32);
     const word v116 = (v110 ^ v115) ^ v108;
     const word v117 = (v112 ^ v109) ^ v116;
@@ -2995,12 +2995,12 @@ static NO_INLINE void bikel1_kernel_product_101(uint8_t *restrict out, const uin
     word v177 = v145;
     for (size_t i = 0; i < 9; i++) {
         const word v178 = load64(scratch + 112 + 8 * i);
-        const word v179 = load64(scratch + 320 + 8 * i);
-        const word v180 = load64(scratch + 528 + 8 * i);
-        const word v181 = load64(scratch + 744 + 8 * i);
-        const word v182 = load64(scratch + 968 + 8 * i);
-        const word v183 = load64(scratch + 1184 + 8 * i);
-        const word v184 = load64(scratch + 1408 + 8 * i);
+        const word v179 = load64(scratch + 664 + 8 * i);
+        const word v180 = load64(scratch + 872 + 8 * i);
+        const word v181 = load64(scratch + 1088 + 8 * i);
+        const word v182 = load64(scratch + 1312 + 8 * i);
+        const word v183 = load64(scratch + 1528 + 8 * i);
+        const word v184 = load64(scratch + 320 + 8 * i);
         const word v185 = (v150 >> 32) | (v149 << 32);
         const word v186 = (v180 ^ v185) ^ v178;
         const word v187 = (v182 ^ v179) ^ v186;
@@ -3118,11 +3118,11 @@ static NO_INLINE void bikel1_kernel_product_101(uint8_t *restrict out, const uin
     word v260 = v177;
     for (size_t i = 0; i < 3; i++) {
         const word v261 = load64(scratch + 184 + 8 * i);
-        const word v262 = load64(scratch + 392 + 8 * i);
-        const word v263 = load64(scratch + 600 + 8 * i);
-        const word v264 = load64(scratch + 816 + 8 * i);
-        const word v265 = load64(scratch + 1040 + 8 * i);
-        const word v266 = load64(scratch + 1256 + 8 * i);
+        const word v262 = load64(scratch + 736 + 8 * i);
+        const word v263 = load64(scratch + 944 + 8 * i);
+        const word v264 = load64(scratch + 1160 + 8 * i);
+        const word v265 = load64(scratch + 1384 + 8 * i);
+        const word v266 = load64(scratch + 1600 + 8 * i);
         const word v267 = (v233 >> 32) | (v232 << 32);
         const word v268 = v262 ^ v261;
         const word v269 = (v263 ^ v267) ^ v261;
@@ -3205,10 +3205,10 @@ static NO_INLINE void bikel1_kernel_product_101(uint8_t *restrict out, const uin
         v259 = v296;
         v260 = v297;
     }
-    const word v311 = load64(scratch + 624);
-    const word v312 = load64(scratch + 840);
-    const word v313 = load64(scratch + 1064);
-    const word v314 = load64(scratch + 1280);
+    const word v311 = load64(scratch + 968);
+    const word v312 = load64(scratch + 1184);
+    const word v313 = load64(scratch + 1408);
+    const word v314 = load64(scratch + 1624);
     const word v315 = (v233 >> 32) | (v232 << 32);
     const word v316 = v311 ^ v315;
     const word v317 = (v314 ^ v312) ^ ((v236 >> 32) | (v235 << 32));
@@ -3299,26 +3299,26 @@ static NO_INLINE void bikel1_kernel_evaluate_92(uint8_t *restrict values, const 
  *   out         736 bytes, out
  *   x           368 bytes, in
  *   y           368 bytes, in
- *   scratch    3152 bytes, scratch
+ *   scratch    1952 bytes, scratch
  *
  * Plan: 92 digits: toom3 with y = x^32 into 1 x 30 + 3 x 32 + 1 x 34 (1260 carry-less multiplies)
  * Size: 200 operations
  */
 static NO_INLINE void bikel1_kernel_product_92(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel1_kernel_evaluate_92(scratch + 1280, x);
-    bikel1_kernel_evaluate_92(scratch + 1672, y);
-    bikel1_kernel_product_30(scratch, x, y, scratch + 2064);
-    bikel1_kernel_product_32(scratch + 240, scratch + 1280, scratch + 1672, scratch + 2064);
-    bikel1_kernel_product_34(scratch + 496, scratch + 1408, scratch + 1800, scratch + 2064);
-    bikel1_kernel_product_32(scratch + 768, scratch + 1544, scratch + 1936, scratch + 2064);
-    bikel1_kernel_product_32(scratch + 1024, x + 240, y + 240, scratch + 2064);
+    bikel1_kernel_evaluate_92(out, x);
+    bikel1_kernel_evaluate_92(scratch, y);
+    bikel1_kernel_product_32(scratch + 496, out, scratch, scratch + 1280);
+    bikel1_kernel_product_34(scratch + 752, out + 128, scratch + 128, scratch + 1280);
+    bikel1_kernel_product_32(scratch + 1024, out + 264, scratch + 264, scratch + 1280);
+    bikel1_kernel_product_30(scratch, x, y, scratch + 1280);
+    bikel1_kernel_product_32(scratch + 240, x + 240, y + 240, scratch + 1280);
     /* interpolate toom3 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 240);
-    const word v3 = load64(scratch + 496);
-    const word v4 = load64(scratch + 768);
-    const word v5 = load64(scratch + 1024);
+    const word v2 = load64(scratch + 496);
+    const word v3 = load64(scratch + 752);
+    const word v4 = load64(scratch + 1024);
+    const word v5 = load64(scratch + 240);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v6) ^ v5;
@@ -3338,10 +3338,10 @@ static NO_INLINE void bikel1_kernel_product_92(uint8_t *restrict out, const uint
     word v20 = v11;
     for (size_t i = 0; i < 14; i++) {
         const word v21 = load64(scratch + 8 + 8 * i);
-        const word v22 = load64(scratch + 248 + 8 * i);
-        const word v23 = load64(scratch + 504 + 8 * i);
-        const word v24 = load64(scratch + 776 + 8 * i);
-        const word v25 = load64(scratch + 1032 + 8 * i);
+        const word v22 = load64(scratch + 504 + 8 * i);
+        const word v23 = load64(scratch + 760 + 8 * i);
+        const word v24 = load64(scratch + 1032 + 8 * i);
+        const word v25 = load64(scratch + 248 + 8 * i);
         const word v26 = (v23 ^ v15) ^ v21;
         const word v27 = (v22 ^ v25) ^ v21;
         const word v28 = (((v24 ^ v26) ^ v13) ^ v25) ^ v17;
@@ -3367,10 +3367,10 @@ static NO_INLINE void bikel1_kernel_product_92(uint8_t *restrict out, const uint
         v20 = v32;
     }
     const word v35 = load64(scratch + 120);
-    const word v36 = load64(scratch + 360);
-    const word v37 = load64(scratch + 616);
-    const word v38 = load64(scratch + 888);
-    const word v39 = load64(scratch + 1144);
+    const word v36 = load64(scratch + 616);
+    const word v37 = load64(scratch + 872);
+    const word v38 = load64(scratch + 1144);
+    const word v39 = load64(scratch + 360);
     const word v40 = (v37 ^ v15) ^ v35;
     const word v41 = (v36 ^ v39) ^ v35;
     const word v42 = (((v38 ^ v40) ^ v13) ^ v39) ^ v17;
@@ -3395,10 +3395,10 @@ static NO_INLINE void bikel1_kernel_product_92(uint8_t *restrict out, const uint
     word v56 = v46;
     for (size_t i = 0; i < 14; i++) {
         const word v57 = load64(scratch + 128 + 8 * i);
-        const word v58 = load64(scratch + 368 + 8 * i);
-        const word v59 = load64(scratch + 624 + 8 * i);
-        const word v60 = load64(scratch + 896 + 8 * i);
-        const word v61 = load64(scratch + 1152 + 8 * i);
+        const word v58 = load64(scratch + 624 + 8 * i);
+        const word v59 = load64(scratch + 880 + 8 * i);
+        const word v60 = load64(scratch + 1152 + 8 * i);
+        const word v61 = load64(scratch + 368 + 8 * i);
         const word v62 = (v59 ^ v51) ^ v57;
         const word v63 = (v58 ^ v61) ^ v57;
         const word v64 = (((v60 ^ v62) ^ v49) ^ v61) ^ v53;
@@ -3427,10 +3427,10 @@ static NO_INLINE void bikel1_kernel_product_92(uint8_t *restrict out, const uint
         v55 = v67;
         v56 = v68;
     }
-    const word v75 = load64(scratch + 480);
-    const word v76 = load64(scratch + 736);
-    const word v77 = load64(scratch + 1008);
-    const word v78 = load64(scratch + 1264);
+    const word v75 = load64(scratch + 736);
+    const word v76 = load64(scratch + 992);
+    const word v77 = load64(scratch + 1264);
+    const word v78 = load64(scratch + 480);
     const word v79 = v76 ^ v51;
     const word v80 = v75 ^ v78;
     const word v81 = (((v77 ^ v79) ^ v49) ^ v78) ^ v53;
@@ -3444,10 +3444,10 @@ static NO_INLINE void bikel1_kernel_product_92(uint8_t *restrict out, const uint
     const word v87 = load64(out + 592);
     store64(out + 592, v87 ^ ((v55 >> 32) | (v84 << 32)));
     store64(out + 720, v78);
-    const word v88 = load64(scratch + 488);
-    const word v89 = load64(scratch + 744);
-    const word v90 = load64(scratch + 1016);
-    const word v91 = load64(scratch + 1272);
+    const word v88 = load64(scratch + 744);
+    const word v89 = load64(scratch + 1000);
+    const word v90 = load64(scratch + 1272);
+    const word v91 = load64(scratch + 488);
     const word v92 = v89 ^ v50;
     const word v93 = (((v90 ^ v92) ^ v48) ^ v91) ^ v81;
     const word v94 = (((v80 >> 32) | ((v88 ^ v91) << 32)) ^ v93) << 32;
@@ -3466,30 +3466,30 @@ static NO_INLINE void bikel1_kernel_product_92(uint8_t *restrict out, const uint
  *   out        3088 bytes, out
  *   x          1544 bytes, in
  *   y          1544 bytes, in
- *   scratch   12864 bytes, scratch
+ *   scratch    8072 bytes, scratch
  *
  * Plan: 386 digits: toom4 with y = x^32 into 1 x 92 + 2 x 98 + 2 x 100 + 2 x 101 (9846 carry-less multiplies)
  * Size: 809 operations
  */
 static NO_INLINE void bikel1_kernel_product_386(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel1_kernel_evaluate_386(scratch + 5520, x);
-    bikel1_kernel_evaluate_386(scratch + 7528, y);
-    bikel1_kernel_product_98(scratch, x, y, scratch + 9536);
-    bikel1_kernel_product_98(scratch + 784, scratch + 5520, scratch + 7528, scratch + 9536);
-    bikel1_kernel_product_100(scratch + 1568, scratch + 5912, scratch + 7920, scratch + 9536);
-    bikel1_kernel_product_101(scratch + 2368, scratch + 6312, scratch + 8320, scratch + 9536);
-    bikel1_kernel_product_100(scratch + 3176, scratch + 6720, scratch + 8728, scratch + 9536);
-    bikel1_kernel_product_101(scratch + 3976, scratch + 7120, scratch + 9128, scratch + 9536);
-    bikel1_kernel_product_92(scratch + 4784, x + 1176, y + 1176, scratch + 9536);
+    bikel1_kernel_evaluate_386(out, x);
+    bikel1_kernel_evaluate_386(scratch, y);
+    bikel1_kernel_product_98(scratch + 2008, out, scratch, scratch + 6008);
+    bikel1_kernel_product_100(scratch + 2792, out + 392, scratch + 392, scratch + 6008);
+    bikel1_kernel_product_101(scratch + 3592, out + 792, scratch + 792, scratch + 6008);
+    bikel1_kernel_product_100(scratch + 4400, out + 1200, scratch + 1200, scratch + 6008);
+    bikel1_kernel_product_101(scratch + 5200, out + 1600, scratch + 1600, scratch + 6008);
+    bikel1_kernel_product_98(scratch, x, y, scratch + 6008);
+    bikel1_kernel_product_92(scratch + 784, x + 1176, y + 1176, scratch + 6008);
     /* interpolate toom4 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 784);
-    const word v3 = load64(scratch + 1568);
-    const word v4 = load64(scratch + 2368);
-    const word v5 = load64(scratch + 3176);
-    const word v6 = load64(scratch + 3976);
-    const word v7 = load64(scratch + 4784);
+    const word v2 = load64(scratch + 2008);
+    const word v3 = load64(scratch + 2792);
+    const word v4 = load64(scratch + 3592);
+    const word v5 = load64(scratch + 4400);
+    const word v6 = load64(scratch + 5200);
+    const word v7 = load64(scratch + 784);
     const word v8 = v6 ^ v4;
     const word v9 = v3 ^ v1;
     const word v10 = (v5 ^ v2) ^ v9;
@@ -3505,12 +3505,12 @@ static NO_INLINE void bikel1_kernel_product_386(uint8_t *restrict out, const uin
     store64(out, v1);
     store64(out + 2352, v7);
     const word v20 = load64(scratch + 8);
-    const word v21 = load64(scratch + 792);
-    const word v22 = load64(scratch + 1576);
-    const word v23 = load64(scratch + 2376);
-    const word v24 = load64(scratch + 3184);
-    const word v25 = load64(scratch + 3984);
-    const word v26 = load64(scratch + 4792);
+    const word v21 = load64(scratch + 2016);
+    const word v22 = load64(scratch + 2800);
+    const word v23 = load64(scratch + 3600);
+    const word v24 = load64(scratch + 4408);
+    const word v25 = load64(scratch + 5208);
+    const word v26 = load64(scratch + 792);
     const word v27 = v25 ^ v23;
     const word v28 = v22 ^ v20;
     const word v29 = (v24 ^ v21) ^ v28;
@@ -3567,12 +3567,12 @@ static NO_INLINE void bikel1_kernel_product_386(uint8_t *restrict out, const uin
     word v75 = v46;
     for (size_t i = 0; i < 47; i++) {
         const word v76 = load64(scratch + 16 + 8 * i);
-        const word v77 = load64(scratch + 800 + 8 * i);
-        const word v78 = load64(scratch + 1584 + 8 * i);
-        const word v79 = load64(scratch + 2384 + 8 * i);
-        const word v80 = load64(scratch + 3192 + 8 * i);
-        const word v81 = load64(scratch + 3992 + 8 * i);
-        const word v82 = load64(scratch + 4800 + 8 * i);
+        const word v77 = load64(scratch + 2024 + 8 * i);
+        const word v78 = load64(scratch + 2808 + 8 * i);
+        const word v79 = load64(scratch + 3608 + 8 * i);
+        const word v80 = load64(scratch + 4416 + 8 * i);
+        const word v81 = load64(scratch + 5216 + 8 * i);
+        const word v82 = load64(scratch + 800 + 8 * i);
         const word v83 = (v78 ^ v52) ^ v76;
         const word v84 = (v80 ^ v77) ^ v83;
         const word v85 = (v77 ^ v76) ^ v82;
@@ -3643,12 +3643,12 @@ static NO_INLINE void bikel1_kernel_product_386(uint8_t *restrict out, const uin
         v75 = v103;
     }
     const word v115 = load64(scratch + 392);
-    const word v116 = load64(scratch + 1176);
-    const word v117 = load64(scratch + 1960);
-    const word v118 = load64(scratch + 2760);
-    const word v119 = load64(scratch + 3568);
-    const word v120 = load64(scratch + 4368);
-    const word v121 = load64(scratch + 5176);
+    const word v116 = load64(scratch + 2400);
+    const word v117 = load64(scratch + 3184);
+    const word v118 = load64(scratch + 3984);
+    const word v119 = load64(scratch + 4792);
+    const word v120 = load64(scratch + 5592);
+    const word v121 = load64(scratch + 1176);
     const word v122 = (v117 ^ v52) ^ v115;
     const word v123 = (v119 ^ v116) ^ v122;
     const word v124 = (v116 ^ v115) ^ v121;
@@ -3679,12 +3679,12 @@ static NO_INLINE void bikel1_kernel_product_386(uint8_t *restrict out, const uin
     store64(out + 2344, v134);
     store64(out + 2744, v121);
     const word v144 = load64(scratch + 400);
-    const word v145 = load64(scratch + 1184);
-    const word v146 = load64(scratch + 1968);
-    const word v147 = load64(scratch + 2768);
-    const word v148 = load64(scratch + 3576);
-    const word v149 = load64(scratch + 4376);
-    const word v150 = load64(scratch + 5184);
+    const word v145 = load64(scratch + 2408);
+    const word v146 = load64(scratch + 3192);
+    const word v147 = load64(scratch + 3992);
+    const word v148 = load64(scratch + 4800);
+    const word v149 = load64(scratch + 5600);
+    const word v150 = load64(scratch + 1184);
     const word v151 = (v146 ^ v51) ^ v144;
     const word v152 = (v148 ^ v145) ^ v151;
     const word v153 = (v145 ^ v144) ^ v150;
@@ -3748,12 +3748,12 @@ static NO_INLINE void bikel1_kernel_product_386(uint8_t *restrict out, const uin
     word v204 = v171;
     for (size_t i = 0; i < 41; i++) {
         const word v205 = load64(scratch + 408 + 8 * i);
-        const word v206 = load64(scratch + 1192 + 8 * i);
-        const word v207 = load64(scratch + 1976 + 8 * i);
-        const word v208 = load64(scratch + 2776 + 8 * i);
-        const word v209 = load64(scratch + 3584 + 8 * i);
-        const word v210 = load64(scratch + 4384 + 8 * i);
-        const word v211 = load64(scratch + 5192 + 8 * i);
+        const word v206 = load64(scratch + 2416 + 8 * i);
+        const word v207 = load64(scratch + 3200 + 8 * i);
+        const word v208 = load64(scratch + 4000 + 8 * i);
+        const word v209 = load64(scratch + 4808 + 8 * i);
+        const word v210 = load64(scratch + 5608 + 8 * i);
+        const word v211 = load64(scratch + 1192 + 8 * i);
         const word v212 = (v207 ^ v181) ^ v205;
         const word v213 = (v209 ^ v206) ^ v212;
         const word v214 = (v206 ^ v205) ^ v211;
@@ -3860,11 +3860,11 @@ static NO_INLINE void bikel1_kernel_product_386(uint8_t *restrict out, const uin
     word v278 = v204;
     for (size_t i = 0; i < 4; i++) {
         const word v279 = load64(scratch + 736 + 8 * i);
-        const word v280 = load64(scratch + 1520 + 8 * i);
-        const word v281 = load64(scratch + 2304 + 8 * i);
-        const word v282 = load64(scratch + 3104 + 8 * i);
-        const word v283 = load64(scratch + 3912 + 8 * i);
-        const word v284 = load64(scratch + 4712 + 8 * i);
+        const word v280 = load64(scratch + 2744 + 8 * i);
+        const word v281 = load64(scratch + 3528 + 8 * i);
+        const word v282 = load64(scratch + 4328 + 8 * i);
+        const word v283 = load64(scratch + 5136 + 8 * i);
+        const word v284 = load64(scratch + 5936 + 8 * i);
         const word v285 = v280 ^ v279;
         const word v286 = (v281 ^ v255) ^ v279;
         const word v287 = (v283 ^ v280) ^ v286;
@@ -3970,11 +3970,11 @@ static NO_INLINE void bikel1_kernel_product_386(uint8_t *restrict out, const uin
     word v351 = v278;
     for (size_t i = 0; i < 2; i++) {
         const word v352 = load64(scratch + 768 + 8 * i);
-        const word v353 = load64(scratch + 1552 + 8 * i);
-        const word v354 = load64(scratch + 2336 + 8 * i);
-        const word v355 = load64(scratch + 3136 + 8 * i);
-        const word v356 = load64(scratch + 3944 + 8 * i);
-        const word v357 = load64(scratch + 4744 + 8 * i);
+        const word v353 = load64(scratch + 2776 + 8 * i);
+        const word v354 = load64(scratch + 3560 + 8 * i);
+        const word v355 = load64(scratch + 4360 + 8 * i);
+        const word v356 = load64(scratch + 5168 + 8 * i);
+        const word v357 = load64(scratch + 5968 + 8 * i);
         const word v358 = v353 ^ v352;
         const word v359 = (v354 ^ v328) ^ v352;
         const word v360 = (v356 ^ v353) ^ v359;
@@ -4047,10 +4047,10 @@ static NO_INLINE void bikel1_kernel_product_386(uint8_t *restrict out, const uin
         v350 = v377;
         v351 = v378;
     }
-    const word v395 = load64(scratch + 2352);
-    const word v396 = load64(scratch + 3152);
-    const word v397 = load64(scratch + 3960);
-    const word v398 = load64(scratch + 4760);
+    const word v395 = load64(scratch + 3576);
+    const word v396 = load64(scratch + 4376);
+    const word v397 = load64(scratch + 5184);
+    const word v398 = load64(scratch + 5984);
     const word v399 = v395 ^ v328;
     const word v400 = v397 ^ v399;
     const word v401 = (v398 ^ v396) ^ v332;
@@ -4079,10 +4079,10 @@ static NO_INLINE void bikel1_kernel_product_386(uint8_t *restrict out, const uin
     store64(out + 1952, v421 ^ v409);
     const word v422 = load64(out + 2336);
     store64(out + 2336, v422 ^ ((v349 >> 32) | (v416 << 32)));
-    const word v423 = load64(scratch + 2360);
-    const word v424 = load64(scratch + 3160);
-    const word v425 = load64(scratch + 3968);
-    const word v426 = load64(scratch + 4768);
+    const word v423 = load64(scratch + 3584);
+    const word v424 = load64(scratch + 4384);
+    const word v425 = load64(scratch + 5192);
+    const word v426 = load64(scratch + 5992);
     const word v427 = v423 ^ v327;
     const word v428 = (v426 ^ v424) ^ v331;
     const word v429 = ((v400 >> 32) | ((v425 ^ v427) << 32)) ^ v428;
@@ -4111,7 +4111,7 @@ static NO_INLINE void bikel1_kernel_product_386(uint8_t *restrict out, const uin
  *   out        1544 bytes, out
  *   x          1544 bytes, in
  *   y          1544 bytes, in
- *   scratch   15952 bytes, scratch
+ *   scratch   11160 bytes, scratch
  *
  * Plan: 386 digits: toom4 with y = x^32 into 1 x 92 + 2 x 98 + 2 x 100 + 2 x 101 (9846 carry-less multiplies)
  * Size: 37 operations

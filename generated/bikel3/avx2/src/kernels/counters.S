@@ -4,10 +4,101 @@
  * r = 24659, w = 206, t = 199, profile round4, target avx2.
  */
 
+#if !defined(__x86_64__)
+#error "These kernels are for x86-64. For another CPU, use bikegen's portable target."
+#endif
+
+/* One text for COFF, Mach-O and ELF. Kernels call one another by the System V convention, exported
+ * ones at their BODY. C calls them by the system's own, which on Windows ENTRY adapts. */
+#if defined(_WIN32) || defined(__CYGWIN__)
+#define FOR_WINDOWS
+#define WINDOWS(...) __VA_ARGS__
+#define BEGIN(name) .text; .def name; .scl 3; .type 32; .endef; .balign 32; .seh_proc name
+#define EXPORT(name) .def name; .scl 2; .type 32; .endef; .globl name
+#define ENTRY(name, arguments) adapt_windows_call BODY(name), arguments; END(name); \
+    BEGIN(BODY(name)); EXPORT(BODY(name)); BODY(name):
+#define BODY(name) name##_system_v
+#define END(name) .seh_endproc
+#define CONSTANTS .section .rdata, "dr"
+#elif defined(__APPLE__)
+#define WINDOWS(...)
+#define BEGIN(name) .text; .balign 32
+#ifdef BIKEGEN_EXPOSE_INTERNALS
+#define EXPORT(name) .globl _##name; _##name:
+#else
+#define EXPORT(name) .globl _##name; .private_extern _##name; _##name:
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) _##name
+#define END(name)
+#define CONSTANTS .const
+#else
+#define FOR_ELF
+#define WINDOWS(...)
+#define BEGIN(name) .section .text.name, "ax", @progbits; .type name, @function; .balign 32
 #ifdef BIKEGEN_EXPOSE_INTERNALS
 #define EXPORT(name) .globl name; .protected name
 #else
 #define EXPORT(name) .globl name; .hidden name
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) name
+#define END(name) .size name, . - name
+#define CONSTANTS .section .rodata
+#endif
+
+#ifdef FOR_WINDOWS
+/* Save what only Windows preserves, move the arguments, and call the body. */
+.macro adapt_windows_call body, arguments
+    pushq %rsi
+    WINDOWS(.seh_pushreg %rsi)
+    pushq %rdi
+    WINDOWS(.seh_pushreg %rdi)
+    subq $168, %rsp
+    WINDOWS(.seh_stackalloc 168)
+    movaps %xmm6, 0(%rsp)
+    WINDOWS(.seh_savexmm %xmm6, 0)
+    movaps %xmm7, 16(%rsp)
+    WINDOWS(.seh_savexmm %xmm7, 16)
+    movaps %xmm8, 32(%rsp)
+    WINDOWS(.seh_savexmm %xmm8, 32)
+    movaps %xmm9, 48(%rsp)
+    WINDOWS(.seh_savexmm %xmm9, 48)
+    movaps %xmm10, 64(%rsp)
+    WINDOWS(.seh_savexmm %xmm10, 64)
+    movaps %xmm11, 80(%rsp)
+    WINDOWS(.seh_savexmm %xmm11, 80)
+    movaps %xmm12, 96(%rsp)
+    WINDOWS(.seh_savexmm %xmm12, 96)
+    movaps %xmm13, 112(%rsp)
+    WINDOWS(.seh_savexmm %xmm13, 112)
+    movaps %xmm14, 128(%rsp)
+    WINDOWS(.seh_savexmm %xmm14, 128)
+    movaps %xmm15, 144(%rsp)
+    WINDOWS(.seh_savexmm %xmm15, 144)
+    WINDOWS(.seh_endprologue)
+    movq %rcx, %rdi
+    movq %rdx, %rsi
+    movq %r8, %rdx
+    movq %r9, %rcx
+    .if \arguments > 4; movq 224(%rsp), %r8; .endif
+    .if \arguments > 5; movq 232(%rsp), %r9; .endif
+    call \body
+    movaps 0(%rsp), %xmm6
+    movaps 16(%rsp), %xmm7
+    movaps 32(%rsp), %xmm8
+    movaps 48(%rsp), %xmm9
+    movaps 64(%rsp), %xmm10
+    movaps 80(%rsp), %xmm11
+    movaps 96(%rsp), %xmm12
+    movaps 112(%rsp), %xmm13
+    movaps 128(%rsp), %xmm14
+    movaps 144(%rsp), %xmm15
+    addq $168, %rsp
+    popq %rdi
+    popq %rsi
+    ret
+.endm
 #endif
 
 /*
@@ -18,12 +109,12 @@
  *
  * Size: 17 instructions, 8 bytes of stack
  */
-    .section .text.bikel3_kernel_weight, "ax", @progbits
+    BEGIN(bikel3_kernel_weight)
     EXPORT(bikel3_kernel_weight)
-    .type bikel3_kernel_weight, @function
-    .balign 32
 bikel3_kernel_weight:
     endbr64
+    ENTRY(bikel3_kernel_weight, 2)
+    WINDOWS(.seh_endprologue)
     movl $0, %eax
     movl $97, %r10d
 .Lweight_loop1:
@@ -41,7 +132,7 @@ bikel3_kernel_weight:
     movl %eax, (%rdi)
     vzeroall
     ret
-    .size bikel3_kernel_weight, . - bikel3_kernel_weight
+    END(bikel3_kernel_weight)
 
 /*
  * bikel3_kernel_sort_116: sort scalars that have their top bit clear
@@ -51,16 +142,21 @@ bikel3_kernel_weight:
  * Plan: blocks of 4, merge exchange with 171 comparators
  * Size: 147 instructions, 56 bytes of stack
  */
-    .section .text.bikel3_kernel_sort_116, "ax", @progbits
-    .type bikel3_kernel_sort_116, @function
-    .balign 32
+    BEGIN(bikel3_kernel_sort_116)
 bikel3_kernel_sort_116:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     pushq %r14
+    WINDOWS(.seh_pushreg %r14)
     pushq %r15
+    WINDOWS(.seh_pushreg %r15)
+    WINDOWS(.seh_endprologue)
     /* sort each block */
     movq %rdi, %rax
     movl $29, %r10d
@@ -206,7 +302,7 @@ bikel3_kernel_sort_116:
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_sort_116, . - bikel3_kernel_sort_116
+    END(bikel3_kernel_sort_116)
 
 /*
  * bikel3_kernel_schedule: turn 103 positions into the steps for counters
@@ -217,17 +313,22 @@ bikel3_kernel_sort_116:
  * Plan: sorted walk over 97 words, with 3 barrel stages and 13 anchors
  * Size: 79 instructions, 48 bytes of stack
  */
-    .section .text.bikel3_kernel_schedule, "ax", @progbits
+    BEGIN(bikel3_kernel_schedule)
     EXPORT(bikel3_kernel_schedule)
-    .type bikel3_kernel_schedule, @function
-    .balign 32
 bikel3_kernel_schedule:
     endbr64
+    ENTRY(bikel3_kernel_schedule, 2)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $8, %rsp
+    WINDOWS(.seh_stackalloc 8)
+    WINDOWS(.seh_endprologue)
     /* split each offset into lane, word and bit */
     movq %rdi, %rax
     movl $103, %r10d
@@ -299,14 +400,14 @@ bikel3_kernel_schedule:
     movq %r9, %r10
     subq $1, %r11
     jnz .Lschedule_loop41
-    addq $8, %rsp
     vzeroall
+    addq $8, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_schedule, . - bikel3_kernel_schedule
+    END(bikel3_kernel_schedule)
 
 /*
  * bikel3_kernel_rotate: rotate, and ripple through 0 full and 0 half adders
@@ -318,10 +419,9 @@ bikel3_kernel_schedule:
  * Plan: sorted walk over 97 words, with 3 barrel stages and 13 anchors
  * Size: 141 instructions, 8 bytes of stack
  */
-    .section .text.bikel3_kernel_rotate, "ax", @progbits
-    .type bikel3_kernel_rotate, @function
-    .balign 32
+    BEGIN(bikel3_kernel_rotate)
 bikel3_kernel_rotate:
+    WINDOWS(.seh_endprologue)
     vpbroadcastq (%rsi), %ymm0
     vpand .Lconstant0(%rip), %ymm0, %ymm1
     vpsrlq $8, %ymm0, %ymm2
@@ -465,7 +565,7 @@ bikel3_kernel_rotate:
     vmovdqu %ymm6, 3296(%rdi)
     vmovdqu %ymm0, 3328(%rdi)
     ret
-    .size bikel3_kernel_rotate, . - bikel3_kernel_rotate
+    END(bikel3_kernel_rotate)
 
 /*
  * bikel3_kernel_rotate_add_f: rotate, and ripple through 1 full and 0 half adders
@@ -479,11 +579,11 @@ bikel3_kernel_rotate:
  * Plan: sorted walk over 97 words, with 3 barrel stages and 13 anchors
  * Size: 188 instructions, 16 bytes of stack
  */
-    .section .text.bikel3_kernel_rotate_add_f, "ax", @progbits
-    .type bikel3_kernel_rotate_add_f, @function
-    .balign 32
+    BEGIN(bikel3_kernel_rotate_add_f)
 bikel3_kernel_rotate_add_f:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
+    WINDOWS(.seh_endprologue)
     vpbroadcastq (%rsi), %ymm0
     vpand .Lconstant0(%rip), %ymm0, %ymm1
     vpsrlq $8, %ymm0, %ymm2
@@ -673,7 +773,7 @@ bikel3_kernel_rotate_add_f:
     vmovdqu %ymm0, 3328(%rdi)
     popq %rbx
     ret
-    .size bikel3_kernel_rotate_add_f, . - bikel3_kernel_rotate_add_f
+    END(bikel3_kernel_rotate_add_f)
 
 /*
  * bikel3_kernel_rotate_add_ff: rotate, and ripple through 2 full and 0 half adders
@@ -687,11 +787,11 @@ bikel3_kernel_rotate_add_f:
  * Plan: sorted walk over 97 words, with 3 barrel stages and 13 anchors
  * Size: 226 instructions, 16 bytes of stack
  */
-    .section .text.bikel3_kernel_rotate_add_ff, "ax", @progbits
-    .type bikel3_kernel_rotate_add_ff, @function
-    .balign 32
+    BEGIN(bikel3_kernel_rotate_add_ff)
 bikel3_kernel_rotate_add_ff:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
+    WINDOWS(.seh_endprologue)
     vpbroadcastq (%rsi), %ymm0
     vpand .Lconstant0(%rip), %ymm0, %ymm1
     vpsrlq $8, %ymm0, %ymm2
@@ -919,7 +1019,7 @@ bikel3_kernel_rotate_add_ff:
     vmovdqu %ymm0, 3328(%rdi)
     popq %rbx
     ret
-    .size bikel3_kernel_rotate_add_ff, . - bikel3_kernel_rotate_add_ff
+    END(bikel3_kernel_rotate_add_ff)
 
 /*
  * bikel3_kernel_rotate_add_fff: rotate, and ripple through 3 full and 0 half adders
@@ -933,11 +1033,11 @@ bikel3_kernel_rotate_add_ff:
  * Plan: sorted walk over 97 words, with 3 barrel stages and 13 anchors
  * Size: 266 instructions, 16 bytes of stack
  */
-    .section .text.bikel3_kernel_rotate_add_fff, "ax", @progbits
-    .type bikel3_kernel_rotate_add_fff, @function
-    .balign 32
+    BEGIN(bikel3_kernel_rotate_add_fff)
 bikel3_kernel_rotate_add_fff:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
+    WINDOWS(.seh_endprologue)
     vpbroadcastq (%rsi), %ymm0
     vpand .Lconstant0(%rip), %ymm0, %ymm1
     vpsrlq $8, %ymm0, %ymm2
@@ -1205,7 +1305,7 @@ bikel3_kernel_rotate_add_fff:
     vmovdqu %ymm0, 3328(%rdi)
     popq %rbx
     ret
-    .size bikel3_kernel_rotate_add_fff, . - bikel3_kernel_rotate_add_fff
+    END(bikel3_kernel_rotate_add_fff)
 
 /*
  * bikel3_kernel_rotate_add_ffff: rotate, and ripple through 4 full and 0 half adders
@@ -1219,11 +1319,11 @@ bikel3_kernel_rotate_add_fff:
  * Plan: sorted walk over 97 words, with 3 barrel stages and 13 anchors
  * Size: 306 instructions, 16 bytes of stack
  */
-    .section .text.bikel3_kernel_rotate_add_ffff, "ax", @progbits
-    .type bikel3_kernel_rotate_add_ffff, @function
-    .balign 32
+    BEGIN(bikel3_kernel_rotate_add_ffff)
 bikel3_kernel_rotate_add_ffff:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
+    WINDOWS(.seh_endprologue)
     vpbroadcastq (%rsi), %ymm0
     vpand .Lconstant0(%rip), %ymm0, %ymm1
     vpsrlq $8, %ymm0, %ymm2
@@ -1531,7 +1631,7 @@ bikel3_kernel_rotate_add_ffff:
     vmovdqu %ymm0, 3328(%rdi)
     popq %rbx
     ret
-    .size bikel3_kernel_rotate_add_ffff, . - bikel3_kernel_rotate_add_ffff
+    END(bikel3_kernel_rotate_add_ffff)
 
 /*
  * bikel3_kernel_rotate_add_fffff: rotate, and ripple through 5 full and 0 half adders
@@ -1545,11 +1645,11 @@ bikel3_kernel_rotate_add_ffff:
  * Plan: sorted walk over 97 words, with 3 barrel stages and 13 anchors
  * Size: 346 instructions, 16 bytes of stack
  */
-    .section .text.bikel3_kernel_rotate_add_fffff, "ax", @progbits
-    .type bikel3_kernel_rotate_add_fffff, @function
-    .balign 32
+    BEGIN(bikel3_kernel_rotate_add_fffff)
 bikel3_kernel_rotate_add_fffff:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
+    WINDOWS(.seh_endprologue)
     vpbroadcastq (%rsi), %ymm0
     vpand .Lconstant0(%rip), %ymm0, %ymm1
     vpsrlq $8, %ymm0, %ymm2
@@ -1897,7 +1997,7 @@ bikel3_kernel_rotate_add_fffff:
     vmovdqu %ymm0, 3328(%rdi)
     popq %rbx
     ret
-    .size bikel3_kernel_rotate_add_fffff, . - bikel3_kernel_rotate_add_fffff
+    END(bikel3_kernel_rotate_add_fffff)
 
 /*
  * bikel3_kernel_rotate_add_hhfhff: rotate, and ripple through 3 full and 3 half adders
@@ -1911,11 +2011,11 @@ bikel3_kernel_rotate_add_fffff:
  * Plan: sorted walk over 97 words, with 3 barrel stages and 13 anchors
  * Size: 327 instructions, 16 bytes of stack
  */
-    .section .text.bikel3_kernel_rotate_add_hhfhff, "ax", @progbits
-    .type bikel3_kernel_rotate_add_hhfhff, @function
-    .balign 32
+    BEGIN(bikel3_kernel_rotate_add_hhfhff)
 bikel3_kernel_rotate_add_hhfhff:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
+    WINDOWS(.seh_endprologue)
     vpbroadcastq (%rsi), %ymm0
     vpand .Lconstant0(%rip), %ymm0, %ymm1
     vpsrlq $8, %ymm0, %ymm2
@@ -2244,7 +2344,7 @@ bikel3_kernel_rotate_add_hhfhff:
     vmovdqu %ymm0, 3328(%rdi)
     popq %rbx
     ret
-    .size bikel3_kernel_rotate_add_hhfhff, . - bikel3_kernel_rotate_add_hhfhff
+    END(bikel3_kernel_rotate_add_hhfhff)
 
 /*
  * bikel3_kernel_count: for each j, how many positions p have bit j + p of the syndrome set
@@ -2257,18 +2357,24 @@ bikel3_kernel_rotate_add_hhfhff:
  * Plan: sorted walk over 97 words, with 3 barrel stages and 13 anchors; Boyar-Peralta tree of 116 inputs: 551 gates, 13 planes
  * Size: 1057 instructions, 80 bytes of stack
  */
-    .section .text.bikel3_kernel_count, "ax", @progbits
+    BEGIN(bikel3_kernel_count)
     EXPORT(bikel3_kernel_count)
-    .type bikel3_kernel_count, @function
-    .balign 32
 bikel3_kernel_count:
     endbr64
+    ENTRY(bikel3_kernel_count, 4)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     pushq %r14
+    WINDOWS(.seh_pushreg %r14)
     subq $32, %rsp
+    WINDOWS(.seh_stackalloc 32)
+    WINDOWS(.seh_endprologue)
     /* give each lane its arc of the ring */
     movq %rsi, %rax
     movq %rcx, %r10
@@ -3318,15 +3424,15 @@ bikel3_kernel_count:
     movq %r10, %rcx
     movq %rax, %r8
     call bikel3_kernel_rotate_add_hhfhff
-    addq $32, %rsp
     vzeroall
+    addq $32, %rsp
     popq %r14
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_count, . - bikel3_kernel_count
+    END(bikel3_kernel_count)
 
 /*
  * bikel3_kernel_compare: the positions whose counter reaches a threshold of 0..104
@@ -3338,15 +3444,18 @@ bikel3_kernel_count:
  *
  * Size: 324 instructions, 32 bytes of stack
  */
-    .section .text.bikel3_kernel_compare, "ax", @progbits
+    BEGIN(bikel3_kernel_compare)
     EXPORT(bikel3_kernel_compare)
-    .type bikel3_kernel_compare, @function
-    .balign 32
 bikel3_kernel_compare:
     endbr64
+    ENTRY(bikel3_kernel_compare, 4)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
+    WINDOWS(.seh_endprologue)
     movl (%rdx), %edx
     vmovq %rdx, %xmm0
     vpbroadcastq %xmm0, %ymm0
@@ -3674,9 +3783,9 @@ bikel3_kernel_compare:
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_compare, . - bikel3_kernel_compare
+    END(bikel3_kernel_compare)
 
-    .section .rodata
+    CONSTANTS
     .balign 32
 .Lconstant0: .quad 0xff, 0xff, 0xff, 0xff
     .balign 32
@@ -3745,6 +3854,7 @@ bikel3_kernel_compare:
     .long 458880, 917632, 1376384, 1835136, 2293888, 2752640, 3211392, 3670144, 4128896, 4587648, 5046400, 5505152
     .long 5963904
 
+#ifdef FOR_ELF
 /* The stack is not executable, and the code suits indirect-branch tracking and shadow stacks. */
     .section .note.GNU-stack, "", @progbits
     .section .note.gnu.property, "a", @note
@@ -3752,3 +3862,4 @@ bikel3_kernel_compare:
     .long 4, 16, 5 /* sizes of the name and the property; NT_GNU_PROPERTY_TYPE_0 */
     .asciz "GNU"
     .long 0xc0000002, 4, 3, 0 /* X86_FEATURE_1_AND: IBT and SHSTK */
+#endif

@@ -4,10 +4,101 @@
  * r = 24659, w = 206, t = 199, profile round4, target avx2.
  */
 
+#if !defined(__x86_64__)
+#error "These kernels are for x86-64. For another CPU, use bikegen's portable target."
+#endif
+
+/* One text for COFF, Mach-O and ELF. Kernels call one another by the System V convention, exported
+ * ones at their BODY. C calls them by the system's own, which on Windows ENTRY adapts. */
+#if defined(_WIN32) || defined(__CYGWIN__)
+#define FOR_WINDOWS
+#define WINDOWS(...) __VA_ARGS__
+#define BEGIN(name) .text; .def name; .scl 3; .type 32; .endef; .balign 32; .seh_proc name
+#define EXPORT(name) .def name; .scl 2; .type 32; .endef; .globl name
+#define ENTRY(name, arguments) adapt_windows_call BODY(name), arguments; END(name); \
+    BEGIN(BODY(name)); EXPORT(BODY(name)); BODY(name):
+#define BODY(name) name##_system_v
+#define END(name) .seh_endproc
+#define CONSTANTS .section .rdata, "dr"
+#elif defined(__APPLE__)
+#define WINDOWS(...)
+#define BEGIN(name) .text; .balign 32
+#ifdef BIKEGEN_EXPOSE_INTERNALS
+#define EXPORT(name) .globl _##name; _##name:
+#else
+#define EXPORT(name) .globl _##name; .private_extern _##name; _##name:
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) _##name
+#define END(name)
+#define CONSTANTS .const
+#else
+#define FOR_ELF
+#define WINDOWS(...)
+#define BEGIN(name) .section .text.name, "ax", @progbits; .type name, @function; .balign 32
 #ifdef BIKEGEN_EXPOSE_INTERNALS
 #define EXPORT(name) .globl name; .protected name
 #else
 #define EXPORT(name) .globl name; .hidden name
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) name
+#define END(name) .size name, . - name
+#define CONSTANTS .section .rodata
+#endif
+
+#ifdef FOR_WINDOWS
+/* Save what only Windows preserves, move the arguments, and call the body. */
+.macro adapt_windows_call body, arguments
+    pushq %rsi
+    WINDOWS(.seh_pushreg %rsi)
+    pushq %rdi
+    WINDOWS(.seh_pushreg %rdi)
+    subq $168, %rsp
+    WINDOWS(.seh_stackalloc 168)
+    movaps %xmm6, 0(%rsp)
+    WINDOWS(.seh_savexmm %xmm6, 0)
+    movaps %xmm7, 16(%rsp)
+    WINDOWS(.seh_savexmm %xmm7, 16)
+    movaps %xmm8, 32(%rsp)
+    WINDOWS(.seh_savexmm %xmm8, 32)
+    movaps %xmm9, 48(%rsp)
+    WINDOWS(.seh_savexmm %xmm9, 48)
+    movaps %xmm10, 64(%rsp)
+    WINDOWS(.seh_savexmm %xmm10, 64)
+    movaps %xmm11, 80(%rsp)
+    WINDOWS(.seh_savexmm %xmm11, 80)
+    movaps %xmm12, 96(%rsp)
+    WINDOWS(.seh_savexmm %xmm12, 96)
+    movaps %xmm13, 112(%rsp)
+    WINDOWS(.seh_savexmm %xmm13, 112)
+    movaps %xmm14, 128(%rsp)
+    WINDOWS(.seh_savexmm %xmm14, 128)
+    movaps %xmm15, 144(%rsp)
+    WINDOWS(.seh_savexmm %xmm15, 144)
+    WINDOWS(.seh_endprologue)
+    movq %rcx, %rdi
+    movq %rdx, %rsi
+    movq %r8, %rdx
+    movq %r9, %rcx
+    .if \arguments > 4; movq 224(%rsp), %r8; .endif
+    .if \arguments > 5; movq 232(%rsp), %r9; .endif
+    call \body
+    movaps 0(%rsp), %xmm6
+    movaps 16(%rsp), %xmm7
+    movaps 32(%rsp), %xmm8
+    movaps 48(%rsp), %xmm9
+    movaps 64(%rsp), %xmm10
+    movaps 80(%rsp), %xmm11
+    movaps 96(%rsp), %xmm12
+    movaps 112(%rsp), %xmm13
+    movaps 128(%rsp), %xmm14
+    movaps 144(%rsp), %xmm15
+    addq $168, %rsp
+    popq %rdi
+    popq %rsi
+    ret
+.endm
 #endif
 
 /*
@@ -20,35 +111,161 @@
  * Plan: k = 3: 3 squarings
  * Size: 23 instructions, 32 bytes of stack
  */
-    .section .text.bikel3_kernel_power_3, "ax", @progbits
+    BEGIN(bikel3_kernel_power_3)
     EXPORT(bikel3_kernel_power_3)
-    .type bikel3_kernel_power_3, @function
-    .balign 32
 bikel3_kernel_power_3:
     endbr64
+    ENTRY(bikel3_kernel_power_3, 3)
     subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     movq %rdi, %rax
     leaq 3104(%rdx), %r10
     movq %rdi, (%rsp)
     movq %rdx, 8(%rsp)
     movq %rax, %rdi
     movq %r10, %rdx
-    call bikel3_kernel_square
+    call BODY(bikel3_kernel_square)
     movq 8(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 3104(%rax), %rdx
-    call bikel3_kernel_square
+    call BODY(bikel3_kernel_square)
     movq (%rsp), %rdi
     movq 8(%rsp), %rax
     movq %rax, %rsi
     leaq 3104(%rax), %rdx
-    call bikel3_kernel_square
-    addq $24, %rsp
+    call BODY(bikel3_kernel_square)
     vzeroall
+    addq $24, %rsp
     ret
-    .size bikel3_kernel_power_3, . - bikel3_kernel_power_3
+    END(bikel3_kernel_power_3)
+
+/*
+ * bikel3_kernel_repeat: out = copies of x, end to end
+ *
+ *   out    6176 bytes, out
+ *   x      3104 bytes, in
+ *
+ * Size: 110 instructions, 8 bytes of stack
+ */
+    BEGIN(bikel3_kernel_repeat)
+bikel3_kernel_repeat:
+    WINDOWS(.seh_endprologue)
+    vmovdqu (%rsi), %ymm0
+    vmovdqu %ymm0, (%rdi)
+    movq %rsi, %rax
+    movq %rdi, %r10
+    movl $23, %r11d
+.Lrepeat_loop3:
+    vmovdqu 32(%rax), %ymm0
+    vmovdqu 64(%rax), %ymm1
+    vmovdqu 96(%rax), %ymm2
+    vmovdqu 128(%rax), %ymm3
+    leaq 128(%rax), %rax
+    vmovdqu %ymm0, 32(%r10)
+    vmovdqu %ymm1, 64(%r10)
+    vmovdqu %ymm2, 96(%r10)
+    vmovdqu %ymm3, 128(%r10)
+    leaq 128(%r10), %r10
+    subq $1, %r11
+    jnz .Lrepeat_loop3
+    vmovdqu 2976(%rsi), %ymm0
+    vmovdqu 3008(%rsi), %ymm1
+    vmovdqu 3040(%rsi), %ymm2
+    vmovdqu (%rsi), %ymm3
+    vmovdqu (%rsi), %ymm4
+    vmovdqu 32(%rsi), %ymm5
+    vmovdqu %ymm0, 2976(%rdi)
+    vmovdqu %ymm1, 3008(%rdi)
+    vmovdqu .Lconstant0(%rip), %ymm0
+    vperm2i128 $33, %ymm3, %ymm0, %ymm1
+    vmovdqu %ymm2, 3040(%rdi)
+    vperm2i128 $33, %ymm5, %ymm4, %ymm4
+    vpalignr $8, %ymm1, %ymm3, %ymm3
+    vpsrlq $45, %ymm1, %ymm1
+    vpsllq $19, %ymm3, %ymm3
+    vpalignr $8, %ymm4, %ymm5, %ymm5
+    vpsrlq $45, %ymm4, %ymm4
+    vpor %ymm3, %ymm1, %ymm1
+    vpsllq $19, %ymm5, %ymm5
+    vpor 3072(%rsi), %ymm1, %ymm1
+    vpor %ymm5, %ymm4, %ymm4
+    vmovdqu %ymm4, 3104(%rdi)
+    vmovdqu %ymm1, 3072(%rdi)
+    movq %rsi, %rax
+    movq %rdi, %r10
+    movl $23, %r11d
+.Lrepeat_loop37:
+    vmovdqu 32(%rax), %ymm1
+    vmovdqu 64(%rax), %ymm2
+    vmovdqu 64(%rax), %ymm3
+    vmovdqu 96(%rax), %ymm4
+    vperm2i128 $33, %ymm2, %ymm1, %ymm1
+    vmovdqu 96(%rax), %ymm5
+    vmovdqu 128(%rax), %ymm6
+    vperm2i128 $33, %ymm4, %ymm3, %ymm3
+    vpalignr $8, %ymm1, %ymm2, %ymm2
+    vpsrlq $45, %ymm1, %ymm1
+    vpsllq $19, %ymm2, %ymm2
+    vpalignr $8, %ymm3, %ymm4, %ymm4
+    vpsrlq $45, %ymm3, %ymm3
+    vmovdqu 128(%rax), %ymm7
+    vmovdqu 160(%rax), %ymm8
+    vpor %ymm2, %ymm1, %ymm1
+    vpsllq $19, %ymm4, %ymm4
+    vmovdqu %ymm1, 3136(%r10)
+    vpor %ymm4, %ymm3, %ymm3
+    vmovdqu %ymm3, 3168(%r10)
+    vperm2i128 $33, %ymm6, %ymm5, %ymm5
+    leaq 128(%rax), %rax
+    vpalignr $8, %ymm5, %ymm6, %ymm6
+    vpsrlq $45, %ymm5, %ymm5
+    vpsllq $19, %ymm6, %ymm6
+    vperm2i128 $33, %ymm8, %ymm7, %ymm7
+    vpor %ymm6, %ymm5, %ymm5
+    vmovdqu %ymm5, 3200(%r10)
+    vpalignr $8, %ymm7, %ymm8, %ymm8
+    vpsrlq $45, %ymm7, %ymm7
+    vpsllq $19, %ymm8, %ymm8
+    vpor %ymm8, %ymm7, %ymm7
+    vmovdqu %ymm7, 3232(%r10)
+    leaq 128(%r10), %r10
+    subq $1, %r11
+    jnz .Lrepeat_loop37
+    vmovdqu 2976(%rsi), %ymm1
+    vmovdqu 3008(%rsi), %ymm2
+    vmovdqu 3008(%rsi), %ymm3
+    vmovdqu 3040(%rsi), %ymm4
+    vperm2i128 $33, %ymm2, %ymm1, %ymm1
+    vmovdqu 3040(%rsi), %ymm5
+    vmovdqu 3072(%rsi), %ymm6
+    vperm2i128 $33, %ymm4, %ymm3, %ymm3
+    vpalignr $8, %ymm1, %ymm2, %ymm2
+    vpsrlq $45, %ymm1, %ymm1
+    vpsllq $19, %ymm2, %ymm2
+    vpalignr $8, %ymm3, %ymm4, %ymm4
+    vpsrlq $45, %ymm3, %ymm3
+    vperm2i128 $33, (%rsi), %ymm0, %ymm7
+    vpor %ymm2, %ymm1, %ymm1
+    vpsllq $19, %ymm4, %ymm4
+    vmovdqu %ymm1, 6080(%rdi)
+    vpor %ymm4, %ymm3, %ymm3
+    vmovdqu %ymm3, 6112(%rdi)
+    vperm2i128 $33, %ymm6, %ymm5, %ymm5
+    vpalignr $8, %ymm5, %ymm6, %ymm6
+    vpsrlq $45, %ymm5, %ymm5
+    vpsllq $19, %ymm6, %ymm6
+    vpor %ymm6, %ymm5, %ymm5
+    vpalignr $8, %ymm0, %ymm7, %ymm0
+    vpsllq $38, %ymm7, %ymm7
+    vpsrlq $26, %ymm0, %ymm0
+    vpor %ymm7, %ymm0, %ymm0
+    vpor %ymm0, %ymm5, %ymm0
+    vmovdqu %ymm0, 6144(%rdi)
+    ret
+    END(bikel3_kernel_repeat)
 
 /*
  * bikel3_kernel_transpose: transpose the bit matrix in each lane of the rows
@@ -58,16 +275,15 @@ bikel3_kernel_power_3:
  * Plan: 64 x 64 transposition in 2 passes
  * Size: 192 instructions, 8 bytes of stack
  */
-    .section .text.bikel3_kernel_transpose, "ax", @progbits
-    .type bikel3_kernel_transpose, @function
-    .balign 32
+    BEGIN(bikel3_kernel_transpose)
 bikel3_kernel_transpose:
+    WINDOWS(.seh_endprologue)
     /* swap between rows 32, 16, 8 apart */
     movq %rdi, %rax
     movl $8, %r10d
-    vmovdqu .Lconstant0(%rip), %ymm0
-    vmovdqu .Lconstant1(%rip), %ymm1
-    vmovdqu .Lconstant2(%rip), %ymm2
+    vmovdqu .Lconstant1(%rip), %ymm0
+    vmovdqu .Lconstant2(%rip), %ymm1
+    vmovdqu .Lconstant3(%rip), %ymm2
 .Ltranspose_loop2:
     vmovdqu (%rax), %ymm3
     vmovdqu 256(%rax), %ymm4
@@ -162,9 +378,9 @@ bikel3_kernel_transpose:
     jnz .Ltranspose_loop2
     /* swap between rows 4, 2, 1 apart */
     movl $8, %eax
-    vmovdqu .Lconstant3(%rip), %ymm0
-    vmovdqu .Lconstant4(%rip), %ymm1
-    vmovdqu .Lconstant5(%rip), %ymm2
+    vmovdqu .Lconstant4(%rip), %ymm0
+    vmovdqu .Lconstant5(%rip), %ymm1
+    vmovdqu .Lconstant6(%rip), %ymm2
 .Ltranspose_loop94:
     vmovdqu (%rdi), %ymm3
     vmovdqu 32(%rdi), %ymm4
@@ -258,7 +474,7 @@ bikel3_kernel_transpose:
     subq $1, %rax
     jnz .Ltranspose_loop94
     ret
-    .size bikel3_kernel_transpose, . - bikel3_kernel_transpose
+    END(bikel3_kernel_transpose)
 
 /*
  * bikel3_kernel_permute_6: out = x^(2^6) mod x^24659 - 1
@@ -268,115 +484,48 @@ bikel3_kernel_transpose:
  *   scratch   14368 bytes, scratch
  *
  * Plan: 14 transposed blocks
- * Size: 218 instructions, 80 bytes of stack
+ * Size: 177 instructions, 80 bytes of stack
  */
-    .section .text.bikel3_kernel_permute_6, "ax", @progbits
+    BEGIN(bikel3_kernel_permute_6)
     EXPORT(bikel3_kernel_permute_6)
-    .type bikel3_kernel_permute_6, @function
-    .balign 32
 bikel3_kernel_permute_6:
     endbr64
+    ENTRY(bikel3_kernel_permute_6, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_6_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_6_loop2
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq .Lconstant6(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq %rax, 3072(%rdx)
-    andq $524287, %r10
-    shlq $19, %r11
-    orq %r11, %r10
-    movq %r10, 3080(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_6_loop23:
-    movq 8(%rax), %r8
-    shrq $45, %r9
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $19, %r12
-    shrq $45, %r8
-    movq %rcx, %r13
-    shlq $19, %r13
-    shrq $45, %rcx
-    orq %r12, %r9
-    orq %r13, %r8
-    movq %r9, 3088(%r10)
-    movq %rbx, %r12
-    shlq $19, %r12
-    shrq $45, %rbx
-    movq %rbp, %r13
-    shlq $19, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 3096(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 3104(%r10)
-    movq %rbx, 3112(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r9
-    subq $1, %r11
-    jnz .Lpermute_6_loop23
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rsi
-    shrq $45, %rax
-    shlq $19, %r10
-    orq %r10, %rax
-    andq $67108863, %r11
-    shrq $26, %r9
-    andq .Lconstant7(%rip), %rax
-    shlq $38, %r11
-    shlq $38, %rsi
-    orq %r11, %rax
-    orq %rsi, %r9
-    movq %rax, 6160(%rdx)
-    movq %r9, 6168(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $4, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_6_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel3_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $3, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_6_loop65:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_6_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_6_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_6_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_6_loop70:
+    movq 8(%rsp), %rdi
+.Lpermute_6_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -408,25 +557,55 @@ bikel3_kernel_permute_6:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_6_loop70
-    movq 24(%rsp), %r10
+    jnz .Lpermute_6_loop11
+    movq 32(%rsp), %r10
     leaq 6176(%r10), %r11
     movq %r11, %rdi
     call bikel3_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_6_loop65
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_6_loop6
+    leaq .Lpermute_6_corners(%rip), %rax
+    movzwl 24(%rax), %r10d
+    movzwl 26(%rax), %eax
+    leaq .Lpermute_6_rows(%rip), %r11
+    movq 8(%rsp), %r9
+    movl $64, %r8d
+    movq 8(%rsp), %rcx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_6_loop43:
+    movzwl (%r11), %edx
+    vmovdqu %ymm0, 12320(%r9)
+    leaq 2(%r11), %r11
+    movq %r10, %rsi
+    addq %rdx, %rsi
+    addq %rax, %rdx
+    movq %rsi, %rdi
+    shrq $3, %rdi
+    andq $7, %rsi
+    movq %rdx, %rbx
+    shrq $3, %rbx
+    andq $7, %rdx
+    shrxq %rsi, (%rcx, %rdi), %rsi
+    movq %rsi, 12320(%r9)
+    shrxq %rdx, (%rcx, %rbx), %rdx
+    movq %rdx, 12328(%r9)
+    leaq 32(%r9), %r9
+    subq $1, %r8
+    jnz .Lpermute_6_loop43
+    leaq 12320(%rcx), %rdi
+    call bikel3_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_6_sources(%rip), %rax
     leaq .Lpermute_6_targets(%rip), %r10
     movl $96, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_6_loop101:
+    movq 8(%rsp), %r9
+.Lpermute_6_loop62:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -458,7 +637,7 @@ bikel3_kernel_permute_6:
     shrxq %r12, 6176(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_6_loop101
+    jnz .Lpermute_6_loop62
     leaq .Lpermute_6_sources(%rip), %rax
     movzwl 768(%rax), %r10d
     leaq .Lpermute_6_targets(%rip), %r11
@@ -479,7 +658,7 @@ bikel3_kernel_permute_6:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $24, %r11d
-.Lpermute_6_loop142:
+.Lpermute_6_loop103:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -491,19 +670,19 @@ bikel3_kernel_permute_6:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_6_loop142
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_6_loop103
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 3072(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 3072(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_permute_6, . - bikel3_kernel_permute_6
+    END(bikel3_kernel_permute_6)
 
 /*
  * bikel3_kernel_permute_12: out = x^(2^12) mod x^24659 - 1
@@ -513,115 +692,48 @@ bikel3_kernel_permute_6:
  *   scratch   12320 bytes, scratch
  *
  * Plan: 11 transposed blocks
- * Size: 218 instructions, 80 bytes of stack
+ * Size: 185 instructions, 80 bytes of stack
  */
-    .section .text.bikel3_kernel_permute_12, "ax", @progbits
+    BEGIN(bikel3_kernel_permute_12)
     EXPORT(bikel3_kernel_permute_12)
-    .type bikel3_kernel_permute_12, @function
-    .balign 32
 bikel3_kernel_permute_12:
     endbr64
+    ENTRY(bikel3_kernel_permute_12, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_12_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_12_loop2
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq .Lconstant6(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq %rax, 3072(%rdx)
-    andq $524287, %r10
-    shlq $19, %r11
-    orq %r11, %r10
-    movq %r10, 3080(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_12_loop23:
-    movq 8(%rax), %r8
-    shrq $45, %r9
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $19, %r12
-    shrq $45, %r8
-    movq %rcx, %r13
-    shlq $19, %r13
-    shrq $45, %rcx
-    orq %r12, %r9
-    orq %r13, %r8
-    movq %r9, 3088(%r10)
-    movq %rbx, %r12
-    shlq $19, %r12
-    shrq $45, %rbx
-    movq %rbp, %r13
-    shlq $19, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 3096(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 3104(%r10)
-    movq %rbx, 3112(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r9
-    subq $1, %r11
-    jnz .Lpermute_12_loop23
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rsi
-    shrq $45, %rax
-    shlq $19, %r10
-    orq %r10, %rax
-    andq $67108863, %r11
-    shrq $26, %r9
-    andq .Lconstant7(%rip), %rax
-    shlq $38, %r11
-    shlq $38, %rsi
-    orq %r11, %rax
-    orq %rsi, %r9
-    movq %rax, 6160(%rdx)
-    movq %r9, 6168(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $3, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_12_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel3_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $2, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_12_loop65:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_12_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_12_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_12_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_12_loop70:
+    movq 8(%rsp), %rdi
+.Lpermute_12_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -653,25 +765,63 @@ bikel3_kernel_permute_12:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_12_loop70
-    movq 24(%rsp), %r10
+    jnz .Lpermute_12_loop11
+    movq 32(%rsp), %r10
     leaq 6176(%r10), %r11
     movq %r11, %rdi
     call bikel3_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_12_loop65
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_12_loop6
+    leaq .Lpermute_12_corners(%rip), %rax
+    movzwl 16(%rax), %r10d
+    movzwl 18(%rax), %r11d
+    movzwl 20(%rax), %eax
+    leaq .Lpermute_12_rows(%rip), %r9
+    movq 8(%rsp), %r8
+    movl $64, %ecx
+    movq 8(%rsp), %rdx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_12_loop44:
+    movzwl (%r9), %esi
+    vmovdqu %ymm0, 10272(%r8)
+    movq %r10, %rdi
+    addq %rsi, %rdi
+    movq %r11, %rbx
+    addq %rsi, %rbx
+    addq %rax, %rsi
+    movq %rdi, %rbp
+    shrq $3, %rbp
+    andq $7, %rdi
+    movq %rbx, %r12
+    shrq $3, %r12
+    andq $7, %rbx
+    shrxq %rdi, (%rdx, %rbp), %rdi
+    movq %rsi, %rbp
+    shrq $3, %rbp
+    movq %rdi, 10272(%r8)
+    shrxq %rbx, (%rdx, %r12), %rbx
+    andq $7, %rsi
+    leaq 2(%r9), %r9
+    movq %rbx, 10280(%r8)
+    shrxq %rsi, (%rdx, %rbp), %rsi
+    movq %rsi, 10288(%r8)
+    leaq 32(%r8), %r8
+    subq $1, %rcx
+    jnz .Lpermute_12_loop44
+    leaq 10272(%rdx), %rdi
+    call bikel3_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_12_sources(%rip), %rax
     leaq .Lpermute_12_targets(%rip), %r10
     movl $144, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_12_loop101:
+    movq 8(%rsp), %r9
+.Lpermute_12_loop68:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -703,7 +853,7 @@ bikel3_kernel_permute_12:
     shrxq %r12, 6176(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_12_loop101
+    jnz .Lpermute_12_loop68
     leaq .Lpermute_12_sources(%rip), %rax
     movzwl 1152(%rax), %r10d
     leaq .Lpermute_12_targets(%rip), %r11
@@ -724,7 +874,7 @@ bikel3_kernel_permute_12:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $24, %r11d
-.Lpermute_12_loop142:
+.Lpermute_12_loop109:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -736,19 +886,19 @@ bikel3_kernel_permute_12:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_12_loop142
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_12_loop109
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 3072(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 3072(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_permute_12, . - bikel3_kernel_permute_12
+    END(bikel3_kernel_permute_12)
 
 /*
  * bikel3_kernel_permute_24: out = x^(2^24) mod x^24659 - 1
@@ -758,115 +908,48 @@ bikel3_kernel_permute_12:
  *   scratch   12320 bytes, scratch
  *
  * Plan: 9 transposed blocks
- * Size: 211 instructions, 80 bytes of stack
+ * Size: 162 instructions, 80 bytes of stack
  */
-    .section .text.bikel3_kernel_permute_24, "ax", @progbits
+    BEGIN(bikel3_kernel_permute_24)
     EXPORT(bikel3_kernel_permute_24)
-    .type bikel3_kernel_permute_24, @function
-    .balign 32
 bikel3_kernel_permute_24:
     endbr64
+    ENTRY(bikel3_kernel_permute_24, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_24_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_24_loop2
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq .Lconstant6(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq %rax, 3072(%rdx)
-    andq $524287, %r10
-    shlq $19, %r11
-    orq %r11, %r10
-    movq %r10, 3080(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_24_loop23:
-    movq 8(%rax), %r8
-    shrq $45, %r9
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $19, %r12
-    shrq $45, %r8
-    movq %rcx, %r13
-    shlq $19, %r13
-    shrq $45, %rcx
-    orq %r12, %r9
-    orq %r13, %r8
-    movq %r9, 3088(%r10)
-    movq %rbx, %r12
-    shlq $19, %r12
-    shrq $45, %rbx
-    movq %rbp, %r13
-    shlq $19, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 3096(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 3104(%r10)
-    movq %rbx, 3112(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r9
-    subq $1, %r11
-    jnz .Lpermute_24_loop23
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rsi
-    shrq $45, %rax
-    shlq $19, %r10
-    orq %r10, %rax
-    andq $67108863, %r11
-    shrq $26, %r9
-    andq .Lconstant7(%rip), %rax
-    shlq $38, %r11
-    shlq $38, %rsi
-    orq %r11, %rax
-    orq %rsi, %r9
-    movq %rax, 6160(%rdx)
-    movq %r9, 6168(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $3, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_24_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel3_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $2, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_24_loop65:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_24_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_24_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_24_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_24_loop70:
+    movq 8(%rsp), %rdi
+.Lpermute_24_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -898,25 +981,47 @@ bikel3_kernel_permute_24:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_24_loop70
-    movq 24(%rsp), %r10
+    jnz .Lpermute_24_loop11
+    movq 32(%rsp), %r10
     leaq 6176(%r10), %r11
     movq %r11, %rdi
     call bikel3_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_24_loop65
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_24_loop6
+    leaq .Lpermute_24_corners(%rip), %rax
+    movzwl 16(%rax), %eax
+    leaq .Lpermute_24_rows(%rip), %r10
+    movq 8(%rsp), %r11
+    movl $64, %r9d
+    movq 8(%rsp), %r8
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_24_loop42:
+    movzwl (%r10), %ecx
+    vmovdqu %ymm0, 10272(%r11)
+    leaq 2(%r10), %r10
+    addq %rax, %rcx
+    movq %rcx, %rdx
+    shrq $3, %rdx
+    andq $7, %rcx
+    shrxq %rcx, (%r8, %rdx), %rcx
+    movq %rcx, 10272(%r11)
+    leaq 32(%r11), %r11
+    subq $1, %r9
+    jnz .Lpermute_24_loop42
+    leaq 10272(%r8), %rdi
+    call bikel3_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_24_sources(%rip), %rax
     leaq .Lpermute_24_targets(%rip), %r10
     movl $117, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_24_loop101:
+    movq 8(%rsp), %r9
+.Lpermute_24_loop56:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -948,7 +1053,7 @@ bikel3_kernel_permute_24:
     shrxq %r12, 6176(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_24_loop101
+    jnz .Lpermute_24_loop56
     leaq .Lpermute_24_sources(%rip), %rax
     movzwl 936(%rax), %eax
     leaq .Lpermute_24_targets(%rip), %r10
@@ -962,7 +1067,7 @@ bikel3_kernel_permute_24:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $24, %r11d
-.Lpermute_24_loop136:
+.Lpermute_24_loop91:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -974,19 +1079,19 @@ bikel3_kernel_permute_24:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_24_loop136
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_24_loop91
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 3072(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 3072(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_permute_24, . - bikel3_kernel_permute_24
+    END(bikel3_kernel_permute_24)
 
 /*
  * bikel3_kernel_permute_48: out = x^(2^48) mod x^24659 - 1
@@ -996,115 +1101,48 @@ bikel3_kernel_permute_24:
  *   scratch   12320 bytes, scratch
  *
  * Plan: 10 transposed blocks
- * Size: 202 instructions, 80 bytes of stack
+ * Size: 161 instructions, 80 bytes of stack
  */
-    .section .text.bikel3_kernel_permute_48, "ax", @progbits
+    BEGIN(bikel3_kernel_permute_48)
     EXPORT(bikel3_kernel_permute_48)
-    .type bikel3_kernel_permute_48, @function
-    .balign 32
 bikel3_kernel_permute_48:
     endbr64
+    ENTRY(bikel3_kernel_permute_48, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_48_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_48_loop2
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq .Lconstant6(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq %rax, 3072(%rdx)
-    andq $524287, %r10
-    shlq $19, %r11
-    orq %r11, %r10
-    movq %r10, 3080(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_48_loop23:
-    movq 8(%rax), %r8
-    shrq $45, %r9
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $19, %r12
-    shrq $45, %r8
-    movq %rcx, %r13
-    shlq $19, %r13
-    shrq $45, %rcx
-    orq %r12, %r9
-    orq %r13, %r8
-    movq %r9, 3088(%r10)
-    movq %rbx, %r12
-    shlq $19, %r12
-    shrq $45, %rbx
-    movq %rbp, %r13
-    shlq $19, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 3096(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 3104(%r10)
-    movq %rbx, 3112(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r9
-    subq $1, %r11
-    jnz .Lpermute_48_loop23
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rsi
-    shrq $45, %rax
-    shlq $19, %r10
-    orq %r10, %rax
-    andq $67108863, %r11
-    shrq $26, %r9
-    andq .Lconstant7(%rip), %rax
-    shlq $38, %r11
-    shlq $38, %rsi
-    orq %r11, %rax
-    orq %rsi, %r9
-    movq %rax, 6160(%rdx)
-    movq %r9, 6168(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $3, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_48_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel3_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $2, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_48_loop65:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_48_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_48_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_48_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_48_loop70:
+    movq 8(%rsp), %rdi
+.Lpermute_48_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -1136,25 +1174,55 @@ bikel3_kernel_permute_48:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_48_loop70
-    movq 24(%rsp), %r10
+    jnz .Lpermute_48_loop11
+    movq 32(%rsp), %r10
     leaq 6176(%r10), %r11
     movq %r11, %rdi
     call bikel3_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_48_loop65
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_48_loop6
+    leaq .Lpermute_48_corners(%rip), %rax
+    movzwl 16(%rax), %r10d
+    movzwl 18(%rax), %eax
+    leaq .Lpermute_48_rows(%rip), %r11
+    movq 8(%rsp), %r9
+    movl $64, %r8d
+    movq 8(%rsp), %rcx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_48_loop43:
+    movzwl (%r11), %edx
+    vmovdqu %ymm0, 10272(%r9)
+    leaq 2(%r11), %r11
+    movq %r10, %rsi
+    addq %rdx, %rsi
+    addq %rax, %rdx
+    movq %rsi, %rdi
+    shrq $3, %rdi
+    andq $7, %rsi
+    movq %rdx, %rbx
+    shrq $3, %rbx
+    andq $7, %rdx
+    shrxq %rsi, (%rcx, %rdi), %rsi
+    movq %rsi, 10272(%r9)
+    shrxq %rdx, (%rcx, %rbx), %rdx
+    movq %rdx, 10280(%r9)
+    leaq 32(%r9), %r9
+    subq $1, %r8
+    jnz .Lpermute_48_loop43
+    leaq 10272(%rcx), %rdi
+    call bikel3_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_48_sources(%rip), %rax
     leaq .Lpermute_48_targets(%rip), %r10
     movl $116, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_48_loop101:
+    movq 8(%rsp), %r9
+.Lpermute_48_loop62:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -1186,12 +1254,12 @@ bikel3_kernel_permute_48:
     shrxq %r12, 6176(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_48_loop101
+    jnz .Lpermute_48_loop62
     /* clear the padding */
     movq %r9, %rax
     movq (%rsp), %r10
     movl $24, %r11d
-.Lpermute_48_loop130:
+.Lpermute_48_loop91:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -1203,19 +1271,19 @@ bikel3_kernel_permute_48:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_48_loop130
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_48_loop91
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 3072(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 3072(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_permute_48, . - bikel3_kernel_permute_48
+    END(bikel3_kernel_permute_48)
 
 /*
  * bikel3_kernel_permute_96: out = x^(2^96) mod x^24659 - 1
@@ -1225,115 +1293,48 @@ bikel3_kernel_permute_48:
  *   scratch   12320 bytes, scratch
  *
  * Plan: 12 transposed blocks
- * Size: 202 instructions, 80 bytes of stack
+ * Size: 132 instructions, 80 bytes of stack
  */
-    .section .text.bikel3_kernel_permute_96, "ax", @progbits
+    BEGIN(bikel3_kernel_permute_96)
     EXPORT(bikel3_kernel_permute_96)
-    .type bikel3_kernel_permute_96, @function
-    .balign 32
 bikel3_kernel_permute_96:
     endbr64
+    ENTRY(bikel3_kernel_permute_96, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_96_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_96_loop2
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq .Lconstant6(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq %rax, 3072(%rdx)
-    andq $524287, %r10
-    shlq $19, %r11
-    orq %r11, %r10
-    movq %r10, 3080(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_96_loop23:
-    movq 8(%rax), %r8
-    shrq $45, %r9
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $19, %r12
-    shrq $45, %r8
-    movq %rcx, %r13
-    shlq $19, %r13
-    shrq $45, %rcx
-    orq %r12, %r9
-    orq %r13, %r8
-    movq %r9, 3088(%r10)
-    movq %rbx, %r12
-    shlq $19, %r12
-    shrq $45, %rbx
-    movq %rbp, %r13
-    shlq $19, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 3096(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 3104(%r10)
-    movq %rbx, 3112(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r9
-    subq $1, %r11
-    jnz .Lpermute_96_loop23
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rsi
-    shrq $45, %rax
-    shlq $19, %r10
-    orq %r10, %rax
-    andq $67108863, %r11
-    shrq $26, %r9
-    andq .Lconstant7(%rip), %rax
-    shlq $38, %r11
-    shlq $38, %rsi
-    orq %r11, %rax
-    orq %rsi, %r9
-    movq %rax, 6160(%rdx)
-    movq %r9, 6168(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel3_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     movl $3, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_96_corners(%rip), %rax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_96_loop65:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_96_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_96_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_96_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_96_loop70:
+    movq 8(%rsp), %rdi
+.Lpermute_96_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -1365,25 +1366,25 @@ bikel3_kernel_permute_96:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_96_loop70
-    movq 24(%rsp), %r10
+    jnz .Lpermute_96_loop11
+    movq 32(%rsp), %r10
     leaq 6176(%r10), %r11
     movq %r11, %rdi
     call bikel3_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_96_loop65
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_96_loop6
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_96_sources(%rip), %rax
     leaq .Lpermute_96_targets(%rip), %r10
     movl $123, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_96_loop101:
+    movq 8(%rsp), %r9
+.Lpermute_96_loop42:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -1415,12 +1416,12 @@ bikel3_kernel_permute_96:
     shrxq %r12, 6176(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_96_loop101
+    jnz .Lpermute_96_loop42
     /* clear the padding */
     movq %r9, %rax
     movq (%rsp), %r10
     movl $24, %r11d
-.Lpermute_96_loop130:
+.Lpermute_96_loop71:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -1432,19 +1433,19 @@ bikel3_kernel_permute_96:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_96_loop130
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_96_loop71
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 3072(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 3072(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_permute_96, . - bikel3_kernel_permute_96
+    END(bikel3_kernel_permute_96)
 
 /*
  * bikel3_kernel_permute_192: out = x^(2^192) mod x^24659 - 1
@@ -1454,115 +1455,48 @@ bikel3_kernel_permute_96:
  *   scratch   12320 bytes, scratch
  *
  * Plan: 9 transposed blocks
- * Size: 225 instructions, 80 bytes of stack
+ * Size: 176 instructions, 80 bytes of stack
  */
-    .section .text.bikel3_kernel_permute_192, "ax", @progbits
+    BEGIN(bikel3_kernel_permute_192)
     EXPORT(bikel3_kernel_permute_192)
-    .type bikel3_kernel_permute_192, @function
-    .balign 32
 bikel3_kernel_permute_192:
     endbr64
+    ENTRY(bikel3_kernel_permute_192, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_192_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_192_loop2
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq .Lconstant6(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq %rax, 3072(%rdx)
-    andq $524287, %r10
-    shlq $19, %r11
-    orq %r11, %r10
-    movq %r10, 3080(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_192_loop23:
-    movq 8(%rax), %r8
-    shrq $45, %r9
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $19, %r12
-    shrq $45, %r8
-    movq %rcx, %r13
-    shlq $19, %r13
-    shrq $45, %rcx
-    orq %r12, %r9
-    orq %r13, %r8
-    movq %r9, 3088(%r10)
-    movq %rbx, %r12
-    shlq $19, %r12
-    shrq $45, %rbx
-    movq %rbp, %r13
-    shlq $19, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 3096(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 3104(%r10)
-    movq %rbx, 3112(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r9
-    subq $1, %r11
-    jnz .Lpermute_192_loop23
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rsi
-    shrq $45, %rax
-    shlq $19, %r10
-    orq %r10, %rax
-    andq $67108863, %r11
-    shrq $26, %r9
-    andq .Lconstant7(%rip), %rax
-    shlq $38, %r11
-    shlq $38, %rsi
-    orq %r11, %rax
-    orq %rsi, %r9
-    movq %rax, 6160(%rdx)
-    movq %r9, 6168(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $3, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_192_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel3_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $2, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_192_loop65:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_192_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_192_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_192_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_192_loop70:
+    movq 8(%rsp), %rdi
+.Lpermute_192_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -1594,25 +1528,47 @@ bikel3_kernel_permute_192:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_192_loop70
-    movq 24(%rsp), %r10
+    jnz .Lpermute_192_loop11
+    movq 32(%rsp), %r10
     leaq 6176(%r10), %r11
     movq %r11, %rdi
     call bikel3_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_192_loop65
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_192_loop6
+    leaq .Lpermute_192_corners(%rip), %rax
+    movzwl 16(%rax), %eax
+    leaq .Lpermute_192_rows(%rip), %r10
+    movq 8(%rsp), %r11
+    movl $64, %r9d
+    movq 8(%rsp), %r8
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_192_loop42:
+    movzwl (%r10), %ecx
+    vmovdqu %ymm0, 10272(%r11)
+    leaq 2(%r10), %r10
+    addq %rax, %rcx
+    movq %rcx, %rdx
+    shrq $3, %rdx
+    andq $7, %rcx
+    shrxq %rcx, (%r8, %rdx), %rcx
+    movq %rcx, 10272(%r11)
+    leaq 32(%r11), %r11
+    subq $1, %r9
+    jnz .Lpermute_192_loop42
+    leaq 10272(%r8), %rdi
+    call bikel3_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_192_sources(%rip), %rax
     leaq .Lpermute_192_targets(%rip), %r10
     movl $115, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_192_loop101:
+    movq 8(%rsp), %r9
+.Lpermute_192_loop56:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -1644,7 +1600,7 @@ bikel3_kernel_permute_192:
     shrxq %r12, 6176(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_192_loop101
+    jnz .Lpermute_192_loop56
     leaq .Lpermute_192_sources(%rip), %rax
     movzwl 920(%rax), %r10d
     leaq .Lpermute_192_targets(%rip), %r11
@@ -1672,7 +1628,7 @@ bikel3_kernel_permute_192:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $24, %r11d
-.Lpermute_192_loop148:
+.Lpermute_192_loop103:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -1684,19 +1640,19 @@ bikel3_kernel_permute_192:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_192_loop148
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_192_loop103
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 3072(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 3072(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_permute_192, . - bikel3_kernel_permute_192
+    END(bikel3_kernel_permute_192)
 
 /*
  * bikel3_kernel_permute_385: out = x^(2^385) mod x^24659 - 1
@@ -1706,115 +1662,48 @@ bikel3_kernel_permute_192:
  *   scratch   12320 bytes, scratch
  *
  * Plan: 12 transposed blocks
- * Size: 218 instructions, 80 bytes of stack
+ * Size: 148 instructions, 80 bytes of stack
  */
-    .section .text.bikel3_kernel_permute_385, "ax", @progbits
+    BEGIN(bikel3_kernel_permute_385)
     EXPORT(bikel3_kernel_permute_385)
-    .type bikel3_kernel_permute_385, @function
-    .balign 32
 bikel3_kernel_permute_385:
     endbr64
+    ENTRY(bikel3_kernel_permute_385, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_385_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_385_loop2
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq .Lconstant6(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq %rax, 3072(%rdx)
-    andq $524287, %r10
-    shlq $19, %r11
-    orq %r11, %r10
-    movq %r10, 3080(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_385_loop23:
-    movq 8(%rax), %r8
-    shrq $45, %r9
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $19, %r12
-    shrq $45, %r8
-    movq %rcx, %r13
-    shlq $19, %r13
-    shrq $45, %rcx
-    orq %r12, %r9
-    orq %r13, %r8
-    movq %r9, 3088(%r10)
-    movq %rbx, %r12
-    shlq $19, %r12
-    shrq $45, %rbx
-    movq %rbp, %r13
-    shlq $19, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 3096(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 3104(%r10)
-    movq %rbx, 3112(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r9
-    subq $1, %r11
-    jnz .Lpermute_385_loop23
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rsi
-    shrq $45, %rax
-    shlq $19, %r10
-    orq %r10, %rax
-    andq $67108863, %r11
-    shrq $26, %r9
-    andq .Lconstant7(%rip), %rax
-    shlq $38, %r11
-    shlq $38, %rsi
-    orq %r11, %rax
-    orq %rsi, %r9
-    movq %rax, 6160(%rdx)
-    movq %r9, 6168(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel3_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     movl $3, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_385_corners(%rip), %rax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_385_loop65:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_385_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_385_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_385_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_385_loop70:
+    movq 8(%rsp), %rdi
+.Lpermute_385_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -1846,25 +1735,25 @@ bikel3_kernel_permute_385:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_385_loop70
-    movq 24(%rsp), %r10
+    jnz .Lpermute_385_loop11
+    movq 32(%rsp), %r10
     leaq 6176(%r10), %r11
     movq %r11, %rdi
     call bikel3_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_385_loop65
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_385_loop6
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_385_sources(%rip), %rax
     leaq .Lpermute_385_targets(%rip), %r10
     movl $112, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_385_loop101:
+    movq 8(%rsp), %r9
+.Lpermute_385_loop42:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -1896,7 +1785,7 @@ bikel3_kernel_permute_385:
     shrxq %r12, 6176(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_385_loop101
+    jnz .Lpermute_385_loop42
     leaq .Lpermute_385_sources(%rip), %rax
     movzwl 896(%rax), %r10d
     leaq .Lpermute_385_targets(%rip), %r11
@@ -1917,7 +1806,7 @@ bikel3_kernel_permute_385:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $24, %r11d
-.Lpermute_385_loop142:
+.Lpermute_385_loop83:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -1929,19 +1818,19 @@ bikel3_kernel_permute_385:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_385_loop142
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_385_loop83
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 3072(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 3072(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_permute_385, . - bikel3_kernel_permute_385
+    END(bikel3_kernel_permute_385)
 
 /*
  * bikel3_kernel_permute_770: out = x^(2^770) mod x^24659 - 1
@@ -1951,115 +1840,48 @@ bikel3_kernel_permute_385:
  *   scratch   12320 bytes, scratch
  *
  * Plan: 10 transposed blocks
- * Size: 218 instructions, 80 bytes of stack
+ * Size: 177 instructions, 80 bytes of stack
  */
-    .section .text.bikel3_kernel_permute_770, "ax", @progbits
+    BEGIN(bikel3_kernel_permute_770)
     EXPORT(bikel3_kernel_permute_770)
-    .type bikel3_kernel_permute_770, @function
-    .balign 32
 bikel3_kernel_permute_770:
     endbr64
+    ENTRY(bikel3_kernel_permute_770, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_770_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_770_loop2
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq .Lconstant6(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq %rax, 3072(%rdx)
-    andq $524287, %r10
-    shlq $19, %r11
-    orq %r11, %r10
-    movq %r10, 3080(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_770_loop23:
-    movq 8(%rax), %r8
-    shrq $45, %r9
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $19, %r12
-    shrq $45, %r8
-    movq %rcx, %r13
-    shlq $19, %r13
-    shrq $45, %rcx
-    orq %r12, %r9
-    orq %r13, %r8
-    movq %r9, 3088(%r10)
-    movq %rbx, %r12
-    shlq $19, %r12
-    shrq $45, %rbx
-    movq %rbp, %r13
-    shlq $19, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 3096(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 3104(%r10)
-    movq %rbx, 3112(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r9
-    subq $1, %r11
-    jnz .Lpermute_770_loop23
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rsi
-    shrq $45, %rax
-    shlq $19, %r10
-    orq %r10, %rax
-    andq $67108863, %r11
-    shrq $26, %r9
-    andq .Lconstant7(%rip), %rax
-    shlq $38, %r11
-    shlq $38, %rsi
-    orq %r11, %rax
-    orq %rsi, %r9
-    movq %rax, 6160(%rdx)
-    movq %r9, 6168(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $3, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_770_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel3_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $2, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_770_loop65:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_770_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_770_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_770_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_770_loop70:
+    movq 8(%rsp), %rdi
+.Lpermute_770_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -2091,25 +1913,55 @@ bikel3_kernel_permute_770:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_770_loop70
-    movq 24(%rsp), %r10
+    jnz .Lpermute_770_loop11
+    movq 32(%rsp), %r10
     leaq 6176(%r10), %r11
     movq %r11, %rdi
     call bikel3_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_770_loop65
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_770_loop6
+    leaq .Lpermute_770_corners(%rip), %rax
+    movzwl 16(%rax), %r10d
+    movzwl 18(%rax), %eax
+    leaq .Lpermute_770_rows(%rip), %r11
+    movq 8(%rsp), %r9
+    movl $64, %r8d
+    movq 8(%rsp), %rcx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_770_loop43:
+    movzwl (%r11), %edx
+    vmovdqu %ymm0, 10272(%r9)
+    leaq 2(%r11), %r11
+    movq %r10, %rsi
+    addq %rdx, %rsi
+    addq %rax, %rdx
+    movq %rsi, %rdi
+    shrq $3, %rdi
+    andq $7, %rsi
+    movq %rdx, %rbx
+    shrq $3, %rbx
+    andq $7, %rdx
+    shrxq %rsi, (%rcx, %rdi), %rsi
+    movq %rsi, 10272(%r9)
+    shrxq %rdx, (%rcx, %rbx), %rdx
+    movq %rdx, 10280(%r9)
+    leaq 32(%r9), %r9
+    subq $1, %r8
+    jnz .Lpermute_770_loop43
+    leaq 10272(%rcx), %rdi
+    call bikel3_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_770_sources(%rip), %rax
     leaq .Lpermute_770_targets(%rip), %r10
     movl $114, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_770_loop101:
+    movq 8(%rsp), %r9
+.Lpermute_770_loop62:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -2141,7 +1993,7 @@ bikel3_kernel_permute_770:
     shrxq %r12, 6176(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_770_loop101
+    jnz .Lpermute_770_loop62
     leaq .Lpermute_770_sources(%rip), %rax
     movzwl 912(%rax), %r10d
     leaq .Lpermute_770_targets(%rip), %r11
@@ -2162,7 +2014,7 @@ bikel3_kernel_permute_770:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $24, %r11d
-.Lpermute_770_loop142:
+.Lpermute_770_loop103:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -2174,19 +2026,19 @@ bikel3_kernel_permute_770:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_770_loop142
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_770_loop103
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 3072(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 3072(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_permute_770, . - bikel3_kernel_permute_770
+    END(bikel3_kernel_permute_770)
 
 /*
  * bikel3_kernel_permute_1541: out = x^(2^1541) mod x^24659 - 1
@@ -2196,115 +2048,48 @@ bikel3_kernel_permute_770:
  *   scratch   12320 bytes, scratch
  *
  * Plan: 10 transposed blocks
- * Size: 211 instructions, 80 bytes of stack
+ * Size: 170 instructions, 80 bytes of stack
  */
-    .section .text.bikel3_kernel_permute_1541, "ax", @progbits
+    BEGIN(bikel3_kernel_permute_1541)
     EXPORT(bikel3_kernel_permute_1541)
-    .type bikel3_kernel_permute_1541, @function
-    .balign 32
 bikel3_kernel_permute_1541:
     endbr64
+    ENTRY(bikel3_kernel_permute_1541, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_1541_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_1541_loop2
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq .Lconstant6(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq %rax, 3072(%rdx)
-    andq $524287, %r10
-    shlq $19, %r11
-    orq %r11, %r10
-    movq %r10, 3080(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_1541_loop23:
-    movq 8(%rax), %r8
-    shrq $45, %r9
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $19, %r12
-    shrq $45, %r8
-    movq %rcx, %r13
-    shlq $19, %r13
-    shrq $45, %rcx
-    orq %r12, %r9
-    orq %r13, %r8
-    movq %r9, 3088(%r10)
-    movq %rbx, %r12
-    shlq $19, %r12
-    shrq $45, %rbx
-    movq %rbp, %r13
-    shlq $19, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 3096(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 3104(%r10)
-    movq %rbx, 3112(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r9
-    subq $1, %r11
-    jnz .Lpermute_1541_loop23
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rsi
-    shrq $45, %rax
-    shlq $19, %r10
-    orq %r10, %rax
-    andq $67108863, %r11
-    shrq $26, %r9
-    andq .Lconstant7(%rip), %rax
-    shlq $38, %r11
-    shlq $38, %rsi
-    orq %r11, %rax
-    orq %rsi, %r9
-    movq %rax, 6160(%rdx)
-    movq %r9, 6168(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $3, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_1541_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel3_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $2, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_1541_loop65:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_1541_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_1541_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_1541_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_1541_loop70:
+    movq 8(%rsp), %rdi
+.Lpermute_1541_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -2336,25 +2121,55 @@ bikel3_kernel_permute_1541:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_1541_loop70
-    movq 24(%rsp), %r10
+    jnz .Lpermute_1541_loop11
+    movq 32(%rsp), %r10
     leaq 6176(%r10), %r11
     movq %r11, %rdi
     call bikel3_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_1541_loop65
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_1541_loop6
+    leaq .Lpermute_1541_corners(%rip), %rax
+    movzwl 16(%rax), %r10d
+    movzwl 18(%rax), %eax
+    leaq .Lpermute_1541_rows(%rip), %r11
+    movq 8(%rsp), %r9
+    movl $64, %r8d
+    movq 8(%rsp), %rcx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_1541_loop43:
+    movzwl (%r11), %edx
+    vmovdqu %ymm0, 10272(%r9)
+    leaq 2(%r11), %r11
+    movq %r10, %rsi
+    addq %rdx, %rsi
+    addq %rax, %rdx
+    movq %rsi, %rdi
+    shrq $3, %rdi
+    andq $7, %rsi
+    movq %rdx, %rbx
+    shrq $3, %rbx
+    andq $7, %rdx
+    shrxq %rsi, (%rcx, %rdi), %rsi
+    movq %rsi, 10272(%r9)
+    shrxq %rdx, (%rcx, %rbx), %rdx
+    movq %rdx, 10280(%r9)
+    leaq 32(%r9), %r9
+    subq $1, %r8
+    jnz .Lpermute_1541_loop43
+    leaq 10272(%rcx), %rdi
+    call bikel3_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_1541_sources(%rip), %rax
     leaq .Lpermute_1541_targets(%rip), %r10
     movl $133, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_1541_loop101:
+    movq 8(%rsp), %r9
+.Lpermute_1541_loop62:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -2386,7 +2201,7 @@ bikel3_kernel_permute_1541:
     shrxq %r12, 6176(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_1541_loop101
+    jnz .Lpermute_1541_loop62
     leaq .Lpermute_1541_sources(%rip), %rax
     movzwl 1064(%rax), %eax
     leaq .Lpermute_1541_targets(%rip), %r10
@@ -2400,7 +2215,7 @@ bikel3_kernel_permute_1541:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $24, %r11d
-.Lpermute_1541_loop136:
+.Lpermute_1541_loop97:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -2412,19 +2227,19 @@ bikel3_kernel_permute_1541:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_1541_loop136
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_1541_loop97
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 3072(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 3072(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_permute_1541, . - bikel3_kernel_permute_1541
+    END(bikel3_kernel_permute_1541)
 
 /*
  * bikel3_kernel_permute_3082: out = x^(2^3082) mod x^24659 - 1
@@ -2434,115 +2249,48 @@ bikel3_kernel_permute_1541:
  *   scratch   12320 bytes, scratch
  *
  * Plan: 12 transposed blocks
- * Size: 202 instructions, 80 bytes of stack
+ * Size: 132 instructions, 80 bytes of stack
  */
-    .section .text.bikel3_kernel_permute_3082, "ax", @progbits
+    BEGIN(bikel3_kernel_permute_3082)
     EXPORT(bikel3_kernel_permute_3082)
-    .type bikel3_kernel_permute_3082, @function
-    .balign 32
 bikel3_kernel_permute_3082:
     endbr64
+    ENTRY(bikel3_kernel_permute_3082, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_3082_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_3082_loop2
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq .Lconstant6(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq %rax, 3072(%rdx)
-    andq $524287, %r10
-    shlq $19, %r11
-    orq %r11, %r10
-    movq %r10, 3080(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_3082_loop23:
-    movq 8(%rax), %r8
-    shrq $45, %r9
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $19, %r12
-    shrq $45, %r8
-    movq %rcx, %r13
-    shlq $19, %r13
-    shrq $45, %rcx
-    orq %r12, %r9
-    orq %r13, %r8
-    movq %r9, 3088(%r10)
-    movq %rbx, %r12
-    shlq $19, %r12
-    shrq $45, %rbx
-    movq %rbp, %r13
-    shlq $19, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 3096(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 3104(%r10)
-    movq %rbx, 3112(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r9
-    subq $1, %r11
-    jnz .Lpermute_3082_loop23
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rsi
-    shrq $45, %rax
-    shlq $19, %r10
-    orq %r10, %rax
-    andq $67108863, %r11
-    shrq $26, %r9
-    andq .Lconstant7(%rip), %rax
-    shlq $38, %r11
-    shlq $38, %rsi
-    orq %r11, %rax
-    orq %rsi, %r9
-    movq %rax, 6160(%rdx)
-    movq %r9, 6168(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel3_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     movl $3, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_3082_corners(%rip), %rax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_3082_loop65:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_3082_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_3082_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_3082_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_3082_loop70:
+    movq 8(%rsp), %rdi
+.Lpermute_3082_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -2574,25 +2322,25 @@ bikel3_kernel_permute_3082:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_3082_loop70
-    movq 24(%rsp), %r10
+    jnz .Lpermute_3082_loop11
+    movq 32(%rsp), %r10
     leaq 6176(%r10), %r11
     movq %r11, %rdi
     call bikel3_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_3082_loop65
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_3082_loop6
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_3082_sources(%rip), %rax
     leaq .Lpermute_3082_targets(%rip), %r10
     movl $112, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_3082_loop101:
+    movq 8(%rsp), %r9
+.Lpermute_3082_loop42:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -2624,12 +2372,12 @@ bikel3_kernel_permute_3082:
     shrxq %r12, 6176(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_3082_loop101
+    jnz .Lpermute_3082_loop42
     /* clear the padding */
     movq %r9, %rax
     movq (%rsp), %r10
     movl $24, %r11d
-.Lpermute_3082_loop130:
+.Lpermute_3082_loop71:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -2641,19 +2389,19 @@ bikel3_kernel_permute_3082:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_3082_loop130
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_3082_loop71
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 3072(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 3072(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_permute_3082, . - bikel3_kernel_permute_3082
+    END(bikel3_kernel_permute_3082)
 
 /*
  * bikel3_kernel_permute_6164: out = x^(2^6164) mod x^24659 - 1
@@ -2663,115 +2411,48 @@ bikel3_kernel_permute_3082:
  *   scratch   12320 bytes, scratch
  *
  * Plan: 9 transposed blocks
- * Size: 225 instructions, 80 bytes of stack
+ * Size: 176 instructions, 80 bytes of stack
  */
-    .section .text.bikel3_kernel_permute_6164, "ax", @progbits
+    BEGIN(bikel3_kernel_permute_6164)
     EXPORT(bikel3_kernel_permute_6164)
-    .type bikel3_kernel_permute_6164, @function
-    .balign 32
 bikel3_kernel_permute_6164:
     endbr64
+    ENTRY(bikel3_kernel_permute_6164, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_6164_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_6164_loop2
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq .Lconstant6(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq %rax, 3072(%rdx)
-    andq $524287, %r10
-    shlq $19, %r11
-    orq %r11, %r10
-    movq %r10, 3080(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_6164_loop23:
-    movq 8(%rax), %r8
-    shrq $45, %r9
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $19, %r12
-    shrq $45, %r8
-    movq %rcx, %r13
-    shlq $19, %r13
-    shrq $45, %rcx
-    orq %r12, %r9
-    orq %r13, %r8
-    movq %r9, 3088(%r10)
-    movq %rbx, %r12
-    shlq $19, %r12
-    shrq $45, %rbx
-    movq %rbp, %r13
-    shlq $19, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 3096(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 3104(%r10)
-    movq %rbx, 3112(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r9
-    subq $1, %r11
-    jnz .Lpermute_6164_loop23
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rsi
-    shrq $45, %rax
-    shlq $19, %r10
-    orq %r10, %rax
-    andq $67108863, %r11
-    shrq $26, %r9
-    andq .Lconstant7(%rip), %rax
-    shlq $38, %r11
-    shlq $38, %rsi
-    orq %r11, %rax
-    orq %rsi, %r9
-    movq %rax, 6160(%rdx)
-    movq %r9, 6168(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $3, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_6164_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel3_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $2, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_6164_loop65:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_6164_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_6164_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_6164_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_6164_loop70:
+    movq 8(%rsp), %rdi
+.Lpermute_6164_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -2803,25 +2484,47 @@ bikel3_kernel_permute_6164:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_6164_loop70
-    movq 24(%rsp), %r10
+    jnz .Lpermute_6164_loop11
+    movq 32(%rsp), %r10
     leaq 6176(%r10), %r11
     movq %r11, %rdi
     call bikel3_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_6164_loop65
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_6164_loop6
+    leaq .Lpermute_6164_corners(%rip), %rax
+    movzwl 16(%rax), %eax
+    leaq .Lpermute_6164_rows(%rip), %r10
+    movq 8(%rsp), %r11
+    movl $64, %r9d
+    movq 8(%rsp), %r8
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_6164_loop42:
+    movzwl (%r10), %ecx
+    vmovdqu %ymm0, 10272(%r11)
+    leaq 2(%r10), %r10
+    addq %rax, %rcx
+    movq %rcx, %rdx
+    shrq $3, %rdx
+    andq $7, %rcx
+    shrxq %rcx, (%r8, %rdx), %rcx
+    movq %rcx, 10272(%r11)
+    leaq 32(%r11), %r11
+    subq $1, %r9
+    jnz .Lpermute_6164_loop42
+    leaq 10272(%r8), %rdi
+    call bikel3_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_6164_sources(%rip), %rax
     leaq .Lpermute_6164_targets(%rip), %r10
     movl $114, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_6164_loop101:
+    movq 8(%rsp), %r9
+.Lpermute_6164_loop56:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -2853,7 +2556,7 @@ bikel3_kernel_permute_6164:
     shrxq %r12, 6176(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_6164_loop101
+    jnz .Lpermute_6164_loop56
     leaq .Lpermute_6164_sources(%rip), %rax
     movzwl 912(%rax), %r10d
     leaq .Lpermute_6164_targets(%rip), %r11
@@ -2881,7 +2584,7 @@ bikel3_kernel_permute_6164:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $24, %r11d
-.Lpermute_6164_loop148:
+.Lpermute_6164_loop103:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -2893,19 +2596,19 @@ bikel3_kernel_permute_6164:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_6164_loop148
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_6164_loop103
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 3072(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 3072(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_permute_6164, . - bikel3_kernel_permute_6164
+    END(bikel3_kernel_permute_6164)
 
 /*
  * bikel3_kernel_permute_7: out = x^(2^7) mod x^24659 - 1
@@ -2915,113 +2618,45 @@ bikel3_kernel_permute_6164:
  *   scratch   12320 bytes, scratch
  *
  * Plan: 11 transposed blocks
- * Size: 216 instructions, 80 bytes of stack
+ * Size: 183 instructions, 80 bytes of stack
  */
-    .section .text.bikel3_kernel_permute_7, "ax", @progbits
-    .type bikel3_kernel_permute_7, @function
-    .balign 32
+    BEGIN(bikel3_kernel_permute_7)
 bikel3_kernel_permute_7:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_7_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_7_loop2
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq .Lconstant6(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq %rax, 3072(%rdx)
-    andq $524287, %r10
-    shlq $19, %r11
-    orq %r11, %r10
-    movq %r10, 3080(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_7_loop23:
-    movq 8(%rax), %r8
-    shrq $45, %r9
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $19, %r12
-    shrq $45, %r8
-    movq %rcx, %r13
-    shlq $19, %r13
-    shrq $45, %rcx
-    orq %r12, %r9
-    orq %r13, %r8
-    movq %r9, 3088(%r10)
-    movq %rbx, %r12
-    shlq $19, %r12
-    shrq $45, %rbx
-    movq %rbp, %r13
-    shlq $19, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 3096(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 3104(%r10)
-    movq %rbx, 3112(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r9
-    subq $1, %r11
-    jnz .Lpermute_7_loop23
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rsi
-    shrq $45, %rax
-    shlq $19, %r10
-    orq %r10, %rax
-    andq $67108863, %r11
-    shrq $26, %r9
-    andq .Lconstant7(%rip), %rax
-    shlq $38, %r11
-    shlq $38, %rsi
-    orq %r11, %rax
-    orq %rsi, %r9
-    movq %rax, 6160(%rdx)
-    movq %r9, 6168(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $3, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_7_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel3_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $2, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_7_loop65:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_7_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_7_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_7_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_7_loop70:
+    movq 8(%rsp), %rdi
+.Lpermute_7_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -3053,25 +2688,63 @@ bikel3_kernel_permute_7:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_7_loop70
-    movq 24(%rsp), %r10
+    jnz .Lpermute_7_loop11
+    movq 32(%rsp), %r10
     leaq 6176(%r10), %r11
     movq %r11, %rdi
     call bikel3_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_7_loop65
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_7_loop6
+    leaq .Lpermute_7_corners(%rip), %rax
+    movzwl 16(%rax), %r10d
+    movzwl 18(%rax), %r11d
+    movzwl 20(%rax), %eax
+    leaq .Lpermute_7_rows(%rip), %r9
+    movq 8(%rsp), %r8
+    movl $64, %ecx
+    movq 8(%rsp), %rdx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_7_loop44:
+    movzwl (%r9), %esi
+    vmovdqu %ymm0, 10272(%r8)
+    movq %r10, %rdi
+    addq %rsi, %rdi
+    movq %r11, %rbx
+    addq %rsi, %rbx
+    addq %rax, %rsi
+    movq %rdi, %rbp
+    shrq $3, %rbp
+    andq $7, %rdi
+    movq %rbx, %r12
+    shrq $3, %r12
+    andq $7, %rbx
+    shrxq %rdi, (%rdx, %rbp), %rdi
+    movq %rsi, %rbp
+    shrq $3, %rbp
+    movq %rdi, 10272(%r8)
+    shrxq %rbx, (%rdx, %r12), %rbx
+    andq $7, %rsi
+    leaq 2(%r9), %r9
+    movq %rbx, 10280(%r8)
+    shrxq %rsi, (%rdx, %rbp), %rsi
+    movq %rsi, 10288(%r8)
+    leaq 32(%r8), %r8
+    subq $1, %rcx
+    jnz .Lpermute_7_loop44
+    leaq 10272(%rdx), %rdi
+    call bikel3_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_7_sources(%rip), %rax
     leaq .Lpermute_7_targets(%rip), %r10
     movl $144, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_7_loop101:
+    movq 8(%rsp), %r9
+.Lpermute_7_loop68:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -3103,7 +2776,7 @@ bikel3_kernel_permute_7:
     shrxq %r12, 6176(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_7_loop101
+    jnz .Lpermute_7_loop68
     leaq .Lpermute_7_sources(%rip), %rax
     movzwl 1152(%rax), %r10d
     leaq .Lpermute_7_targets(%rip), %r11
@@ -3124,7 +2797,7 @@ bikel3_kernel_permute_7:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $24, %r11d
-.Lpermute_7_loop142:
+.Lpermute_7_loop109:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -3136,8 +2809,8 @@ bikel3_kernel_permute_7:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_7_loop142
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_7_loop109
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 3072(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 3072(%rax)
@@ -3147,7 +2820,7 @@ bikel3_kernel_permute_7:
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_permute_7, . - bikel3_kernel_permute_7
+    END(bikel3_kernel_permute_7)
 
 /*
  * bikel3_kernel_permute_12321: out = x^(2^12321) mod x^24659 - 1
@@ -3157,113 +2830,45 @@ bikel3_kernel_permute_7:
  *   scratch   12320 bytes, scratch
  *
  * Plan: 10 transposed blocks
- * Size: 200 instructions, 80 bytes of stack
+ * Size: 159 instructions, 80 bytes of stack
  */
-    .section .text.bikel3_kernel_permute_12321, "ax", @progbits
-    .type bikel3_kernel_permute_12321, @function
-    .balign 32
+    BEGIN(bikel3_kernel_permute_12321)
 bikel3_kernel_permute_12321:
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_12321_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_12321_loop2
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq .Lconstant6(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq %rax, 3072(%rdx)
-    andq $524287, %r10
-    shlq $19, %r11
-    orq %r11, %r10
-    movq %r10, 3080(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $96, %r11d
-.Lpermute_12321_loop23:
-    movq 8(%rax), %r8
-    shrq $45, %r9
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $19, %r12
-    shrq $45, %r8
-    movq %rcx, %r13
-    shlq $19, %r13
-    shrq $45, %rcx
-    orq %r12, %r9
-    orq %r13, %r8
-    movq %r9, 3088(%r10)
-    movq %rbx, %r12
-    shlq $19, %r12
-    shrq $45, %rbx
-    movq %rbp, %r13
-    shlq $19, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 3096(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 3104(%r10)
-    movq %rbx, 3112(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r9
-    subq $1, %r11
-    jnz .Lpermute_12321_loop23
-    movq 3072(%rsi), %rax
-    movq 3080(%rsi), %r10
-    movq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rsi
-    shrq $45, %rax
-    shlq $19, %r10
-    orq %r10, %rax
-    andq $67108863, %r11
-    shrq $26, %r9
-    andq .Lconstant7(%rip), %rax
-    shlq $38, %r11
-    shlq $38, %rsi
-    orq %r11, %rax
-    orq %rsi, %r9
-    movq %rax, 6160(%rdx)
-    movq %r9, 6168(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $3, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_12321_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel3_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $2, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_12321_loop65:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_12321_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_12321_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_12321_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_12321_loop70:
+    movq 8(%rsp), %rdi
+.Lpermute_12321_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -3295,25 +2900,55 @@ bikel3_kernel_permute_12321:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_12321_loop70
-    movq 24(%rsp), %r10
+    jnz .Lpermute_12321_loop11
+    movq 32(%rsp), %r10
     leaq 6176(%r10), %r11
     movq %r11, %rdi
     call bikel3_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_12321_loop65
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_12321_loop6
+    leaq .Lpermute_12321_corners(%rip), %rax
+    movzwl 16(%rax), %r10d
+    movzwl 18(%rax), %eax
+    leaq .Lpermute_12321_rows(%rip), %r11
+    movq 8(%rsp), %r9
+    movl $64, %r8d
+    movq 8(%rsp), %rcx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_12321_loop43:
+    movzwl (%r11), %edx
+    vmovdqu %ymm0, 10272(%r9)
+    leaq 2(%r11), %r11
+    movq %r10, %rsi
+    addq %rdx, %rsi
+    addq %rax, %rdx
+    movq %rsi, %rdi
+    shrq $3, %rdi
+    andq $7, %rsi
+    movq %rdx, %rbx
+    shrq $3, %rbx
+    andq $7, %rdx
+    shrxq %rsi, (%rcx, %rdi), %rsi
+    movq %rsi, 10272(%r9)
+    shrxq %rdx, (%rcx, %rbx), %rdx
+    movq %rdx, 10280(%r9)
+    leaq 32(%r9), %r9
+    subq $1, %r8
+    jnz .Lpermute_12321_loop43
+    leaq 10272(%rcx), %rdi
+    call bikel3_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_12321_sources(%rip), %rax
     leaq .Lpermute_12321_targets(%rip), %r10
     movl $128, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_12321_loop101:
+    movq 8(%rsp), %r9
+.Lpermute_12321_loop62:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -3345,12 +2980,12 @@ bikel3_kernel_permute_12321:
     shrxq %r12, 6176(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_12321_loop101
+    jnz .Lpermute_12321_loop62
     /* clear the padding */
     movq %r9, %rax
     movq (%rsp), %r10
     movl $24, %r11d
-.Lpermute_12321_loop130:
+.Lpermute_12321_loop91:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -3362,8 +2997,8 @@ bikel3_kernel_permute_12321:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_12321_loop130
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_12321_loop91
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 3072(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 3072(%rax)
@@ -3373,7 +3008,7 @@ bikel3_kernel_permute_12321:
     popq %rbp
     popq %rbx
     ret
-    .size bikel3_kernel_permute_12321, . - bikel3_kernel_permute_12321
+    END(bikel3_kernel_permute_12321)
 
 /*
  * bikel3_kernel_power_12328: out = x^(2^12328) mod x^24659 - 1
@@ -3385,13 +3020,14 @@ bikel3_kernel_permute_12321:
  * Plan: k = 12328: 11 transposed blocks, then 10 transposed blocks
  * Size: 17 instructions, 32 bytes of stack
  */
-    .section .text.bikel3_kernel_power_12328, "ax", @progbits
+    BEGIN(bikel3_kernel_power_12328)
     EXPORT(bikel3_kernel_power_12328)
-    .type bikel3_kernel_power_12328, @function
-    .balign 32
 bikel3_kernel_power_12328:
     endbr64
+    ENTRY(bikel3_kernel_power_12328, 3)
     subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     movq %rdx, %rax
     leaq 3104(%rdx), %r10
     movq %rdi, (%rsp)
@@ -3404,28 +3040,29 @@ bikel3_kernel_power_12328:
     movq %rax, %rsi
     leaq 3104(%rax), %rdx
     call bikel3_kernel_permute_12321
-    addq $24, %rsp
     vzeroall
+    addq $24, %rsp
     ret
-    .size bikel3_kernel_power_12328, . - bikel3_kernel_power_12328
+    END(bikel3_kernel_power_12328)
 
 /*
  * bikel3_kernel_invert: out = 1 / x mod x^24659 - 1, for x of odd weight
  *
  *   out        3104 bytes, out
  *   x          3104 bytes, in
- *   scratch   36384 bytes, scratch
+ *   scratch   27104 bytes, scratch
  *
  * Plan: searched chain: 1 2 3 6 12 24 48 96 192 384 385 770 1540 1541 3082 6164 12328 24656 24657
  * Size: 252 instructions, 32 bytes of stack
  */
-    .section .text.bikel3_kernel_invert, "ax", @progbits
+    BEGIN(bikel3_kernel_invert)
     EXPORT(bikel3_kernel_invert)
-    .type bikel3_kernel_invert, @function
-    .balign 32
 bikel3_kernel_invert:
     endbr64
+    ENTRY(bikel3_kernel_invert, 3)
     subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     /* f(2) = f(1)^(2^1) * f(1) */
     movq %rdi, %rax
     movq %rsi, %r10
@@ -3436,7 +3073,7 @@ bikel3_kernel_invert:
     movq %rax, %rdi
     movq %r10, %rsi
     movq %r11, %rdx
-    call bikel3_kernel_square
+    call BODY(bikel3_kernel_square)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
@@ -3444,14 +3081,14 @@ bikel3_kernel_invert:
     movq 8(%rsp), %r11
     movq %r11, %rdx
     leaq 3104(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(3) = f(2)^(2^1) * f(1) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_square
+    call BODY(bikel3_kernel_square)
     movq 16(%rsp), %rax
     leaq 3104(%rax), %rdi
     movq (%rsp), %r10
@@ -3459,112 +3096,112 @@ bikel3_kernel_invert:
     movq 8(%rsp), %r11
     movq %r11, %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(6) = f(3)^(2^3) * f(3) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 3104(%r10), %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_power_3
+    call BODY(bikel3_kernel_power_3)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 3104(%rax), %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(12) = f(6)^(2^6) * f(6) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_permute_6
+    call BODY(bikel3_kernel_permute_6)
     movq 16(%rsp), %rax
     leaq 3104(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(24) = f(12)^(2^12) * f(12) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 3104(%r10), %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_permute_12
+    call BODY(bikel3_kernel_permute_12)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 3104(%rax), %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(48) = f(24)^(2^24) * f(24) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_permute_24
+    call BODY(bikel3_kernel_permute_24)
     movq 16(%rsp), %rax
     leaq 3104(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(96) = f(48)^(2^48) * f(48) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 3104(%r10), %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_permute_48
+    call BODY(bikel3_kernel_permute_48)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 3104(%rax), %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(192) = f(96)^(2^96) * f(96) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_permute_96
+    call BODY(bikel3_kernel_permute_96)
     movq 16(%rsp), %rax
     leaq 3104(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(384) = f(192)^(2^192) * f(192) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 3104(%r10), %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_permute_192
+    call BODY(bikel3_kernel_permute_192)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 3104(%rax), %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(385) = f(384)^(2^1) * f(1) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_square
+    call BODY(bikel3_kernel_square)
     movq 16(%rsp), %rax
     leaq 3104(%rax), %rdi
     movq (%rsp), %r10
@@ -3572,42 +3209,42 @@ bikel3_kernel_invert:
     movq 8(%rsp), %r11
     movq %r11, %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(770) = f(385)^(2^385) * f(385) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 3104(%r10), %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_permute_385
+    call BODY(bikel3_kernel_permute_385)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 3104(%rax), %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(1540) = f(770)^(2^770) * f(770) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_permute_770
+    call BODY(bikel3_kernel_permute_770)
     movq 16(%rsp), %rax
     leaq 3104(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(1541) = f(1540)^(2^1) * f(1) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 3104(%r10), %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_square
+    call BODY(bikel3_kernel_square)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
@@ -3615,111 +3252,109 @@ bikel3_kernel_invert:
     movq 8(%rsp), %r11
     movq %r11, %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(3082) = f(1541)^(2^1541) * f(1541) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_permute_1541
+    call BODY(bikel3_kernel_permute_1541)
     movq 16(%rsp), %rax
     leaq 3104(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(6164) = f(3082)^(2^3082) * f(3082) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 3104(%r10), %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_permute_3082
+    call BODY(bikel3_kernel_permute_3082)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 3104(%rax), %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(12328) = f(6164)^(2^6164) * f(6164) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_permute_6164
+    call BODY(bikel3_kernel_permute_6164)
     movq 16(%rsp), %rax
     leaq 3104(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(24656) = f(12328)^(2^12328) * f(12328) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 3104(%r10), %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_power_12328
+    call BODY(bikel3_kernel_power_12328)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 3104(%rax), %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     /* f(24657) = f(24656)^(2^1) * f(1) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 6208(%r10), %rdx
-    call bikel3_kernel_square
+    call BODY(bikel3_kernel_square)
     movq 16(%rsp), %rax
     leaq 3104(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq 8(%rsp), %rdx
     leaq 6208(%rax), %rcx
-    call bikel3_kernel_multiply
+    call BODY(bikel3_kernel_multiply)
     movq (%rsp), %rdi
     movq 16(%rsp), %rax
     leaq 3104(%rax), %rsi
     leaq 6208(%rax), %rdx
-    call bikel3_kernel_square
-    addq $24, %rsp
+    call BODY(bikel3_kernel_square)
     vzeroall
+    addq $24, %rsp
     ret
-    .size bikel3_kernel_invert, . - bikel3_kernel_invert
+    END(bikel3_kernel_invert)
 
-    .section .rodata
+    CONSTANTS
     .balign 32
-.Lconstant0: .quad 0xffffffff, 0xffffffff, 0xffffffff, 0xffffffff
+.Lconstant0: .quad 0x0, 0x0, 0x0, 0x0
     .balign 32
-.Lconstant1: .quad 0xffff0000ffff, 0xffff0000ffff, 0xffff0000ffff, 0xffff0000ffff
+.Lconstant1: .quad 0xffffffff, 0xffffffff, 0xffffffff, 0xffffffff
     .balign 32
-.Lconstant2: .quad 0xff00ff00ff00ff, 0xff00ff00ff00ff, 0xff00ff00ff00ff, 0xff00ff00ff00ff
+.Lconstant2: .quad 0xffff0000ffff, 0xffff0000ffff, 0xffff0000ffff, 0xffff0000ffff
     .balign 32
-.Lconstant3: .quad 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f
+.Lconstant3: .quad 0xff00ff00ff00ff, 0xff00ff00ff00ff, 0xff00ff00ff00ff, 0xff00ff00ff00ff
     .balign 32
-.Lconstant4: .quad 0x3333333333333333, 0x3333333333333333, 0x3333333333333333, 0x3333333333333333
+.Lconstant4: .quad 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f
     .balign 32
-.Lconstant5: .quad 0x5555555555555555, 0x5555555555555555, 0x5555555555555555, 0x5555555555555555
+.Lconstant5: .quad 0x3333333333333333, 0x3333333333333333, 0x3333333333333333, 0x3333333333333333
     .balign 32
-.Lconstant8: .quad 0xffffffffffffffff, 0x7ffff, 0x0, 0x0
-    .balign 8
-.Lconstant6: .quad 0x1fffffffffff
-    .balign 8
-.Lconstant7: .quad 0x3fffffffff
+.Lconstant6: .quad 0x5555555555555555, 0x5555555555555555, 0x5555555555555555, 0x5555555555555555
+    .balign 32
+.Lconstant7: .quad 0xffffffffffffffff, 0x7ffff, 0x0, 0x0
 
     .balign 64
 .Lpermute_6_corners:
     .short 0, 23504, 57, 23561, 114, 23618, 171, 23675, 228, 23732, 285, 23789
-    .short 342, 23846, 0, 0
+    .short 342, 23846
 
     .balign 64
 .Lpermute_6_rows:
@@ -3804,7 +3439,7 @@ bikel3_kernel_invert:
 
     .balign 64
 .Lpermute_12_corners:
-    .short 0, 57, 114, 171, 228, 285, 342, 399, 456, 513, 570, 0
+    .short 0, 57, 114, 171, 228, 285, 342, 399, 456, 513, 570
 
     .balign 64
 .Lpermute_12_rows:
@@ -3921,7 +3556,7 @@ bikel3_kernel_invert:
 
     .balign 64
 .Lpermute_24_corners:
-    .short 0, 57, 114, 171, 228, 285, 342, 399, 456, 0, 0, 0
+    .short 0, 57, 114, 171, 228, 285, 342, 399, 456
 
     .balign 64
 .Lpermute_24_rows:
@@ -4020,7 +3655,7 @@ bikel3_kernel_invert:
 
     .balign 64
 .Lpermute_48_corners:
-    .short 0, 14970, 57, 15027, 114, 15084, 171, 15141, 228, 15198, 0, 0
+    .short 0, 14970, 57, 15027, 114, 15084, 171, 15141, 228, 15198
 
     .balign 64
 .Lpermute_48_rows:
@@ -4218,7 +3853,7 @@ bikel3_kernel_invert:
 
     .balign 64
 .Lpermute_192_corners:
-    .short 0, 16670, 8681, 692, 17362, 9373, 1384, 18054, 10065, 0, 0, 0
+    .short 0, 16670, 8681, 692, 17362, 9373, 1384, 18054, 10065
 
     .balign 64
 .Lpermute_192_rows:
@@ -4410,7 +4045,7 @@ bikel3_kernel_invert:
 
     .balign 64
 .Lpermute_770_corners:
-    .short 0, 16859, 9059, 1259, 18118, 10318, 2518, 19377, 11577, 3777, 0, 0
+    .short 0, 16859, 9059, 1259, 18118, 10318, 2518, 19377, 11577, 3777
 
     .balign 64
 .Lpermute_770_rows:
@@ -4507,7 +4142,7 @@ bikel3_kernel_invert:
 
     .balign 64
 .Lpermute_1541_corners:
-    .short 0, 9356, 57, 9413, 114, 9470, 18826, 171, 9527, 18883, 0, 0
+    .short 0, 9356, 57, 9413, 114, 9470, 18826, 171, 9527, 18883
 
     .balign 64
 .Lpermute_1541_rows:
@@ -4711,7 +4346,7 @@ bikel3_kernel_invert:
 
     .balign 64
 .Lpermute_6164_corners:
-    .short 0, 6267, 12534, 18801, 409, 6676, 12943, 19210, 818, 0, 0, 0
+    .short 0, 6267, 12534, 18801, 409, 6676, 12943, 19210, 818
 
     .balign 64
 .Lpermute_6164_rows:
@@ -4808,7 +4443,7 @@ bikel3_kernel_invert:
 
     .balign 64
 .Lpermute_7_corners:
-    .short 0, 57, 114, 171, 11923, 228, 11980, 285, 12037, 342, 12094, 0
+    .short 0, 57, 114, 171, 11923, 228, 11980, 285, 12037, 342, 12094
 
     .balign 64
 .Lpermute_7_rows:
@@ -4925,7 +4560,7 @@ bikel3_kernel_invert:
 
     .balign 64
 .Lpermute_12321_corners:
-    .short 0, 10067, 57, 10124, 114, 10181, 171, 10238, 228, 10295, 0, 0
+    .short 0, 10067, 57, 10124, 114, 10181, 171, 10238, 228, 10295
 
     .balign 64
 .Lpermute_12321_rows:
@@ -5028,6 +4663,7 @@ bikel3_kernel_invert:
     .short 2962, 2969, 2974, 2982, 2986, 2994, 2998, 3006, 3011, 3018, 3023, 3030
     .short 3035, 3042, 3047, 3054, 3059, 3066, 3071, 3078
 
+#ifdef FOR_ELF
 /* The stack is not executable, and the code suits indirect-branch tracking and shadow stacks. */
     .section .note.GNU-stack, "", @progbits
     .section .note.gnu.property, "a", @note
@@ -5035,3 +4671,4 @@ bikel3_kernel_invert:
     .long 4, 16, 5 /* sizes of the name and the property; NT_GNU_PROPERTY_TYPE_0 */
     .asciz "GNU"
     .long 0xc0000002, 4, 3, 0 /* X86_FEATURE_1_AND: IBT and SHSTK */
+#endif

@@ -4,10 +4,101 @@
  * r = 24659, w = 206, t = 199, profile round4, target avx2.
  */
 
+#if !defined(__x86_64__)
+#error "These kernels are for x86-64. For another CPU, use bikegen's portable target."
+#endif
+
+/* One text for COFF, Mach-O and ELF. Kernels call one another by the System V convention, exported
+ * ones at their BODY. C calls them by the system's own, which on Windows ENTRY adapts. */
+#if defined(_WIN32) || defined(__CYGWIN__)
+#define FOR_WINDOWS
+#define WINDOWS(...) __VA_ARGS__
+#define BEGIN(name) .text; .def name; .scl 3; .type 32; .endef; .balign 32; .seh_proc name
+#define EXPORT(name) .def name; .scl 2; .type 32; .endef; .globl name
+#define ENTRY(name, arguments) adapt_windows_call BODY(name), arguments; END(name); \
+    BEGIN(BODY(name)); EXPORT(BODY(name)); BODY(name):
+#define BODY(name) name##_system_v
+#define END(name) .seh_endproc
+#define CONSTANTS .section .rdata, "dr"
+#elif defined(__APPLE__)
+#define WINDOWS(...)
+#define BEGIN(name) .text; .balign 32
+#ifdef BIKEGEN_EXPOSE_INTERNALS
+#define EXPORT(name) .globl _##name; _##name:
+#else
+#define EXPORT(name) .globl _##name; .private_extern _##name; _##name:
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) _##name
+#define END(name)
+#define CONSTANTS .const
+#else
+#define FOR_ELF
+#define WINDOWS(...)
+#define BEGIN(name) .section .text.name, "ax", @progbits; .type name, @function; .balign 32
 #ifdef BIKEGEN_EXPOSE_INTERNALS
 #define EXPORT(name) .globl name; .protected name
 #else
 #define EXPORT(name) .globl name; .hidden name
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) name
+#define END(name) .size name, . - name
+#define CONSTANTS .section .rodata
+#endif
+
+#ifdef FOR_WINDOWS
+/* Save what only Windows preserves, move the arguments, and call the body. */
+.macro adapt_windows_call body, arguments
+    pushq %rsi
+    WINDOWS(.seh_pushreg %rsi)
+    pushq %rdi
+    WINDOWS(.seh_pushreg %rdi)
+    subq $168, %rsp
+    WINDOWS(.seh_stackalloc 168)
+    movaps %xmm6, 0(%rsp)
+    WINDOWS(.seh_savexmm %xmm6, 0)
+    movaps %xmm7, 16(%rsp)
+    WINDOWS(.seh_savexmm %xmm7, 16)
+    movaps %xmm8, 32(%rsp)
+    WINDOWS(.seh_savexmm %xmm8, 32)
+    movaps %xmm9, 48(%rsp)
+    WINDOWS(.seh_savexmm %xmm9, 48)
+    movaps %xmm10, 64(%rsp)
+    WINDOWS(.seh_savexmm %xmm10, 64)
+    movaps %xmm11, 80(%rsp)
+    WINDOWS(.seh_savexmm %xmm11, 80)
+    movaps %xmm12, 96(%rsp)
+    WINDOWS(.seh_savexmm %xmm12, 96)
+    movaps %xmm13, 112(%rsp)
+    WINDOWS(.seh_savexmm %xmm13, 112)
+    movaps %xmm14, 128(%rsp)
+    WINDOWS(.seh_savexmm %xmm14, 128)
+    movaps %xmm15, 144(%rsp)
+    WINDOWS(.seh_savexmm %xmm15, 144)
+    WINDOWS(.seh_endprologue)
+    movq %rcx, %rdi
+    movq %rdx, %rsi
+    movq %r8, %rdx
+    movq %r9, %rcx
+    .if \arguments > 4; movq 224(%rsp), %r8; .endif
+    .if \arguments > 5; movq 232(%rsp), %r9; .endif
+    call \body
+    movaps 0(%rsp), %xmm6
+    movaps 16(%rsp), %xmm7
+    movaps 32(%rsp), %xmm8
+    movaps 48(%rsp), %xmm9
+    movaps 64(%rsp), %xmm10
+    movaps 80(%rsp), %xmm11
+    movaps 96(%rsp), %xmm12
+    movaps 112(%rsp), %xmm13
+    movaps 128(%rsp), %xmm14
+    movaps 144(%rsp), %xmm15
+    addq $168, %rsp
+    popq %rdi
+    popq %rsi
+    ret
+.endm
 #endif
 
 /*
@@ -18,10 +109,9 @@
  *
  * Size: 46 instructions, 8 bytes of stack
  */
-    .section .text.bikel3_kernel_evaluate_386, "ax", @progbits
-    .type bikel3_kernel_evaluate_386, @function
-    .balign 32
+    BEGIN(bikel3_kernel_evaluate_386)
 bikel3_kernel_evaluate_386:
+    WINDOWS(.seh_endprologue)
     movq %rsi, %rax
     movq %rdi, %r10
     movl $16, %r11d
@@ -69,72 +159,76 @@ bikel3_kernel_evaluate_386:
     vmovdqu %ymm3, 2112(%rdi)
     vmovdqu %ymm0, 3168(%rdi)
     ret
-    .size bikel3_kernel_evaluate_386, . - bikel3_kernel_evaluate_386
+    END(bikel3_kernel_evaluate_386)
 
 /*
- * bikel3_kernel_evaluate_128: the values of x at the points of bernstein5
+ * bikel3_kernel_evaluate_130: the values of x at the points of toom3
  *
  *   values    1120 bytes, out
- *   x         1024 bytes, in
+ *   x         1056 bytes, in
  *
- * Size: 50 instructions, 8 bytes of stack
+ * Size: 55 instructions, 8 bytes of stack
  */
-    .section .text.bikel3_kernel_evaluate_128, "ax", @progbits
-    .type bikel3_kernel_evaluate_128, @function
-    .balign 32
-bikel3_kernel_evaluate_128:
+    BEGIN(bikel3_kernel_evaluate_130)
+bikel3_kernel_evaluate_130:
+    WINDOWS(.seh_endprologue)
     movq %rsi, %rax
     movq %rdi, %r10
     movl $5, %r11d
     vmovdqu .Lconstant0(%rip), %ymm0
     vmovdqu .Lconstant0(%rip), %ymm1
     vmovdqu .Lconstant0(%rip), %ymm2
-.Levaluate_128_loop1:
+.Levaluate_130_loop1:
     vmovdqu (%rax), %ymm3
     vmovdqu 352(%rax), %ymm4
     vmovdqu 704(%rax), %ymm5
-    vmovdqu 32(%rax), %ymm6
-    vmovdqu 736(%rax), %ymm7
-    vpxor %ymm4, %ymm3, %ymm8
-    vpxor %ymm0, %ymm3, %ymm3
-    vpxor %ymm5, %ymm8, %ymm8
-    vpxor %ymm2, %ymm3, %ymm3
-    vpxor %ymm4, %ymm6, %ymm9
-    vpxor %ymm0, %ymm8, %ymm10
-    vmovdqu %ymm8, (%r10)
-    vmovdqu 384(%rax), %ymm0
-    vpxor %ymm1, %ymm9, %ymm9
+    vpxor %ymm4, %ymm3, %ymm6
+    vperm2i128 $33, %ymm4, %ymm1, %ymm7
+    vmovdqu 384(%rax), %ymm1
+    vpxor %ymm5, %ymm6, %ymm6
+    vmovdqu %ymm6, (%r10)
+    vpxor %ymm7, %ymm3, %ymm6
+    vpxor %ymm7, %ymm5, %ymm7
+    vpxor %ymm2, %ymm6, %ymm6
+    vpxor %ymm0, %ymm7, %ymm7
+    vmovdqu 32(%rax), %ymm0
+    vmovdqu 736(%rax), %ymm2
+    vmovdqu %ymm6, 352(%r10)
     leaq 64(%rax), %rax
-    vpxor %ymm2, %ymm10, %ymm10
-    vmovdqu %ymm3, 352(%r10)
-    vmovdqu %ymm10, 736(%r10)
-    vmovdqu %ymm9, 384(%r10)
-    vpxor %ymm0, %ymm6, %ymm6
-    vpxor %ymm7, %ymm6, %ymm6
-    vpxor %ymm4, %ymm6, %ymm4
+    vmovdqu %ymm7, 736(%r10)
+    vperm2i128 $33, %ymm1, %ymm4, %ymm4
+    vpxor %ymm1, %ymm0, %ymm6
+    vpxor %ymm4, %ymm0, %ymm7
+    vpxor %ymm4, %ymm2, %ymm4
+    vpxor %ymm2, %ymm6, %ymm6
+    vpxor %ymm5, %ymm7, %ymm5
+    vpxor %ymm3, %ymm4, %ymm3
     vmovdqu %ymm6, 32(%r10)
-    vpxor %ymm1, %ymm4, %ymm4
-    vmovdqu %ymm4, 768(%r10)
+    vmovdqu %ymm5, 384(%r10)
+    vmovdqu %ymm3, 768(%r10)
     leaq 64(%r10), %r10
-    vmovdqu %ymm7, %ymm1
-    vmovdqu %ymm5, %ymm2
     subq $1, %r11
-    jnz .Levaluate_128_loop1
+    jnz .Levaluate_130_loop1
     vmovdqu 320(%rsi), %ymm3
     vmovdqu 672(%rsi), %ymm4
-    vpxor %ymm4, %ymm3, %ymm5
-    vpxor %ymm0, %ymm3, %ymm3
-    vpxor %ymm1, %ymm4, %ymm1
-    vpxor %ymm2, %ymm3, %ymm3
-    vpxor %ymm0, %ymm5, %ymm0
-    vmovdqu %ymm5, 320(%rdi)
-    vpxor %ymm2, %ymm0, %ymm0
-    vmovdqu %ymm3, 672(%rdi)
+    vmovdqu 1024(%rsi), %ymm5
+    vpxor %ymm4, %ymm3, %ymm6
+    vperm2i128 $33, %ymm4, %ymm1, %ymm1
+    vperm2i128 $33, .Lconstant0(%rip), %ymm4, %ymm4
+    vpxor %ymm5, %ymm6, %ymm6
+    vmovdqu %ymm6, 320(%rdi)
+    vpxor %ymm1, %ymm3, %ymm6
+    vpxor %ymm1, %ymm5, %ymm1
+    vpxor %ymm5, %ymm4, %ymm5
+    vpxor %ymm2, %ymm6, %ymm2
+    vpxor %ymm0, %ymm1, %ymm0
+    vpxor %ymm3, %ymm4, %ymm3
+    vmovdqu %ymm5, 704(%rdi)
+    vmovdqu %ymm2, 672(%rdi)
     vmovdqu %ymm0, 1056(%rdi)
-    vmovdqu %ymm1, 704(%rdi)
-    vmovdqu %ymm1, 1088(%rdi)
+    vmovdqu %ymm3, 1088(%rdi)
     ret
-    .size bikel3_kernel_evaluate_128, . - bikel3_kernel_evaluate_128
+    END(bikel3_kernel_evaluate_130)
 
 /*
  * bikel3_kernel_product_12: out = x * y in GF(2)[x]
@@ -146,11 +240,11 @@ bikel3_kernel_evaluate_128:
  * Plan: 12 digits: leaf (54 carry-less multiplies)
  * Size: 329 instructions, 304 bytes of stack
  */
-    .section .text.bikel3_kernel_product_12, "ax", @progbits
-    .type bikel3_kernel_product_12, @function
-    .balign 32
+    BEGIN(bikel3_kernel_product_12)
 bikel3_kernel_product_12:
     subq $296, %rsp
+    WINDOWS(.seh_stackalloc 296)
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rsi), %xmm0
     vmovdqu (%rdx), %xmm1
     vmovdqu 16(%rsi), %xmm2
@@ -479,7 +573,7 @@ bikel3_kernel_product_12:
     vmovdqu %ymm1, 160(%rdi)
     addq $296, %rsp
     ret
-    .size bikel3_kernel_product_12, . - bikel3_kernel_product_12
+    END(bikel3_kernel_product_12)
 
 /*
  * bikel3_kernel_product_24: out = x * y in GF(2)[x]
@@ -487,16 +581,16 @@ bikel3_kernel_product_12:
  *   out         384 bytes, out
  *   x           192 bytes, in
  *   y           192 bytes, in
- *   scratch     384 bytes, scratch
+ *   scratch     192 bytes, scratch
  *
  * Plan: 24 digits: karatsuba into 3 x 12 (162 carry-less multiplies)
- * Size: 70 instructions, 48 bytes of stack
+ * Size: 72 instructions, 48 bytes of stack
  */
-    .section .text.bikel3_kernel_product_24, "ax", @progbits
-    .type bikel3_kernel_product_24, @function
-    .balign 32
+    BEGIN(bikel3_kernel_product_24)
 bikel3_kernel_product_24:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -506,19 +600,19 @@ bikel3_kernel_product_24:
     vmovdqu 64(%rdx), %ymm5
     vpxor 96(%rsi), %ymm0, %ymm0
     vpxor 96(%rdx), %ymm1, %ymm1
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 96(%rdi), %r11
     vpxor 128(%rsi), %ymm2, %ymm2
     vpxor 128(%rdx), %ymm3, %ymm3
     vpxor 160(%rsi), %ymm4, %ymm4
     vpxor 160(%rdx), %ymm5, %ymm5
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 96(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 128(%rcx)
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 160(%rcx)
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 96(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 128(%rdi)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 160(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -528,16 +622,18 @@ bikel3_kernel_product_24:
     movq %r11, %rdx
     call bikel3_kernel_product_12
     movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    call bikel3_kernel_product_12
+    movq (%rsp), %rax
     leaq 192(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 96(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 96(%r10), %rdx
-    call bikel3_kernel_product_12
-    movq 24(%rsp), %rax
-    leaq 192(%rax), %rdi
-    movq %rax, %rsi
-    leaq 96(%rax), %rdx
     call bikel3_kernel_product_12
     /* add the middle coefficient */
     movq (%rsp), %rax
@@ -551,10 +647,10 @@ bikel3_kernel_product_24:
     vmovdqu 160(%rax), %ymm4
     vpxor 320(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 192(%r10), %ymm2, %ymm2
-    vpxor 288(%r10), %ymm0, %ymm0
-    vpxor 224(%r10), %ymm3, %ymm3
-    vpxor 320(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 96(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 128(%r10), %ymm1, %ymm1
     vpxor 256(%rax), %ymm4, %ymm4
     vmovdqu %ymm2, 96(%rax)
     vmovdqu %ymm0, 192(%rax)
@@ -562,13 +658,13 @@ bikel3_kernel_product_24:
     vpxor 352(%rax), %ymm4, %ymm4
     vmovdqu %ymm3, 128(%rax)
     vmovdqu %ymm1, 224(%rax)
-    vpxor 256(%r10), %ymm0, %ymm0
-    vpxor 352(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 160(%r10), %ymm4, %ymm4
     vmovdqu %ymm0, 160(%rax)
     vmovdqu %ymm4, 256(%rax)
     addq $40, %rsp
     ret
-    .size bikel3_kernel_product_24, . - bikel3_kernel_product_24
+    END(bikel3_kernel_product_24)
 
 /*
  * bikel3_kernel_product_8: out = x * y in GF(2)[x]
@@ -580,11 +676,11 @@ bikel3_kernel_product_24:
  * Plan: 8 digits: leaf (27 carry-less multiplies)
  * Size: 151 instructions, 64 bytes of stack
  */
-    .section .text.bikel3_kernel_product_8, "ax", @progbits
-    .type bikel3_kernel_product_8, @function
-    .balign 32
+    BEGIN(bikel3_kernel_product_8)
 bikel3_kernel_product_8:
     subq $56, %rsp
+    WINDOWS(.seh_stackalloc 56)
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rsi), %xmm0
     vmovdqu (%rdx), %xmm1
     vmovdqu 16(%rsi), %xmm2
@@ -735,7 +831,7 @@ bikel3_kernel_product_8:
     vmovdqu %ymm1, 96(%rdi)
     addq $56, %rsp
     ret
-    .size bikel3_kernel_product_8, . - bikel3_kernel_product_8
+    END(bikel3_kernel_product_8)
 
 /*
  * bikel3_kernel_product_20: out = x * y in GF(2)[x]
@@ -743,16 +839,16 @@ bikel3_kernel_product_8:
  *   out         320 bytes, out
  *   x           160 bytes, in
  *   y           160 bytes, in
- *   scratch     384 bytes, scratch
+ *   scratch     192 bytes, scratch
  *
  * Plan: 20 digits: karatsuba into 1 x 8 + 2 x 12 (135 carry-less multiplies)
- * Size: 64 instructions, 48 bytes of stack
+ * Size: 66 instructions, 48 bytes of stack
  */
-    .section .text.bikel3_kernel_product_20, "ax", @progbits
-    .type bikel3_kernel_product_20, @function
-    .balign 32
+    BEGIN(bikel3_kernel_product_20)
 bikel3_kernel_product_20:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -760,25 +856,32 @@ bikel3_kernel_product_20:
     vmovdqu 32(%rdx), %ymm3
     vmovdqu 128(%rsi), %ymm4
     vmovdqu 128(%rdx), %ymm5
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 96(%rdi), %r11
     vpxor 64(%rsi), %ymm0, %ymm0
     vpxor 64(%rdx), %ymm1, %ymm1
     vpxor 96(%rsi), %ymm2, %ymm2
     vpxor 96(%rdx), %ymm3, %ymm3
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 160(%rcx)
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 96(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 128(%rcx)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 160(%rdi)
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 96(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 128(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
     movq %rcx, 24(%rsp)
     movq %rax, %rdi
     movq %r10, %rsi
+    movq %r11, %rdx
+    call bikel3_kernel_product_12
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
     movq %r11, %rdx
     call bikel3_kernel_product_8
     movq (%rsp), %rax
@@ -787,11 +890,6 @@ bikel3_kernel_product_20:
     leaq 64(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 64(%r10), %rdx
-    call bikel3_kernel_product_12
-    movq 24(%rsp), %rax
-    leaq 192(%rax), %rdi
-    movq %rax, %rsi
-    leaq 96(%rax), %rdx
     call bikel3_kernel_product_12
     /* add the middle coefficient */
     movq (%rsp), %rax
@@ -805,20 +903,20 @@ bikel3_kernel_product_20:
     vmovdqu 192(%rax), %ymm4
     vpxor 224(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 192(%r10), %ymm2, %ymm2
-    vpxor 256(%r10), %ymm0, %ymm0
-    vpxor 224(%r10), %ymm3, %ymm3
-    vpxor 288(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 96(%r10), %ymm1, %ymm1
     vpxor 256(%rax), %ymm4, %ymm4
     vmovdqu %ymm2, 64(%rax)
     vmovdqu %ymm0, 128(%rax)
-    vpxor 320(%r10), %ymm4, %ymm4
+    vpxor 128(%r10), %ymm4, %ymm4
     vmovdqu %ymm3, 96(%rax)
     vmovdqu %ymm1, 160(%rax)
     vmovdqu %ymm4, 192(%rax)
     addq $40, %rsp
     ret
-    .size bikel3_kernel_product_20, . - bikel3_kernel_product_20
+    END(bikel3_kernel_product_20)
 
 /*
  * bikel3_kernel_product_44: out = x * y in GF(2)[x]
@@ -826,16 +924,16 @@ bikel3_kernel_product_20:
  *   out         704 bytes, out
  *   x           352 bytes, in
  *   y           352 bytes, in
- *   scratch    1152 bytes, scratch
+ *   scratch     576 bytes, scratch
  *
  * Plan: 44 digits: karatsuba into 1 x 20 + 2 x 24 (459 carry-less multiplies)
- * Size: 113 instructions, 48 bytes of stack
+ * Size: 116 instructions, 48 bytes of stack
  */
-    .section .text.bikel3_kernel_product_44, "ax", @progbits
-    .type bikel3_kernel_product_44, @function
-    .balign 32
+    BEGIN(bikel3_kernel_product_44)
 bikel3_kernel_product_44:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -852,29 +950,29 @@ bikel3_kernel_product_44:
     vpxor 256(%rsi), %ymm4, %ymm4
     vpxor 256(%rdx), %ymm5, %ymm5
     vmovdqu 128(%rsi), %ymm8
-    vmovdqu %ymm0, (%rcx)
+    vmovdqu %ymm0, (%rdi)
     vpxor 288(%rsi), %ymm6, %ymm6
     vmovdqu 128(%rdx), %ymm0
-    vmovdqu %ymm1, 192(%rcx)
+    vmovdqu %ymm1, 192(%rdi)
     vpxor 288(%rdx), %ymm7, %ymm7
     vmovdqu 160(%rsi), %ymm1
     vmovdqu 160(%rdx), %ymm9
-    vmovdqu %ymm2, 32(%rcx)
+    vmovdqu %ymm2, 32(%rdi)
     vpxor 320(%rsi), %ymm8, %ymm8
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    vmovdqu %ymm3, 224(%rcx)
-    leaq 768(%rcx), %r9
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 256(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 192(%rdi), %r11
+    vmovdqu %ymm3, 224(%rdi)
+    leaq 384(%rcx), %r9
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 256(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
     vpxor 320(%rdx), %ymm0, %ymm0
-    vmovdqu %ymm7, 288(%rcx)
-    vmovdqu %ymm8, 128(%rcx)
-    vmovdqu %ymm1, 160(%rcx)
-    vmovdqu %ymm9, 352(%rcx)
-    vmovdqu %ymm0, 320(%rcx)
+    vmovdqu %ymm7, 288(%rdi)
+    vmovdqu %ymm8, 128(%rdi)
+    vmovdqu %ymm1, 160(%rdi)
+    vmovdqu %ymm9, 352(%rdi)
+    vmovdqu %ymm0, 320(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -885,637 +983,75 @@ bikel3_kernel_product_44:
     movq %r9, %rcx
     call bikel3_kernel_product_24
     movq (%rsp), %rax
-    leaq 384(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 192(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 192(%r10), %rdx
-    movq 24(%rsp), %r10
-    leaq 768(%r10), %rcx
-    call bikel3_kernel_product_20
-    movq 24(%rsp), %rax
-    leaq 384(%rax), %rdi
-    movq %rax, %rsi
-    leaq 192(%rax), %rdx
-    leaq 768(%rax), %rcx
-    call bikel3_kernel_product_24
-    /* add the middle coefficient */
-    movq (%rsp), %rax
-    vmovdqu 192(%rax), %ymm0
-    vmovdqu 224(%rax), %ymm1
-    vpxor 384(%rax), %ymm0, %ymm0
-    vpxor 416(%rax), %ymm1, %ymm1
-    vpxor (%rax), %ymm0, %ymm2
-    vpxor 576(%rax), %ymm0, %ymm0
-    vpxor 32(%rax), %ymm1, %ymm3
-    vmovdqu 256(%rax), %ymm4
-    vpxor 608(%rax), %ymm1, %ymm1
-    movq 24(%rsp), %r10
-    vpxor 384(%r10), %ymm2, %ymm2
-    vpxor 576(%r10), %ymm0, %ymm0
-    vpxor 416(%r10), %ymm3, %ymm3
-    vpxor 608(%r10), %ymm1, %ymm1
-    vpxor 448(%rax), %ymm4, %ymm4
-    vmovdqu 288(%rax), %ymm5
-    vmovdqu %ymm2, 192(%rax)
-    vmovdqu %ymm0, 384(%rax)
-    vpxor 64(%rax), %ymm4, %ymm0
-    vpxor 640(%rax), %ymm4, %ymm4
-    vpxor 480(%rax), %ymm5, %ymm5
-    vmovdqu %ymm3, 224(%rax)
-    vmovdqu 320(%rax), %ymm2
-    vmovdqu %ymm1, 416(%rax)
-    vpxor 448(%r10), %ymm0, %ymm0
-    vpxor 640(%r10), %ymm4, %ymm4
-    vpxor 96(%rax), %ymm5, %ymm1
-    vpxor 672(%rax), %ymm5, %ymm5
-    vpxor 512(%rax), %ymm2, %ymm2
-    vmovdqu 352(%rax), %ymm3
-    vmovdqu %ymm0, 256(%rax)
-    vpxor 480(%r10), %ymm1, %ymm1
-    vmovdqu %ymm4, 448(%rax)
-    vpxor 672(%r10), %ymm5, %ymm5
-    vpxor 128(%rax), %ymm2, %ymm0
-    vpxor 704(%r10), %ymm2, %ymm2
-    vpxor 544(%rax), %ymm3, %ymm3
-    vmovdqu %ymm1, 288(%rax)
-    vmovdqu %ymm5, 480(%rax)
-    vpxor 512(%r10), %ymm0, %ymm0
-    vmovdqu %ymm2, 512(%rax)
-    vpxor 160(%rax), %ymm3, %ymm1
-    vpxor 736(%r10), %ymm3, %ymm3
-    vmovdqu %ymm0, 320(%rax)
-    vpxor 544(%r10), %ymm1, %ymm1
-    vmovdqu %ymm3, 544(%rax)
-    vmovdqu %ymm1, 352(%rax)
-    addq $40, %rsp
-    ret
-    .size bikel3_kernel_product_44, . - bikel3_kernel_product_44
-
-/*
- * bikel3_kernel_product_48: out = x * y in GF(2)[x]
- *
- *   out         768 bytes, out
- *   x           384 bytes, in
- *   y           384 bytes, in
- *   scratch    1152 bytes, scratch
- *
- * Plan: 48 digits: karatsuba into 3 x 24 (486 carry-less multiplies)
- * Size: 117 instructions, 48 bytes of stack
- */
-    .section .text.bikel3_kernel_product_48, "ax", @progbits
-    .type bikel3_kernel_product_48, @function
-    .balign 32
-bikel3_kernel_product_48:
-    subq $40, %rsp
-    /* add the halves */
-    vmovdqu (%rsi), %ymm0
-    vmovdqu (%rdx), %ymm1
-    vmovdqu 32(%rsi), %ymm2
-    vmovdqu 32(%rdx), %ymm3
-    vmovdqu 64(%rsi), %ymm4
-    vmovdqu 64(%rdx), %ymm5
-    vpxor 192(%rsi), %ymm0, %ymm0
-    vpxor 192(%rdx), %ymm1, %ymm1
-    vmovdqu 96(%rsi), %ymm6
-    vpxor 224(%rsi), %ymm2, %ymm2
-    vpxor 224(%rdx), %ymm3, %ymm3
-    vmovdqu 96(%rdx), %ymm7
-    vpxor 256(%rsi), %ymm4, %ymm4
-    vpxor 256(%rdx), %ymm5, %ymm5
-    vmovdqu 128(%rsi), %ymm8
-    vmovdqu %ymm0, (%rcx)
-    vpxor 288(%rsi), %ymm6, %ymm6
-    vmovdqu 128(%rdx), %ymm0
-    vmovdqu %ymm1, 192(%rcx)
-    vpxor 288(%rdx), %ymm7, %ymm7
-    vmovdqu 160(%rsi), %ymm1
-    vmovdqu %ymm2, 32(%rcx)
-    vpxor 320(%rsi), %ymm8, %ymm8
-    vmovdqu 160(%rdx), %ymm2
-    vmovdqu %ymm3, 224(%rcx)
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    leaq 768(%rcx), %r9
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 256(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
-    vpxor 320(%rdx), %ymm0, %ymm0
-    vmovdqu %ymm7, 288(%rcx)
-    vpxor 352(%rsi), %ymm1, %ymm1
-    vmovdqu %ymm8, 128(%rcx)
-    vpxor 352(%rdx), %ymm2, %ymm2
-    vmovdqu %ymm0, 320(%rcx)
-    vmovdqu %ymm1, 160(%rcx)
-    vmovdqu %ymm2, 352(%rcx)
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    movq %r11, %rdx
-    movq %r9, %rcx
-    call bikel3_kernel_product_24
-    movq (%rsp), %rax
-    leaq 384(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 192(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 192(%r10), %rdx
-    movq 24(%rsp), %r10
-    leaq 768(%r10), %rcx
-    call bikel3_kernel_product_24
-    movq 24(%rsp), %rax
-    leaq 384(%rax), %rdi
-    movq %rax, %rsi
-    leaq 192(%rax), %rdx
-    leaq 768(%rax), %rcx
-    call bikel3_kernel_product_24
-    /* add the middle coefficient */
-    movq (%rsp), %rax
-    vmovdqu 192(%rax), %ymm0
-    vmovdqu 224(%rax), %ymm1
-    vpxor 384(%rax), %ymm0, %ymm0
-    vpxor 416(%rax), %ymm1, %ymm1
-    vpxor (%rax), %ymm0, %ymm2
-    vpxor 576(%rax), %ymm0, %ymm0
-    vpxor 32(%rax), %ymm1, %ymm3
-    vmovdqu 256(%rax), %ymm4
-    vpxor 608(%rax), %ymm1, %ymm1
-    movq 24(%rsp), %r10
-    vpxor 384(%r10), %ymm2, %ymm2
-    vpxor 576(%r10), %ymm0, %ymm0
-    vpxor 416(%r10), %ymm3, %ymm3
-    vpxor 608(%r10), %ymm1, %ymm1
-    vpxor 448(%rax), %ymm4, %ymm4
-    vmovdqu 288(%rax), %ymm5
-    vmovdqu %ymm2, 192(%rax)
-    vmovdqu %ymm0, 384(%rax)
-    vpxor 64(%rax), %ymm4, %ymm0
-    vpxor 640(%rax), %ymm4, %ymm4
-    vpxor 480(%rax), %ymm5, %ymm5
-    vmovdqu %ymm3, 224(%rax)
-    vmovdqu 320(%rax), %ymm2
-    vmovdqu %ymm1, 416(%rax)
-    vpxor 448(%r10), %ymm0, %ymm0
-    vpxor 640(%r10), %ymm4, %ymm4
-    vpxor 96(%rax), %ymm5, %ymm1
-    vpxor 672(%rax), %ymm5, %ymm5
-    vpxor 512(%rax), %ymm2, %ymm2
-    vmovdqu %ymm0, 256(%rax)
-    vpxor 480(%r10), %ymm1, %ymm1
-    vmovdqu 352(%rax), %ymm0
-    vmovdqu %ymm4, 448(%rax)
-    vpxor 672(%r10), %ymm5, %ymm5
-    vpxor 128(%rax), %ymm2, %ymm3
-    vpxor 704(%rax), %ymm2, %ymm2
-    vmovdqu %ymm1, 288(%rax)
-    vpxor 544(%rax), %ymm0, %ymm0
-    vmovdqu %ymm5, 480(%rax)
-    vpxor 512(%r10), %ymm3, %ymm3
-    vpxor 704(%r10), %ymm2, %ymm2
-    vpxor 160(%rax), %ymm0, %ymm1
-    vpxor 736(%rax), %ymm0, %ymm0
-    vmovdqu %ymm3, 320(%rax)
-    vmovdqu %ymm2, 512(%rax)
-    vpxor 544(%r10), %ymm1, %ymm1
-    vpxor 736(%r10), %ymm0, %ymm0
-    vmovdqu %ymm1, 352(%rax)
-    vmovdqu %ymm0, 544(%rax)
-    addq $40, %rsp
-    ret
-    .size bikel3_kernel_product_48, . - bikel3_kernel_product_48
-
-/*
- * bikel3_kernel_product_40: out = x * y in GF(2)[x]
- *
- *   out         640 bytes, out
- *   x           320 bytes, in
- *   y           320 bytes, in
- *   scratch    1024 bytes, scratch
- *
- * Plan: 40 digits: karatsuba into 3 x 20 (405 carry-less multiplies)
- * Size: 103 instructions, 48 bytes of stack
- */
-    .section .text.bikel3_kernel_product_40, "ax", @progbits
-    .type bikel3_kernel_product_40, @function
-    .balign 32
-bikel3_kernel_product_40:
-    subq $40, %rsp
-    /* add the halves */
-    vmovdqu (%rsi), %ymm0
-    vmovdqu (%rdx), %ymm1
-    vmovdqu 32(%rsi), %ymm2
-    vmovdqu 32(%rdx), %ymm3
-    vmovdqu 64(%rsi), %ymm4
-    vmovdqu 64(%rdx), %ymm5
-    vpxor 160(%rsi), %ymm0, %ymm0
-    vpxor 160(%rdx), %ymm1, %ymm1
-    vmovdqu 96(%rsi), %ymm6
-    vpxor 192(%rsi), %ymm2, %ymm2
-    vpxor 192(%rdx), %ymm3, %ymm3
-    vmovdqu 96(%rdx), %ymm7
-    vpxor 224(%rsi), %ymm4, %ymm4
-    vpxor 224(%rdx), %ymm5, %ymm5
-    vmovdqu 128(%rsi), %ymm8
-    vmovdqu %ymm0, (%rcx)
-    vpxor 256(%rsi), %ymm6, %ymm6
-    vmovdqu 128(%rdx), %ymm0
-    vmovdqu %ymm1, 160(%rcx)
-    vpxor 256(%rdx), %ymm7, %ymm7
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    vmovdqu %ymm2, 32(%rcx)
-    vpxor 288(%rsi), %ymm8, %ymm8
-    leaq 640(%rcx), %r9
-    vmovdqu %ymm3, 192(%rcx)
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 224(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
-    vpxor 288(%rdx), %ymm0, %ymm0
-    vmovdqu %ymm7, 256(%rcx)
-    vmovdqu %ymm8, 128(%rcx)
-    vmovdqu %ymm0, 288(%rcx)
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    movq %r11, %rdx
-    movq %r9, %rcx
-    call bikel3_kernel_product_20
-    movq (%rsp), %rax
-    leaq 320(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 160(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 160(%r10), %rdx
-    movq 24(%rsp), %r10
-    leaq 640(%r10), %rcx
-    call bikel3_kernel_product_20
-    movq 24(%rsp), %rax
-    leaq 320(%rax), %rdi
-    movq %rax, %rsi
-    leaq 160(%rax), %rdx
-    leaq 640(%rax), %rcx
-    call bikel3_kernel_product_20
-    /* add the middle coefficient */
-    movq (%rsp), %rax
-    vmovdqu 160(%rax), %ymm0
-    vmovdqu 192(%rax), %ymm1
-    vpxor 320(%rax), %ymm0, %ymm0
-    vpxor 352(%rax), %ymm1, %ymm1
-    vpxor (%rax), %ymm0, %ymm2
-    vpxor 480(%rax), %ymm0, %ymm0
-    vpxor 32(%rax), %ymm1, %ymm3
-    vmovdqu 224(%rax), %ymm4
-    vpxor 512(%rax), %ymm1, %ymm1
-    movq 24(%rsp), %r10
-    vpxor 320(%r10), %ymm2, %ymm2
-    vpxor 480(%r10), %ymm0, %ymm0
-    vpxor 352(%r10), %ymm3, %ymm3
-    vpxor 512(%r10), %ymm1, %ymm1
-    vpxor 384(%rax), %ymm4, %ymm4
-    vmovdqu 256(%rax), %ymm5
-    vmovdqu %ymm2, 160(%rax)
-    vmovdqu %ymm0, 320(%rax)
-    vpxor 64(%rax), %ymm4, %ymm0
-    vpxor 544(%rax), %ymm4, %ymm4
-    vpxor 416(%rax), %ymm5, %ymm5
-    vmovdqu %ymm3, 192(%rax)
-    vmovdqu 288(%rax), %ymm2
-    vmovdqu %ymm1, 352(%rax)
-    vpxor 384(%r10), %ymm0, %ymm0
-    vpxor 544(%r10), %ymm4, %ymm4
-    vpxor 96(%rax), %ymm5, %ymm1
-    vpxor 576(%rax), %ymm5, %ymm5
-    vpxor 448(%rax), %ymm2, %ymm2
-    vmovdqu %ymm0, 224(%rax)
-    vpxor 416(%r10), %ymm1, %ymm1
-    vmovdqu %ymm4, 384(%rax)
-    vpxor 576(%r10), %ymm5, %ymm5
-    vpxor 128(%rax), %ymm2, %ymm0
-    vpxor 608(%rax), %ymm2, %ymm2
-    vmovdqu %ymm1, 256(%rax)
-    vmovdqu %ymm5, 416(%rax)
-    vpxor 448(%r10), %ymm0, %ymm0
-    vpxor 608(%r10), %ymm2, %ymm2
-    vmovdqu %ymm0, 288(%rax)
-    vmovdqu %ymm2, 448(%rax)
-    addq $40, %rsp
-    ret
-    .size bikel3_kernel_product_40, . - bikel3_kernel_product_40
-
-/*
- * bikel3_kernel_product_128: out = x * y in GF(2)[x]
- *
- *   out        2048 bytes, out
- *   x          1024 bytes, in
- *   y          1024 bytes, in
- *   scratch    6976 bytes, scratch
- *
- * Plan: 128 digits: bernstein5 with y = x^256 into 1 x 40 + 2 x 44 + 2 x 48 (2295 carry-less multiplies)
- * Size: 216 instructions, 48 bytes of stack
- */
-    .section .text.bikel3_kernel_product_128, "ax", @progbits
-    .type bikel3_kernel_product_128, @function
-    .balign 32
-bikel3_kernel_product_128:
-    subq $40, %rsp
-    leaq 3584(%rcx), %rax
-    movq %rsi, %r10
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    call bikel3_kernel_evaluate_128
-    movq 24(%rsp), %rax
-    leaq 4704(%rax), %rdi
-    movq 16(%rsp), %r10
-    movq %r10, %rsi
-    call bikel3_kernel_evaluate_128
-    movq 24(%rsp), %rax
     movq %rax, %rdi
     movq 8(%rsp), %r10
     movq %r10, %rsi
     movq 16(%rsp), %r11
     movq %r11, %rdx
-    leaq 5824(%rax), %rcx
-    call bikel3_kernel_product_44
-    movq 24(%rsp), %rax
-    leaq 704(%rax), %rdi
-    leaq 3584(%rax), %rsi
-    leaq 4704(%rax), %rdx
-    leaq 5824(%rax), %rcx
-    call bikel3_kernel_product_44
-    movq 24(%rsp), %rax
-    leaq 1408(%rax), %rdi
-    leaq 3936(%rax), %rsi
-    leaq 5056(%rax), %rdx
-    leaq 5824(%rax), %rcx
-    call bikel3_kernel_product_48
-    movq 24(%rsp), %rax
-    leaq 2176(%rax), %rdi
-    leaq 4320(%rax), %rsi
-    leaq 5440(%rax), %rdx
-    leaq 5824(%rax), %rcx
-    call bikel3_kernel_product_48
-    movq 24(%rsp), %rax
-    leaq 2944(%rax), %rdi
+    movq 24(%rsp), %r9
+    leaq 384(%r9), %rcx
+    call bikel3_kernel_product_24
+    movq (%rsp), %rax
+    leaq 384(%rax), %rdi
     movq 8(%rsp), %r10
-    leaq 704(%r10), %rsi
+    leaq 192(%r10), %rsi
     movq 16(%rsp), %r10
-    leaq 704(%r10), %rdx
-    leaq 5824(%rax), %rcx
-    call bikel3_kernel_product_40
-    /* interpolate bernstein5 */
-    movq 24(%rsp), %rax
-    vmovdqu (%rax), %ymm0
-    vmovdqu 704(%rax), %ymm1
-    vmovdqu 2944(%rax), %ymm2
-    vpxor 1408(%rax), %ymm0, %ymm3
-    vpxor 2176(%rax), %ymm1, %ymm4
-    movq (%rsp), %r10
-    vmovdqu %ymm0, (%r10)
-    vpxor %ymm2, %ymm1, %ymm1
-    vmovdqu %ymm2, 1408(%r10)
-    vpxor %ymm0, %ymm1, %ymm0
-    vpxor %ymm3, %ymm4, %ymm4
-    vpxor %ymm4, %ymm3, %ymm3
-    movq %rax, %r11
-    movq %r10, %r9
-    movl $10, %r8d
-    vmovdqu .Lconstant0(%rip), %ymm1
-    vmovdqu .Lconstant0(%rip), %ymm5
-    vmovdqu .Lconstant0(%rip), %ymm6
-    vmovdqu .Lconstant0(%rip), %ymm7
-.Lproduct_128_loop44:
-    vmovdqu 32(%r11), %ymm8
-    vmovdqu 736(%r11), %ymm9
-    vmovdqu 2976(%r11), %ymm10
-    vpxor 1440(%r11), %ymm8, %ymm11
-    vpxor 2208(%r11), %ymm9, %ymm12
-    vmovdqu %ymm8, 32(%r9)
-    vpxor %ymm10, %ymm9, %ymm9
-    vpxor %ymm8, %ymm9, %ymm8
-    vmovdqu %ymm10, 1440(%r9)
-    vmovdqu %ymm2, %ymm9
-    vmovdqu %ymm1, %ymm13
-    vpxor %ymm11, %ymm12, %ymm12
-    vpxor %ymm7, %ymm11, %ymm11
-    leaq 32(%r11), %r11
-    vpxor %ymm4, %ymm12, %ymm12
-    vpxor %ymm6, %ymm11, %ymm11
-    vmovdqu %ymm5, %ymm6
-    vpxor %ymm12, %ymm0, %ymm14
-    vmovdqu %ymm12, 1056(%r9)
-    vmovdqu %ymm4, %ymm7
-    vpxor %ymm14, %ymm11, %ymm11
-    vpxor %ymm3, %ymm11, %ymm3
-    vpxor %ymm3, %ymm14, %ymm14
-    vmovdqu %ymm3, 704(%r9)
-    vmovdqu %ymm14, 352(%r9)
-    leaq 32(%r9), %r9
-    vmovdqu %ymm10, %ymm2
-    vmovdqu %ymm8, %ymm0
-    vmovdqu %ymm12, %ymm4
-    vmovdqu %ymm9, %ymm1
-    vmovdqu %ymm13, %ymm5
-    subq $1, %r8
-    jnz .Lproduct_128_loop44
-    vmovdqu 352(%rax), %ymm8
-    vmovdqu 1056(%rax), %ymm9
-    vmovdqu 3296(%rax), %ymm10
-    vpxor 1760(%rax), %ymm8, %ymm11
-    vpxor 2528(%rax), %ymm9, %ymm12
-    vpxor 352(%r10), %ymm8, %ymm13
-    vpxor %ymm10, %ymm9, %ymm9
-    vpxor %ymm8, %ymm9, %ymm8
-    vpxor %ymm11, %ymm12, %ymm12
-    vpxor %ymm7, %ymm11, %ymm7
-    vmovdqu %ymm13, 352(%r10)
-    vpxor %ymm4, %ymm12, %ymm12
-    vpxor %ymm6, %ymm7, %ymm6
-    vmovdqu %ymm10, 1760(%r10)
-    vpxor %ymm12, %ymm0, %ymm0
-    vmovdqu %ymm12, 1376(%r10)
-    vpxor %ymm0, %ymm6, %ymm6
-    vpxor %ymm3, %ymm6, %ymm3
-    vpxor %ymm3, %ymm0, %ymm0
-    vmovdqu %ymm3, 1024(%r10)
-    vmovdqu %ymm0, 672(%r10)
-    movq %rax, %r11
-    movq %r10, %r9
-    movl $8, %r8d
-.Lproduct_128_loop93:
-    vmovdqu 384(%r11), %ymm0
-    vmovdqu 1088(%r11), %ymm6
-    vmovdqu 3328(%r11), %ymm7
-    vpxor 1792(%r11), %ymm0, %ymm9
-    vpxor 2560(%r11), %ymm6, %ymm11
-    vpxor 384(%r9), %ymm0, %ymm13
-    vpxor %ymm7, %ymm6, %ymm6
-    vpxor %ymm0, %ymm6, %ymm0
-    vpxor %ymm9, %ymm11, %ymm11
-    vpxor %ymm4, %ymm9, %ymm9
-    vmovdqu %ymm13, 384(%r9)
-    vpxor %ymm12, %ymm11, %ymm11
-    vpxor %ymm5, %ymm9, %ymm9
-    vmovdqu %ymm7, 1792(%r9)
-    vmovdqu %ymm10, %ymm6
-    vpxor %ymm11, %ymm8, %ymm13
-    vpxor 1408(%r9), %ymm11, %ymm14
-    vmovdqu %ymm2, %ymm15
-    leaq 32(%r11), %r11
-    vpxor %ymm13, %ymm9, %ymm9
-    vmovdqu %ymm1, %ymm5
-    vpxor %ymm3, %ymm9, %ymm3
-    vmovdqu %ymm12, %ymm4
-    vpxor %ymm3, %ymm13, %ymm13
-    vpxor 1056(%r9), %ymm3, %ymm9
-    vpxor 704(%r9), %ymm13, %ymm13
-    vmovdqu %ymm14, 1408(%r9)
-    vmovdqu %ymm9, 1056(%r9)
-    vmovdqu %ymm13, 704(%r9)
-    leaq 32(%r9), %r9
-    vmovdqu %ymm7, %ymm10
-    vmovdqu %ymm6, %ymm2
-    vmovdqu %ymm15, %ymm1
-    vmovdqu %ymm0, %ymm8
-    vmovdqu %ymm11, %ymm12
-    subq $1, %r8
-    jnz .Lproduct_128_loop93
-    movq %rax, %r11
-    movq %r10, %r9
-    movl $2, %r8d
-    vmovdqu .Lconstant0(%rip), %ymm0
-.Lproduct_128_loop125:
-    vmovdqu 640(%r11), %ymm6
-    vmovdqu 1344(%r11), %ymm7
-    vpxor 2048(%r11), %ymm6, %ymm9
-    vpxor 2816(%r11), %ymm7, %ymm11
-    vpxor %ymm6, %ymm7, %ymm7
-    vpxor 640(%r9), %ymm6, %ymm6
-    vpxor %ymm9, %ymm11, %ymm11
-    vpxor %ymm4, %ymm9, %ymm9
-    vpxor %ymm12, %ymm11, %ymm11
-    vpxor %ymm5, %ymm9, %ymm9
-    vmovdqu %ymm6, 640(%r9)
-    vmovdqu %ymm0, %ymm6
-    vpxor %ymm11, %ymm8, %ymm13
-    vpxor 1664(%r9), %ymm11, %ymm14
-    vmovdqu %ymm10, %ymm15
-    leaq 32(%r11), %r11
-    vpxor %ymm13, %ymm9, %ymm9
-    vpxor %ymm3, %ymm9, %ymm3
-    vmovdqu %ymm1, %ymm5
-    vpxor %ymm3, %ymm13, %ymm13
-    vpxor 1312(%r9), %ymm3, %ymm9
-    vmovdqu %ymm12, %ymm4
-    vpxor 960(%r9), %ymm13, %ymm13
-    vmovdqu %ymm14, 1664(%r9)
-    vmovdqu %ymm9, 1312(%r9)
-    vmovdqu %ymm13, 960(%r9)
-    leaq 32(%r9), %r9
-    vmovdqu %ymm6, %ymm10
-    vmovdqu %ymm2, %ymm1
-    vmovdqu %ymm7, %ymm8
-    vmovdqu %ymm11, %ymm12
-    vmovdqu %ymm15, %ymm2
-    subq $1, %r8
-    jnz .Lproduct_128_loop125
-    vmovdqu 2112(%rax), %ymm0
-    vpxor 2880(%rax), %ymm0, %ymm1
-    vpxor %ymm4, %ymm0, %ymm0
-    vpxor %ymm5, %ymm0, %ymm0
-    vpxor %ymm12, %ymm1, %ymm1
-    vpxor %ymm1, %ymm8, %ymm1
-    vpxor %ymm1, %ymm0, %ymm0
-    vpxor %ymm3, %ymm0, %ymm0
-    vpxor %ymm0, %ymm1, %ymm1
-    vpxor 1376(%r10), %ymm0, %ymm0
-    vpxor 1024(%r10), %ymm1, %ymm1
-    vmovdqu %ymm0, 1376(%r10)
-    vmovdqu %ymm1, 1024(%r10)
+    leaq 192(%r10), %rdx
+    movq 24(%rsp), %r10
+    leaq 384(%r10), %rcx
+    call bikel3_kernel_product_20
+    /* add the middle coefficient */
+    movq (%rsp), %rax
+    vmovdqu 192(%rax), %ymm0
+    vmovdqu 224(%rax), %ymm1
+    vpxor 384(%rax), %ymm0, %ymm0
+    vpxor 416(%rax), %ymm1, %ymm1
+    vpxor (%rax), %ymm0, %ymm2
+    vpxor 576(%rax), %ymm0, %ymm0
+    vpxor 32(%rax), %ymm1, %ymm3
+    vmovdqu 256(%rax), %ymm4
+    vpxor 608(%rax), %ymm1, %ymm1
+    movq 24(%rsp), %r10
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 192(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 224(%r10), %ymm1, %ymm1
+    vpxor 448(%rax), %ymm4, %ymm4
+    vmovdqu 288(%rax), %ymm5
+    vmovdqu %ymm2, 192(%rax)
+    vmovdqu %ymm0, 384(%rax)
+    vpxor 64(%rax), %ymm4, %ymm0
+    vpxor 640(%rax), %ymm4, %ymm4
+    vpxor 480(%rax), %ymm5, %ymm5
+    vmovdqu %ymm3, 224(%rax)
+    vmovdqu 320(%rax), %ymm2
+    vmovdqu %ymm1, 416(%rax)
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 256(%r10), %ymm4, %ymm4
+    vpxor 96(%rax), %ymm5, %ymm1
+    vpxor 672(%rax), %ymm5, %ymm5
+    vpxor 512(%rax), %ymm2, %ymm2
+    vmovdqu 352(%rax), %ymm3
+    vmovdqu %ymm0, 256(%rax)
+    vpxor 96(%r10), %ymm1, %ymm1
+    vmovdqu %ymm4, 448(%rax)
+    vpxor 288(%r10), %ymm5, %ymm5
+    vpxor 128(%rax), %ymm2, %ymm0
+    vpxor 320(%r10), %ymm2, %ymm2
+    vpxor 544(%rax), %ymm3, %ymm3
+    vmovdqu %ymm1, 288(%rax)
+    vmovdqu %ymm5, 480(%rax)
+    vpxor 128(%r10), %ymm0, %ymm0
+    vmovdqu %ymm2, 512(%rax)
+    vpxor 160(%rax), %ymm3, %ymm1
+    vpxor 352(%r10), %ymm3, %ymm3
+    vmovdqu %ymm0, 320(%rax)
+    vpxor 160(%r10), %ymm1, %ymm1
+    vmovdqu %ymm3, 544(%rax)
+    vmovdqu %ymm1, 352(%rax)
     addq $40, %rsp
     ret
-    .size bikel3_kernel_product_128, . - bikel3_kernel_product_128
-
-/*
- * bikel3_kernel_evaluate_130: the values of x at the points of toom3
- *
- *   values    1120 bytes, out
- *   x         1056 bytes, in
- *
- * Size: 55 instructions, 8 bytes of stack
- */
-    .section .text.bikel3_kernel_evaluate_130, "ax", @progbits
-    .type bikel3_kernel_evaluate_130, @function
-    .balign 32
-bikel3_kernel_evaluate_130:
-    movq %rsi, %rax
-    movq %rdi, %r10
-    movl $5, %r11d
-    vmovdqu .Lconstant0(%rip), %ymm0
-    vmovdqu .Lconstant0(%rip), %ymm1
-    vmovdqu .Lconstant0(%rip), %ymm2
-.Levaluate_130_loop1:
-    vmovdqu (%rax), %ymm3
-    vmovdqu 352(%rax), %ymm4
-    vmovdqu 704(%rax), %ymm5
-    vpxor %ymm4, %ymm3, %ymm6
-    vperm2i128 $33, %ymm4, %ymm1, %ymm7
-    vmovdqu 384(%rax), %ymm1
-    vpxor %ymm5, %ymm6, %ymm6
-    vmovdqu %ymm6, (%r10)
-    vpxor %ymm7, %ymm3, %ymm6
-    vpxor %ymm7, %ymm5, %ymm7
-    vpxor %ymm2, %ymm6, %ymm6
-    vpxor %ymm0, %ymm7, %ymm7
-    vmovdqu 32(%rax), %ymm0
-    vmovdqu 736(%rax), %ymm2
-    vmovdqu %ymm6, 352(%r10)
-    leaq 64(%rax), %rax
-    vmovdqu %ymm7, 736(%r10)
-    vperm2i128 $33, %ymm1, %ymm4, %ymm4
-    vpxor %ymm1, %ymm0, %ymm6
-    vpxor %ymm4, %ymm0, %ymm7
-    vpxor %ymm4, %ymm2, %ymm4
-    vpxor %ymm2, %ymm6, %ymm6
-    vpxor %ymm5, %ymm7, %ymm5
-    vpxor %ymm3, %ymm4, %ymm3
-    vmovdqu %ymm6, 32(%r10)
-    vmovdqu %ymm5, 384(%r10)
-    vmovdqu %ymm3, 768(%r10)
-    leaq 64(%r10), %r10
-    subq $1, %r11
-    jnz .Levaluate_130_loop1
-    vmovdqu 320(%rsi), %ymm3
-    vmovdqu 672(%rsi), %ymm4
-    vmovdqu 1024(%rsi), %ymm5
-    vpxor %ymm4, %ymm3, %ymm6
-    vperm2i128 $33, %ymm4, %ymm1, %ymm1
-    vperm2i128 $33, .Lconstant0(%rip), %ymm4, %ymm4
-    vpxor %ymm5, %ymm6, %ymm6
-    vmovdqu %ymm6, 320(%rdi)
-    vpxor %ymm1, %ymm3, %ymm6
-    vpxor %ymm1, %ymm5, %ymm1
-    vpxor %ymm5, %ymm4, %ymm5
-    vpxor %ymm2, %ymm6, %ymm2
-    vpxor %ymm0, %ymm1, %ymm0
-    vpxor %ymm3, %ymm4, %ymm3
-    vmovdqu %ymm5, 704(%rdi)
-    vmovdqu %ymm2, 672(%rdi)
-    vmovdqu %ymm0, 1056(%rdi)
-    vmovdqu %ymm3, 1088(%rdi)
-    ret
-    .size bikel3_kernel_evaluate_130, . - bikel3_kernel_evaluate_130
+    END(bikel3_kernel_product_44)
 
 /*
  * bikel3_kernel_product_10: out = x * y in GF(2)[x]
@@ -1527,11 +1063,11 @@ bikel3_kernel_evaluate_130:
  * Plan: 10 digits: leaf (45 carry-less multiplies)
  * Size: 258 instructions, 208 bytes of stack
  */
-    .section .text.bikel3_kernel_product_10, "ax", @progbits
-    .type bikel3_kernel_product_10, @function
-    .balign 32
+    BEGIN(bikel3_kernel_product_10)
 bikel3_kernel_product_10:
     subq $200, %rsp
+    WINDOWS(.seh_stackalloc 200)
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rsi), %xmm0
     vmovdqu (%rdx), %xmm1
     vmovdqu 16(%rsi), %xmm2
@@ -1789,7 +1325,7 @@ bikel3_kernel_product_10:
     vmovdqu %ymm2, 128(%rdi)
     addq $200, %rsp
     ret
-    .size bikel3_kernel_product_10, . - bikel3_kernel_product_10
+    END(bikel3_kernel_product_10)
 
 /*
  * bikel3_kernel_product_22: out = x * y in GF(2)[x]
@@ -1797,16 +1333,16 @@ bikel3_kernel_product_10:
  *   out         352 bytes, out
  *   x           192 bytes, in
  *   y           192 bytes, in
- *   scratch     384 bytes, scratch
+ *   scratch     192 bytes, scratch
  *
  * Plan: 22 digits: karatsuba into 1 x 10 + 2 x 12 (153 carry-less multiplies)
- * Size: 69 instructions, 48 bytes of stack
+ * Size: 71 instructions, 48 bytes of stack
  */
-    .section .text.bikel3_kernel_product_22, "ax", @progbits
-    .type bikel3_kernel_product_22, @function
-    .balign 32
+    BEGIN(bikel3_kernel_product_22)
 bikel3_kernel_product_22:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -1816,19 +1352,19 @@ bikel3_kernel_product_22:
     vmovdqu 64(%rdx), %ymm5
     vpxor 96(%rsi), %ymm0, %ymm0
     vpxor 96(%rdx), %ymm1, %ymm1
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 96(%rdi), %r11
     vpxor 128(%rsi), %ymm2, %ymm2
     vpxor 128(%rdx), %ymm3, %ymm3
     vpxor 160(%rsi), %ymm4, %ymm4
     vpxor 160(%rdx), %ymm5, %ymm5
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 96(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 128(%rcx)
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 160(%rcx)
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 96(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 128(%rdi)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 160(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -1838,17 +1374,19 @@ bikel3_kernel_product_22:
     movq %r11, %rdx
     call bikel3_kernel_product_12
     movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    call bikel3_kernel_product_12
+    movq (%rsp), %rax
     leaq 192(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 96(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 96(%r10), %rdx
     call bikel3_kernel_product_10
-    movq 24(%rsp), %rax
-    leaq 192(%rax), %rdi
-    movq %rax, %rsi
-    leaq 96(%rax), %rdx
-    call bikel3_kernel_product_12
     /* add the middle coefficient */
     movq (%rsp), %rax
     vmovdqu 96(%rax), %ymm0
@@ -1861,23 +1399,23 @@ bikel3_kernel_product_22:
     vmovdqu 160(%rax), %ymm4
     vpxor 320(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 192(%r10), %ymm2, %ymm2
-    vpxor 288(%r10), %ymm0, %ymm0
-    vpxor 224(%r10), %ymm3, %ymm3
-    vpxor 320(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 96(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 128(%r10), %ymm1, %ymm1
     vpxor 256(%rax), %ymm4, %ymm4
     vmovdqu %ymm2, 96(%rax)
     vmovdqu %ymm0, 192(%rax)
     vpxor 64(%rax), %ymm4, %ymm0
-    vpxor 352(%r10), %ymm4, %ymm4
+    vpxor 160(%r10), %ymm4, %ymm4
     vmovdqu %ymm3, 128(%rax)
     vmovdqu %ymm1, 224(%rax)
-    vpxor 256(%r10), %ymm0, %ymm0
+    vpxor 64(%r10), %ymm0, %ymm0
     vmovdqu %ymm4, 256(%rax)
     vmovdqu %ymm0, 160(%rax)
     addq $40, %rsp
     ret
-    .size bikel3_kernel_product_22, . - bikel3_kernel_product_22
+    END(bikel3_kernel_product_22)
 
 /*
  * bikel3_kernel_product_46: out = x * y in GF(2)[x]
@@ -1885,16 +1423,16 @@ bikel3_kernel_product_22:
  *   out         736 bytes, out
  *   x           384 bytes, in
  *   y           384 bytes, in
- *   scratch    1152 bytes, scratch
+ *   scratch     576 bytes, scratch
  *
  * Plan: 46 digits: karatsuba into 1 x 22 + 2 x 24 (477 carry-less multiplies)
- * Size: 116 instructions, 48 bytes of stack
+ * Size: 119 instructions, 48 bytes of stack
  */
-    .section .text.bikel3_kernel_product_46, "ax", @progbits
-    .type bikel3_kernel_product_46, @function
-    .balign 32
+    BEGIN(bikel3_kernel_product_46)
 bikel3_kernel_product_46:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -1911,31 +1449,31 @@ bikel3_kernel_product_46:
     vpxor 256(%rsi), %ymm4, %ymm4
     vpxor 256(%rdx), %ymm5, %ymm5
     vmovdqu 128(%rsi), %ymm8
-    vmovdqu %ymm0, (%rcx)
+    vmovdqu %ymm0, (%rdi)
     vpxor 288(%rsi), %ymm6, %ymm6
     vmovdqu 128(%rdx), %ymm0
-    vmovdqu %ymm1, 192(%rcx)
+    vmovdqu %ymm1, 192(%rdi)
     vpxor 288(%rdx), %ymm7, %ymm7
     vmovdqu 160(%rsi), %ymm1
-    vmovdqu %ymm2, 32(%rcx)
+    vmovdqu %ymm2, 32(%rdi)
     vpxor 320(%rsi), %ymm8, %ymm8
     vmovdqu 160(%rdx), %ymm2
-    vmovdqu %ymm3, 224(%rcx)
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    leaq 768(%rcx), %r9
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 256(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
+    vmovdqu %ymm3, 224(%rdi)
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 192(%rdi), %r11
+    leaq 384(%rcx), %r9
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 256(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
     vpxor 320(%rdx), %ymm0, %ymm0
-    vmovdqu %ymm7, 288(%rcx)
+    vmovdqu %ymm7, 288(%rdi)
     vpxor 352(%rsi), %ymm1, %ymm1
-    vmovdqu %ymm8, 128(%rcx)
+    vmovdqu %ymm8, 128(%rdi)
     vpxor 352(%rdx), %ymm2, %ymm2
-    vmovdqu %ymm0, 320(%rcx)
-    vmovdqu %ymm1, 160(%rcx)
-    vmovdqu %ymm2, 352(%rcx)
+    vmovdqu %ymm0, 320(%rdi)
+    vmovdqu %ymm1, 160(%rdi)
+    vmovdqu %ymm2, 352(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -1946,19 +1484,160 @@ bikel3_kernel_product_46:
     movq %r9, %rcx
     call bikel3_kernel_product_24
     movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 384(%r9), %rcx
+    call bikel3_kernel_product_24
+    movq (%rsp), %rax
     leaq 384(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 192(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 192(%r10), %rdx
     movq 24(%rsp), %r10
-    leaq 768(%r10), %rcx
+    leaq 384(%r10), %rcx
     call bikel3_kernel_product_22
-    movq 24(%rsp), %rax
+    /* add the middle coefficient */
+    movq (%rsp), %rax
+    vmovdqu 192(%rax), %ymm0
+    vmovdqu 224(%rax), %ymm1
+    vpxor 384(%rax), %ymm0, %ymm0
+    vpxor 416(%rax), %ymm1, %ymm1
+    vpxor (%rax), %ymm0, %ymm2
+    vpxor 576(%rax), %ymm0, %ymm0
+    vpxor 32(%rax), %ymm1, %ymm3
+    vmovdqu 256(%rax), %ymm4
+    vpxor 608(%rax), %ymm1, %ymm1
+    movq 24(%rsp), %r10
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 192(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 224(%r10), %ymm1, %ymm1
+    vpxor 448(%rax), %ymm4, %ymm4
+    vmovdqu 288(%rax), %ymm5
+    vmovdqu %ymm2, 192(%rax)
+    vmovdqu %ymm0, 384(%rax)
+    vpxor 64(%rax), %ymm4, %ymm0
+    vpxor 640(%rax), %ymm4, %ymm4
+    vpxor 480(%rax), %ymm5, %ymm5
+    vmovdqu %ymm3, 224(%rax)
+    vmovdqu 320(%rax), %ymm2
+    vmovdqu %ymm1, 416(%rax)
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 256(%r10), %ymm4, %ymm4
+    vpxor 96(%rax), %ymm5, %ymm1
+    vpxor 672(%rax), %ymm5, %ymm5
+    vpxor 512(%rax), %ymm2, %ymm2
+    vmovdqu %ymm0, 256(%rax)
+    vpxor 96(%r10), %ymm1, %ymm1
+    vmovdqu 352(%rax), %ymm0
+    vmovdqu %ymm4, 448(%rax)
+    vpxor 288(%r10), %ymm5, %ymm5
+    vpxor 128(%rax), %ymm2, %ymm3
+    vpxor 704(%rax), %ymm2, %ymm2
+    vmovdqu %ymm1, 288(%rax)
+    vpxor 544(%rax), %ymm0, %ymm0
+    vmovdqu %ymm5, 480(%rax)
+    vpxor 128(%r10), %ymm3, %ymm3
+    vpxor 320(%r10), %ymm2, %ymm2
+    vpxor 160(%rax), %ymm0, %ymm1
+    vpxor 352(%r10), %ymm0, %ymm0
+    vmovdqu %ymm3, 320(%rax)
+    vmovdqu %ymm2, 512(%rax)
+    vpxor 160(%r10), %ymm1, %ymm1
+    vmovdqu %ymm0, 544(%rax)
+    vmovdqu %ymm1, 352(%rax)
+    addq $40, %rsp
+    ret
+    END(bikel3_kernel_product_46)
+
+/*
+ * bikel3_kernel_product_48: out = x * y in GF(2)[x]
+ *
+ *   out         768 bytes, out
+ *   x           384 bytes, in
+ *   y           384 bytes, in
+ *   scratch     576 bytes, scratch
+ *
+ * Plan: 48 digits: karatsuba into 3 x 24 (486 carry-less multiplies)
+ * Size: 120 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel3_kernel_product_48)
+bikel3_kernel_product_48:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    /* add the halves */
+    vmovdqu (%rsi), %ymm0
+    vmovdqu (%rdx), %ymm1
+    vmovdqu 32(%rsi), %ymm2
+    vmovdqu 32(%rdx), %ymm3
+    vmovdqu 64(%rsi), %ymm4
+    vmovdqu 64(%rdx), %ymm5
+    vpxor 192(%rsi), %ymm0, %ymm0
+    vpxor 192(%rdx), %ymm1, %ymm1
+    vmovdqu 96(%rsi), %ymm6
+    vpxor 224(%rsi), %ymm2, %ymm2
+    vpxor 224(%rdx), %ymm3, %ymm3
+    vmovdqu 96(%rdx), %ymm7
+    vpxor 256(%rsi), %ymm4, %ymm4
+    vpxor 256(%rdx), %ymm5, %ymm5
+    vmovdqu 128(%rsi), %ymm8
+    vmovdqu %ymm0, (%rdi)
+    vpxor 288(%rsi), %ymm6, %ymm6
+    vmovdqu 128(%rdx), %ymm0
+    vmovdqu %ymm1, 192(%rdi)
+    vpxor 288(%rdx), %ymm7, %ymm7
+    vmovdqu 160(%rsi), %ymm1
+    vmovdqu %ymm2, 32(%rdi)
+    vpxor 320(%rsi), %ymm8, %ymm8
+    vmovdqu 160(%rdx), %ymm2
+    vmovdqu %ymm3, 224(%rdi)
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 192(%rdi), %r11
+    leaq 384(%rcx), %r9
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 256(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
+    vpxor 320(%rdx), %ymm0, %ymm0
+    vmovdqu %ymm7, 288(%rdi)
+    vpxor 352(%rsi), %ymm1, %ymm1
+    vmovdqu %ymm8, 128(%rdi)
+    vpxor 352(%rdx), %ymm2, %ymm2
+    vmovdqu %ymm0, 320(%rdi)
+    vmovdqu %ymm1, 160(%rdi)
+    vmovdqu %ymm2, 352(%rdi)
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    movq %r11, %rdx
+    movq %r9, %rcx
+    call bikel3_kernel_product_24
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 384(%r9), %rcx
+    call bikel3_kernel_product_24
+    movq (%rsp), %rax
     leaq 384(%rax), %rdi
-    movq %rax, %rsi
-    leaq 192(%rax), %rdx
-    leaq 768(%rax), %rcx
+    movq 8(%rsp), %r10
+    leaq 192(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 192(%r10), %rdx
+    movq 24(%rsp), %r10
+    leaq 384(%r10), %rcx
     call bikel3_kernel_product_24
     /* add the middle coefficient */
     movq (%rsp), %rax
@@ -1972,10 +1651,10 @@ bikel3_kernel_product_46:
     vmovdqu 256(%rax), %ymm4
     vpxor 608(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 384(%r10), %ymm2, %ymm2
-    vpxor 576(%r10), %ymm0, %ymm0
-    vpxor 416(%r10), %ymm3, %ymm3
-    vpxor 608(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 192(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 224(%r10), %ymm1, %ymm1
     vpxor 448(%rax), %ymm4, %ymm4
     vmovdqu 288(%rax), %ymm5
     vmovdqu %ymm2, 192(%rax)
@@ -1986,33 +1665,34 @@ bikel3_kernel_product_46:
     vmovdqu %ymm3, 224(%rax)
     vmovdqu 320(%rax), %ymm2
     vmovdqu %ymm1, 416(%rax)
-    vpxor 448(%r10), %ymm0, %ymm0
-    vpxor 640(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 256(%r10), %ymm4, %ymm4
     vpxor 96(%rax), %ymm5, %ymm1
     vpxor 672(%rax), %ymm5, %ymm5
     vpxor 512(%rax), %ymm2, %ymm2
     vmovdqu %ymm0, 256(%rax)
-    vpxor 480(%r10), %ymm1, %ymm1
+    vpxor 96(%r10), %ymm1, %ymm1
     vmovdqu 352(%rax), %ymm0
     vmovdqu %ymm4, 448(%rax)
-    vpxor 672(%r10), %ymm5, %ymm5
+    vpxor 288(%r10), %ymm5, %ymm5
     vpxor 128(%rax), %ymm2, %ymm3
     vpxor 704(%rax), %ymm2, %ymm2
     vmovdqu %ymm1, 288(%rax)
     vpxor 544(%rax), %ymm0, %ymm0
     vmovdqu %ymm5, 480(%rax)
-    vpxor 512(%r10), %ymm3, %ymm3
-    vpxor 704(%r10), %ymm2, %ymm2
+    vpxor 128(%r10), %ymm3, %ymm3
+    vpxor 320(%r10), %ymm2, %ymm2
     vpxor 160(%rax), %ymm0, %ymm1
-    vpxor 736(%r10), %ymm0, %ymm0
+    vpxor 736(%rax), %ymm0, %ymm0
     vmovdqu %ymm3, 320(%rax)
     vmovdqu %ymm2, 512(%rax)
-    vpxor 544(%r10), %ymm1, %ymm1
-    vmovdqu %ymm0, 544(%rax)
+    vpxor 160(%r10), %ymm1, %ymm1
+    vpxor 352(%r10), %ymm0, %ymm0
     vmovdqu %ymm1, 352(%rax)
+    vmovdqu %ymm0, 544(%rax)
     addq $40, %rsp
     ret
-    .size bikel3_kernel_product_46, . - bikel3_kernel_product_46
+    END(bikel3_kernel_product_48)
 
 /*
  * bikel3_kernel_product_42: out = x * y in GF(2)[x]
@@ -2020,16 +1700,16 @@ bikel3_kernel_product_46:
  *   out         672 bytes, out
  *   x           352 bytes, in
  *   y           352 bytes, in
- *   scratch    1120 bytes, scratch
+ *   scratch     544 bytes, scratch
  *
  * Plan: 42 digits: karatsuba into 1 x 20 + 2 x 22 (441 carry-less multiplies)
- * Size: 111 instructions, 48 bytes of stack
+ * Size: 114 instructions, 48 bytes of stack
  */
-    .section .text.bikel3_kernel_product_42, "ax", @progbits
-    .type bikel3_kernel_product_42, @function
-    .balign 32
+    BEGIN(bikel3_kernel_product_42)
 bikel3_kernel_product_42:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -2046,29 +1726,29 @@ bikel3_kernel_product_42:
     vpxor 224(%rsi), %ymm4, %ymm4
     vpxor 224(%rdx), %ymm5, %ymm5
     vmovdqu 128(%rsi), %ymm8
-    vmovdqu %ymm0, (%rcx)
+    vmovdqu %ymm0, (%rdi)
     vpxor 256(%rsi), %ymm6, %ymm6
     vmovdqu 128(%rdx), %ymm0
-    vmovdqu %ymm1, 192(%rcx)
+    vmovdqu %ymm1, 192(%rdi)
     vpxor 256(%rdx), %ymm7, %ymm7
     vmovdqu 320(%rsi), %ymm1
     vmovdqu 320(%rdx), %ymm9
-    vmovdqu %ymm2, 32(%rcx)
+    vmovdqu %ymm2, 32(%rdi)
     vpxor 288(%rsi), %ymm8, %ymm8
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    vmovdqu %ymm3, 224(%rcx)
-    leaq 736(%rcx), %r9
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 256(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 192(%rdi), %r11
+    vmovdqu %ymm3, 224(%rdi)
+    leaq 352(%rcx), %r9
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 256(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
     vpxor 288(%rdx), %ymm0, %ymm0
-    vmovdqu %ymm7, 288(%rcx)
-    vmovdqu %ymm8, 128(%rcx)
-    vmovdqu %ymm1, 160(%rcx)
-    vmovdqu %ymm9, 352(%rcx)
-    vmovdqu %ymm0, 320(%rcx)
+    vmovdqu %ymm7, 288(%rdi)
+    vmovdqu %ymm8, 128(%rdi)
+    vmovdqu %ymm1, 160(%rdi)
+    vmovdqu %ymm9, 352(%rdi)
+    vmovdqu %ymm0, 320(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -2077,6 +1757,15 @@ bikel3_kernel_product_42:
     movq %r10, %rsi
     movq %r11, %rdx
     movq %r9, %rcx
+    call bikel3_kernel_product_22
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 352(%r9), %rcx
     call bikel3_kernel_product_20
     movq (%rsp), %rax
     leaq 320(%rax), %rdi
@@ -2085,13 +1774,7 @@ bikel3_kernel_product_42:
     movq 16(%rsp), %r10
     leaq 160(%r10), %rdx
     movq 24(%rsp), %r10
-    leaq 736(%r10), %rcx
-    call bikel3_kernel_product_22
-    movq 24(%rsp), %rax
-    leaq 384(%rax), %rdi
-    movq %rax, %rsi
-    leaq 192(%rax), %rdx
-    leaq 736(%rax), %rcx
+    leaq 352(%r10), %rcx
     call bikel3_kernel_product_22
     /* add the middle coefficient */
     movq (%rsp), %rax
@@ -2105,10 +1788,10 @@ bikel3_kernel_product_42:
     vmovdqu 224(%rax), %ymm4
     vpxor 512(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 384(%r10), %ymm2, %ymm2
-    vpxor 544(%r10), %ymm0, %ymm0
-    vpxor 416(%r10), %ymm3, %ymm3
-    vpxor 576(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 160(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 192(%r10), %ymm1, %ymm1
     vpxor 384(%rax), %ymm4, %ymm4
     vmovdqu 256(%rax), %ymm5
     vmovdqu %ymm2, 160(%rax)
@@ -2119,30 +1802,30 @@ bikel3_kernel_product_42:
     vmovdqu %ymm3, 192(%rax)
     vmovdqu 288(%rax), %ymm2
     vmovdqu %ymm1, 352(%rax)
-    vpxor 448(%r10), %ymm0, %ymm0
-    vpxor 608(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 224(%r10), %ymm4, %ymm4
     vpxor 96(%rax), %ymm5, %ymm1
     vpxor 576(%rax), %ymm5, %ymm5
     vpxor 448(%rax), %ymm2, %ymm2
     vmovdqu %ymm0, 224(%rax)
-    vpxor 480(%r10), %ymm1, %ymm1
+    vpxor 96(%r10), %ymm1, %ymm1
     vmovdqu 480(%rax), %ymm0
     vmovdqu %ymm4, 384(%rax)
-    vpxor 640(%r10), %ymm5, %ymm5
+    vpxor 256(%r10), %ymm5, %ymm5
     vpxor 128(%rax), %ymm2, %ymm3
     vpxor 608(%rax), %ymm2, %ymm2
     vmovdqu %ymm1, 256(%rax)
     vpxor 640(%rax), %ymm0, %ymm0
     vmovdqu %ymm5, 416(%rax)
-    vpxor 512(%r10), %ymm3, %ymm3
-    vpxor 672(%r10), %ymm2, %ymm2
-    vpxor 704(%r10), %ymm0, %ymm0
+    vpxor 128(%r10), %ymm3, %ymm3
+    vpxor 288(%r10), %ymm2, %ymm2
+    vpxor 320(%r10), %ymm0, %ymm0
     vmovdqu %ymm3, 288(%rax)
     vmovdqu %ymm2, 448(%rax)
     vmovdqu %ymm0, 480(%rax)
     addq $40, %rsp
     ret
-    .size bikel3_kernel_product_42, . - bikel3_kernel_product_42
+    END(bikel3_kernel_product_42)
 
 /*
  * bikel3_kernel_product_130: out = x * y in GF(2)[x]
@@ -2150,17 +1833,17 @@ bikel3_kernel_product_42:
  *   out        2080 bytes, out
  *   x          1056 bytes, in
  *   y          1056 bytes, in
- *   scratch    6976 bytes, scratch
+ *   scratch    4160 bytes, scratch
  *
  * Plan: 130 digits: toom3 with y = x^128 into 1 x 42 + 2 x 44 + 1 x 46 + 1 x 48 (2322 carry-less multiplies)
- * Size: 221 instructions, 48 bytes of stack
+ * Size: 224 instructions, 48 bytes of stack
  */
-    .section .text.bikel3_kernel_product_130, "ax", @progbits
-    .type bikel3_kernel_product_130, @function
-    .balign 32
+    BEGIN(bikel3_kernel_product_130)
 bikel3_kernel_product_130:
     subq $40, %rsp
-    leaq 3584(%rcx), %rax
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    movq %rdi, %rax
     movq %rsi, %r10
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
@@ -2170,55 +1853,58 @@ bikel3_kernel_product_130:
     movq %r10, %rsi
     call bikel3_kernel_evaluate_130
     movq 24(%rsp), %rax
-    leaq 4704(%rax), %rdi
+    movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     call bikel3_kernel_evaluate_130
+    movq 24(%rsp), %rax
+    leaq 1376(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    leaq 3584(%rax), %rcx
+    call bikel3_kernel_product_44
+    movq 24(%rsp), %rax
+    leaq 2080(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 352(%r10), %rsi
+    leaq 352(%rax), %rdx
+    leaq 3584(%rax), %rcx
+    call bikel3_kernel_product_46
+    movq 24(%rsp), %rax
+    leaq 2816(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 736(%r10), %rsi
+    leaq 736(%rax), %rdx
+    leaq 3584(%rax), %rcx
+    call bikel3_kernel_product_48
     movq 24(%rsp), %rax
     movq %rax, %rdi
     movq 8(%rsp), %r10
     movq %r10, %rsi
     movq 16(%rsp), %r11
     movq %r11, %rdx
-    leaq 5824(%rax), %rcx
+    leaq 3584(%rax), %rcx
     call bikel3_kernel_product_44
     movq 24(%rsp), %rax
     leaq 704(%rax), %rdi
-    leaq 3584(%rax), %rsi
-    leaq 4704(%rax), %rdx
-    leaq 5824(%rax), %rcx
-    call bikel3_kernel_product_44
-    movq 24(%rsp), %rax
-    leaq 1408(%rax), %rdi
-    leaq 3936(%rax), %rsi
-    leaq 5056(%rax), %rdx
-    leaq 5824(%rax), %rcx
-    call bikel3_kernel_product_46
-    movq 24(%rsp), %rax
-    leaq 2144(%rax), %rdi
-    leaq 4320(%rax), %rsi
-    leaq 5440(%rax), %rdx
-    leaq 5824(%rax), %rcx
-    call bikel3_kernel_product_48
-    movq 24(%rsp), %rax
-    leaq 2912(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 704(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 704(%r10), %rdx
-    leaq 5824(%rax), %rcx
+    leaq 3584(%rax), %rcx
     call bikel3_kernel_product_42
     /* interpolate toom3 */
     movq 24(%rsp), %rax
     vmovdqu (%rax), %ymm0
-    vmovdqu 2912(%rax), %ymm1
-    vpxor 1408(%rax), %ymm0, %ymm2
-    vpxor 704(%rax), %ymm1, %ymm3
+    vmovdqu 704(%rax), %ymm1
+    vpxor 2080(%rax), %ymm0, %ymm2
+    vpxor 1376(%rax), %ymm1, %ymm3
     movq (%rsp), %r10
     vmovdqu %ymm0, (%r10)
     vmovdqu %ymm1, 1408(%r10)
     vpxor %ymm0, %ymm3, %ymm3
-    vpxor 2144(%rax), %ymm2, %ymm4
+    vpxor 2816(%rax), %ymm2, %ymm4
     vmovdqu .Lconstant0(%rip), %ymm5
     vperm2i128 $33, %ymm3, %ymm5, %ymm6
     vpxor %ymm1, %ymm4, %ymm4
@@ -2234,11 +1920,11 @@ bikel3_kernel_product_130:
     movl $10, %r8d
 .Lproduct_130_loop48:
     vmovdqu 32(%r11), %ymm10
-    vmovdqu 2944(%r11), %ymm11
-    vpxor 1440(%r11), %ymm9, %ymm12
+    vmovdqu 736(%r11), %ymm11
+    vpxor 2112(%r11), %ymm9, %ymm12
     vpxor %ymm10, %ymm12, %ymm12
-    vpxor 736(%r11), %ymm11, %ymm13
-    vpxor 2176(%r11), %ymm12, %ymm14
+    vpxor 1408(%r11), %ymm11, %ymm13
+    vpxor 2848(%r11), %ymm12, %ymm14
     vpxor %ymm10, %ymm13, %ymm13
     vpxor %ymm8, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm3, %ymm15
@@ -2270,11 +1956,11 @@ bikel3_kernel_product_130:
     subq $1, %r8
     jnz .Lproduct_130_loop48
     vmovdqu 352(%rax), %ymm10
-    vmovdqu 3264(%rax), %ymm11
-    vpxor 1760(%rax), %ymm9, %ymm9
+    vmovdqu 1056(%rax), %ymm11
+    vpxor 2432(%rax), %ymm9, %ymm9
     vpxor %ymm10, %ymm9, %ymm9
-    vpxor 1056(%rax), %ymm11, %ymm12
-    vpxor 2496(%rax), %ymm9, %ymm13
+    vpxor 1728(%rax), %ymm11, %ymm12
+    vpxor 3168(%rax), %ymm9, %ymm13
     vpxor %ymm10, %ymm12, %ymm12
     vpxor %ymm8, %ymm13, %ymm8
     vperm2i128 $33, %ymm12, %ymm3, %ymm3
@@ -2299,11 +1985,11 @@ bikel3_kernel_product_130:
     movl $9, %r8d
 .Lproduct_130_loop103:
     vmovdqu 384(%r11), %ymm2
-    vmovdqu 3296(%r11), %ymm7
-    vpxor 1792(%r11), %ymm1, %ymm8
+    vmovdqu 1088(%r11), %ymm7
+    vpxor 2464(%r11), %ymm1, %ymm8
     vpxor %ymm2, %ymm8, %ymm8
-    vpxor 1088(%r11), %ymm7, %ymm13
-    vpxor 2528(%r11), %ymm8, %ymm14
+    vpxor 1760(%r11), %ymm7, %ymm13
+    vpxor 3200(%r11), %ymm8, %ymm14
     vpxor %ymm2, %ymm13, %ymm13
     vpxor %ymm0, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm12, %ymm15
@@ -2339,10 +2025,10 @@ bikel3_kernel_product_130:
     subq $1, %r8
     jnz .Lproduct_130_loop103
     vmovdqu 672(%rax), %ymm2
-    vpxor 2080(%rax), %ymm1, %ymm1
+    vpxor 2752(%rax), %ymm1, %ymm1
     vpxor %ymm2, %ymm1, %ymm1
-    vpxor 1376(%rax), %ymm2, %ymm7
-    vpxor 2816(%rax), %ymm1, %ymm8
+    vpxor 2048(%rax), %ymm2, %ymm7
+    vpxor 3488(%rax), %ymm1, %ymm8
     vpxor 672(%r10), %ymm2, %ymm2
     vperm2i128 $33, %ymm7, %ymm12, %ymm12
     vpxor %ymm0, %ymm8, %ymm0
@@ -2352,7 +2038,7 @@ bikel3_kernel_product_130:
     vperm2i128 $33, %ymm12, %ymm3, %ymm3
     vpxor %ymm3, %ymm1, %ymm1
     vpxor 1344(%r10), %ymm3, %ymm3
-    vpxor 2112(%rax), %ymm11, %ymm11
+    vpxor 2784(%rax), %ymm11, %ymm11
     vpxor %ymm0, %ymm1, %ymm1
     vpxor %ymm9, %ymm1, %ymm1
     vperm2i128 $33, %ymm5, %ymm7, %ymm5
@@ -2362,7 +2048,7 @@ bikel3_kernel_product_130:
     vpxor 1696(%r10), %ymm9, %ymm9
     vpxor 992(%r10), %ymm6, %ymm6
     vmovdqu %ymm3, 1344(%r10)
-    vpxor 2848(%rax), %ymm11, %ymm3
+    vpxor 3520(%rax), %ymm11, %ymm3
     vmovdqu %ymm9, 1696(%r10)
     vmovdqu %ymm6, 992(%r10)
     vpxor %ymm10, %ymm3, %ymm3
@@ -2383,7 +2069,7 @@ bikel3_kernel_product_130:
     vmovdqu %ymm0, 1024(%r10)
     addq $40, %rsp
     ret
-    .size bikel3_kernel_product_130, . - bikel3_kernel_product_130
+    END(bikel3_kernel_product_130)
 
 /*
  * bikel3_kernel_evaluate_134: the values of x at the points of toom3
@@ -2393,10 +2079,9 @@ bikel3_kernel_product_130:
  *
  * Size: 71 instructions, 8 bytes of stack
  */
-    .section .text.bikel3_kernel_evaluate_134, "ax", @progbits
-    .type bikel3_kernel_evaluate_134, @function
-    .balign 32
+    BEGIN(bikel3_kernel_evaluate_134)
 bikel3_kernel_evaluate_134:
+    WINDOWS(.seh_endprologue)
     movq %rsi, %rax
     movq %rdi, %r10
     movl $5, %r11d
@@ -2469,7 +2154,7 @@ bikel3_kernel_evaluate_134:
     vpxor %ymm5, %ymm8, %ymm5
     vmovdqu %ymm5, 736(%rdi)
     ret
-    .size bikel3_kernel_evaluate_134, . - bikel3_kernel_evaluate_134
+    END(bikel3_kernel_evaluate_134)
 
 /*
  * bikel3_kernel_product_134: out = x * y in GF(2)[x]
@@ -2477,17 +2162,17 @@ bikel3_kernel_evaluate_134:
  *   out        2144 bytes, out
  *   x          1088 bytes, in
  *   y          1088 bytes, in
- *   scratch    7136 bytes, scratch
+ *   scratch    4256 bytes, scratch
  *
  * Plan: 134 digits: toom3 with y = x^64 into 1 x 44 + 3 x 46 + 1 x 48 (2376 carry-less multiplies)
- * Size: 262 instructions, 48 bytes of stack
+ * Size: 265 instructions, 48 bytes of stack
  */
-    .section .text.bikel3_kernel_product_134, "ax", @progbits
-    .type bikel3_kernel_product_134, @function
-    .balign 32
+    BEGIN(bikel3_kernel_product_134)
 bikel3_kernel_product_134:
     subq $40, %rsp
-    leaq 3680(%rcx), %rax
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    movq %rdi, %rax
     movq %rsi, %r10
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
@@ -2497,52 +2182,55 @@ bikel3_kernel_product_134:
     movq %r10, %rsi
     call bikel3_kernel_evaluate_134
     movq 24(%rsp), %rax
-    leaq 4832(%rax), %rdi
+    movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     call bikel3_kernel_evaluate_134
+    movq 24(%rsp), %rax
+    leaq 1440(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    leaq 3680(%rax), %rcx
+    call bikel3_kernel_product_46
+    movq 24(%rsp), %rax
+    leaq 2176(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 384(%r10), %rsi
+    leaq 384(%rax), %rdx
+    leaq 3680(%rax), %rcx
+    call bikel3_kernel_product_48
+    movq 24(%rsp), %rax
+    leaq 2944(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 768(%r10), %rsi
+    leaq 768(%rax), %rdx
+    leaq 3680(%rax), %rcx
+    call bikel3_kernel_product_46
     movq 24(%rsp), %rax
     movq %rax, %rdi
     movq 8(%rsp), %r10
     movq %r10, %rsi
     movq 16(%rsp), %r11
     movq %r11, %rdx
-    leaq 5984(%rax), %rcx
+    leaq 3680(%rax), %rcx
     call bikel3_kernel_product_44
     movq 24(%rsp), %rax
     leaq 704(%rax), %rdi
-    leaq 3680(%rax), %rsi
-    leaq 4832(%rax), %rdx
-    leaq 5984(%rax), %rcx
-    call bikel3_kernel_product_46
-    movq 24(%rsp), %rax
-    leaq 1440(%rax), %rdi
-    leaq 4064(%rax), %rsi
-    leaq 5216(%rax), %rdx
-    leaq 5984(%rax), %rcx
-    call bikel3_kernel_product_48
-    movq 24(%rsp), %rax
-    leaq 2208(%rax), %rdi
-    leaq 4448(%rax), %rsi
-    leaq 5600(%rax), %rdx
-    leaq 5984(%rax), %rcx
-    call bikel3_kernel_product_46
-    movq 24(%rsp), %rax
-    leaq 2944(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 704(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 704(%r10), %rdx
-    leaq 5984(%rax), %rcx
+    leaq 3680(%rax), %rcx
     call bikel3_kernel_product_46
     /* interpolate toom3 */
     movq 24(%rsp), %rax
     vmovdqu (%rax), %ymm0
-    vmovdqu 2944(%rax), %ymm1
-    vpxor 1440(%rax), %ymm0, %ymm2
-    vpxor 704(%rax), %ymm1, %ymm3
+    vmovdqu 704(%rax), %ymm1
+    vpxor 2176(%rax), %ymm0, %ymm2
+    vpxor 1440(%rax), %ymm1, %ymm3
     vpxor %ymm0, %ymm3, %ymm3
-    vpxor 2208(%rax), %ymm2, %ymm4
+    vpxor 2944(%rax), %ymm2, %ymm4
     vmovdqu .Lconstant0(%rip), %ymm5
     vperm2i128 $33, %ymm3, %ymm5, %ymm6
     vpalignr $8, %ymm6, %ymm3, %ymm6
@@ -2565,11 +2253,11 @@ bikel3_kernel_product_134:
     movl $10, %r8d
 .Lproduct_134_loop54:
     vmovdqu 32(%r11), %ymm10
-    vmovdqu 2976(%r11), %ymm11
-    vpxor 1472(%r11), %ymm1, %ymm12
+    vmovdqu 736(%r11), %ymm11
+    vpxor 2208(%r11), %ymm1, %ymm12
     vpxor %ymm10, %ymm12, %ymm12
-    vpxor 736(%r11), %ymm11, %ymm13
-    vpxor 2240(%r11), %ymm12, %ymm14
+    vpxor 1472(%r11), %ymm11, %ymm13
+    vpxor 2976(%r11), %ymm12, %ymm14
     vpxor %ymm10, %ymm13, %ymm13
     vpxor %ymm0, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm3, %ymm15
@@ -2610,11 +2298,11 @@ bikel3_kernel_product_134:
     subq $1, %r8
     jnz .Lproduct_134_loop54
     vmovdqu 352(%rax), %ymm10
-    vmovdqu 3296(%rax), %ymm11
-    vpxor 1792(%rax), %ymm1, %ymm1
+    vmovdqu 1056(%rax), %ymm11
+    vpxor 2528(%rax), %ymm1, %ymm1
     vpxor %ymm10, %ymm1, %ymm1
-    vpxor 1056(%rax), %ymm11, %ymm12
-    vpxor 2560(%rax), %ymm1, %ymm13
+    vpxor 1792(%rax), %ymm11, %ymm12
+    vpxor 3296(%rax), %ymm1, %ymm13
     vpxor %ymm10, %ymm12, %ymm12
     vpxor %ymm0, %ymm13, %ymm0
     vperm2i128 $33, %ymm12, %ymm3, %ymm3
@@ -2648,11 +2336,11 @@ bikel3_kernel_product_134:
     movl $10, %r8d
 .Lproduct_134_loop125:
     vmovdqu 384(%r11), %ymm7
-    vmovdqu 3328(%r11), %ymm8
-    vpxor 1824(%r11), %ymm11, %ymm9
+    vmovdqu 1088(%r11), %ymm8
+    vpxor 2560(%r11), %ymm11, %ymm9
     vpxor %ymm7, %ymm9, %ymm9
-    vpxor 1088(%r11), %ymm8, %ymm13
-    vpxor 2592(%r11), %ymm9, %ymm14
+    vpxor 1824(%r11), %ymm8, %ymm13
+    vpxor 3328(%r11), %ymm9, %ymm14
     vpxor %ymm7, %ymm13, %ymm13
     vpxor %ymm10, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm12, %ymm15
@@ -2696,10 +2384,10 @@ bikel3_kernel_product_134:
     vmovdqu %ymm9, %ymm1
     subq $1, %r8
     jnz .Lproduct_134_loop125
-    vmovdqu 3648(%rax), %ymm7
-    vpxor 2144(%rax), %ymm11, %ymm11
-    vpxor 1408(%rax), %ymm7, %ymm8
-    vpxor 2912(%rax), %ymm11, %ymm9
+    vmovdqu 1408(%rax), %ymm7
+    vpxor 2880(%rax), %ymm11, %ymm11
+    vpxor 2144(%rax), %ymm7, %ymm8
+    vpxor 3648(%rax), %ymm11, %ymm9
     vpxor %ymm10, %ymm9, %ymm9
     vperm2i128 $33, %ymm8, %ymm12, %ymm12
     vpxor %ymm7, %ymm9, %ymm9
@@ -2717,7 +2405,7 @@ bikel3_kernel_product_134:
     vperm2i128 $33, %ymm10, %ymm1, %ymm1
     vpxor %ymm1, %ymm10, %ymm1
     vmovdqu %ymm7, 2112(%r10)
-    vpxor 2176(%rax), %ymm7, %ymm7
+    vpxor 2912(%rax), %ymm7, %ymm7
     vpxor %ymm2, %ymm1, %ymm1
     vpxor %ymm1, %ymm0, %ymm4
     vperm2i128 $33, %ymm1, %ymm2, %ymm11
@@ -2751,7 +2439,7 @@ bikel3_kernel_product_134:
     vmovdqu %ymm0, 1760(%r10)
     addq $40, %rsp
     ret
-    .size bikel3_kernel_product_134, . - bikel3_kernel_product_134
+    END(bikel3_kernel_product_134)
 
 /*
  * bikel3_kernel_evaluate_132: the values of x at the points of toom3
@@ -2761,10 +2449,9 @@ bikel3_kernel_product_134:
  *
  * Size: 55 instructions, 8 bytes of stack
  */
-    .section .text.bikel3_kernel_evaluate_132, "ax", @progbits
-    .type bikel3_kernel_evaluate_132, @function
-    .balign 32
+    BEGIN(bikel3_kernel_evaluate_132)
 bikel3_kernel_evaluate_132:
+    WINDOWS(.seh_endprologue)
     movq %rsi, %rax
     movq %rdi, %r10
     movl $5, %r11d
@@ -2821,7 +2508,7 @@ bikel3_kernel_evaluate_132:
     vmovdqu %ymm0, 1056(%rdi)
     vmovdqu %ymm3, 1088(%rdi)
     ret
-    .size bikel3_kernel_evaluate_132, . - bikel3_kernel_evaluate_132
+    END(bikel3_kernel_evaluate_132)
 
 /*
  * bikel3_kernel_product_132: out = x * y in GF(2)[x]
@@ -2829,17 +2516,17 @@ bikel3_kernel_evaluate_132:
  *   out        2112 bytes, out
  *   x          1056 bytes, in
  *   y          1056 bytes, in
- *   scratch    7040 bytes, scratch
+ *   scratch    4224 bytes, scratch
  *
  * Plan: 132 digits: toom3 with y = x^128 into 3 x 44 + 2 x 48 (2349 carry-less multiplies)
- * Size: 197 instructions, 48 bytes of stack
+ * Size: 200 instructions, 48 bytes of stack
  */
-    .section .text.bikel3_kernel_product_132, "ax", @progbits
-    .type bikel3_kernel_product_132, @function
-    .balign 32
+    BEGIN(bikel3_kernel_product_132)
 bikel3_kernel_product_132:
     subq $40, %rsp
-    leaq 3648(%rcx), %rax
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    movq %rdi, %rax
     movq %rsi, %r10
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
@@ -2849,55 +2536,58 @@ bikel3_kernel_product_132:
     movq %r10, %rsi
     call bikel3_kernel_evaluate_132
     movq 24(%rsp), %rax
-    leaq 4768(%rax), %rdi
+    movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     call bikel3_kernel_evaluate_132
+    movq 24(%rsp), %rax
+    leaq 1408(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    leaq 3648(%rax), %rcx
+    call bikel3_kernel_product_44
+    movq 24(%rsp), %rax
+    leaq 2112(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 352(%r10), %rsi
+    leaq 352(%rax), %rdx
+    leaq 3648(%rax), %rcx
+    call bikel3_kernel_product_48
+    movq 24(%rsp), %rax
+    leaq 2880(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 736(%r10), %rsi
+    leaq 736(%rax), %rdx
+    leaq 3648(%rax), %rcx
+    call bikel3_kernel_product_48
     movq 24(%rsp), %rax
     movq %rax, %rdi
     movq 8(%rsp), %r10
     movq %r10, %rsi
     movq 16(%rsp), %r11
     movq %r11, %rdx
-    leaq 5888(%rax), %rcx
+    leaq 3648(%rax), %rcx
     call bikel3_kernel_product_44
     movq 24(%rsp), %rax
     leaq 704(%rax), %rdi
-    leaq 3648(%rax), %rsi
-    leaq 4768(%rax), %rdx
-    leaq 5888(%rax), %rcx
-    call bikel3_kernel_product_44
-    movq 24(%rsp), %rax
-    leaq 1408(%rax), %rdi
-    leaq 4000(%rax), %rsi
-    leaq 5120(%rax), %rdx
-    leaq 5888(%rax), %rcx
-    call bikel3_kernel_product_48
-    movq 24(%rsp), %rax
-    leaq 2176(%rax), %rdi
-    leaq 4384(%rax), %rsi
-    leaq 5504(%rax), %rdx
-    leaq 5888(%rax), %rcx
-    call bikel3_kernel_product_48
-    movq 24(%rsp), %rax
-    leaq 2944(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 704(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 704(%r10), %rdx
-    leaq 5888(%rax), %rcx
+    leaq 3648(%rax), %rcx
     call bikel3_kernel_product_44
     /* interpolate toom3 */
     movq 24(%rsp), %rax
     vmovdqu (%rax), %ymm0
-    vmovdqu 2944(%rax), %ymm1
-    vpxor 1408(%rax), %ymm0, %ymm2
-    vpxor 704(%rax), %ymm1, %ymm3
+    vmovdqu 704(%rax), %ymm1
+    vpxor 2112(%rax), %ymm0, %ymm2
+    vpxor 1408(%rax), %ymm1, %ymm3
     movq (%rsp), %r10
     vmovdqu %ymm0, (%r10)
     vmovdqu %ymm1, 1408(%r10)
     vpxor %ymm0, %ymm3, %ymm3
-    vpxor 2176(%rax), %ymm2, %ymm4
+    vpxor 2880(%rax), %ymm2, %ymm4
     vmovdqu .Lconstant0(%rip), %ymm5
     vperm2i128 $33, %ymm3, %ymm5, %ymm6
     vpxor %ymm1, %ymm4, %ymm4
@@ -2913,11 +2603,11 @@ bikel3_kernel_product_132:
     movl $10, %r8d
 .Lproduct_132_loop48:
     vmovdqu 32(%r11), %ymm10
-    vmovdqu 2976(%r11), %ymm11
-    vpxor 1440(%r11), %ymm9, %ymm12
+    vmovdqu 736(%r11), %ymm11
+    vpxor 2144(%r11), %ymm9, %ymm12
     vpxor %ymm10, %ymm12, %ymm12
-    vpxor 736(%r11), %ymm11, %ymm13
-    vpxor 2208(%r11), %ymm12, %ymm14
+    vpxor 1440(%r11), %ymm11, %ymm13
+    vpxor 2912(%r11), %ymm12, %ymm14
     vpxor %ymm10, %ymm13, %ymm13
     vpxor %ymm8, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm3, %ymm15
@@ -2949,11 +2639,11 @@ bikel3_kernel_product_132:
     subq $1, %r8
     jnz .Lproduct_132_loop48
     vmovdqu 352(%rax), %ymm10
-    vmovdqu 3296(%rax), %ymm11
-    vpxor 1760(%rax), %ymm9, %ymm9
+    vmovdqu 1056(%rax), %ymm11
+    vpxor 2464(%rax), %ymm9, %ymm9
     vpxor %ymm10, %ymm9, %ymm9
-    vpxor 1056(%rax), %ymm11, %ymm12
-    vpxor 2528(%rax), %ymm9, %ymm13
+    vpxor 1760(%rax), %ymm11, %ymm12
+    vpxor 3232(%rax), %ymm9, %ymm13
     vpxor %ymm10, %ymm12, %ymm12
     vpxor %ymm8, %ymm13, %ymm8
     vperm2i128 $33, %ymm12, %ymm3, %ymm3
@@ -2978,11 +2668,11 @@ bikel3_kernel_product_132:
     movl $10, %r8d
 .Lproduct_132_loop103:
     vmovdqu 384(%r11), %ymm2
-    vmovdqu 3328(%r11), %ymm7
-    vpxor 1792(%r11), %ymm1, %ymm8
+    vmovdqu 1088(%r11), %ymm7
+    vpxor 2496(%r11), %ymm1, %ymm8
     vpxor %ymm2, %ymm8, %ymm8
-    vpxor 1088(%r11), %ymm7, %ymm13
-    vpxor 2560(%r11), %ymm8, %ymm14
+    vpxor 1792(%r11), %ymm7, %ymm13
+    vpxor 3264(%r11), %ymm8, %ymm14
     vpxor %ymm2, %ymm13, %ymm13
     vpxor %ymm0, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm12, %ymm15
@@ -3017,9 +2707,9 @@ bikel3_kernel_product_132:
     vmovdqu %ymm15, %ymm3
     subq $1, %r8
     jnz .Lproduct_132_loop103
-    vpxor 2112(%rax), %ymm1, %ymm1
+    vpxor 2816(%rax), %ymm1, %ymm1
     vperm2i128 $33, %ymm5, %ymm12, %ymm5
-    vpxor 2880(%rax), %ymm1, %ymm2
+    vpxor 3584(%rax), %ymm1, %ymm2
     vpxor %ymm0, %ymm2, %ymm0
     vpxor %ymm4, %ymm0, %ymm0
     vpxor %ymm0, %ymm5, %ymm5
@@ -3038,7 +2728,436 @@ bikel3_kernel_product_132:
     vmovdqu %ymm0, 1024(%r10)
     addq $40, %rsp
     ret
-    .size bikel3_kernel_product_132, . - bikel3_kernel_product_132
+    END(bikel3_kernel_product_132)
+
+/*
+ * bikel3_kernel_evaluate_128: the values of x at the points of bernstein5
+ *
+ *   values    1120 bytes, out
+ *   x         1024 bytes, in
+ *
+ * Size: 50 instructions, 8 bytes of stack
+ */
+    BEGIN(bikel3_kernel_evaluate_128)
+bikel3_kernel_evaluate_128:
+    WINDOWS(.seh_endprologue)
+    movq %rsi, %rax
+    movq %rdi, %r10
+    movl $5, %r11d
+    vmovdqu .Lconstant0(%rip), %ymm0
+    vmovdqu .Lconstant0(%rip), %ymm1
+    vmovdqu .Lconstant0(%rip), %ymm2
+.Levaluate_128_loop1:
+    vmovdqu (%rax), %ymm3
+    vmovdqu 352(%rax), %ymm4
+    vmovdqu 704(%rax), %ymm5
+    vmovdqu 32(%rax), %ymm6
+    vmovdqu 736(%rax), %ymm7
+    vpxor %ymm4, %ymm3, %ymm8
+    vpxor %ymm0, %ymm3, %ymm3
+    vpxor %ymm5, %ymm8, %ymm8
+    vpxor %ymm2, %ymm3, %ymm3
+    vpxor %ymm4, %ymm6, %ymm9
+    vpxor %ymm0, %ymm8, %ymm10
+    vmovdqu %ymm8, (%r10)
+    vmovdqu 384(%rax), %ymm0
+    vpxor %ymm1, %ymm9, %ymm9
+    leaq 64(%rax), %rax
+    vpxor %ymm2, %ymm10, %ymm10
+    vmovdqu %ymm3, 352(%r10)
+    vmovdqu %ymm10, 736(%r10)
+    vmovdqu %ymm9, 384(%r10)
+    vpxor %ymm0, %ymm6, %ymm6
+    vpxor %ymm7, %ymm6, %ymm6
+    vpxor %ymm4, %ymm6, %ymm4
+    vmovdqu %ymm6, 32(%r10)
+    vpxor %ymm1, %ymm4, %ymm4
+    vmovdqu %ymm4, 768(%r10)
+    leaq 64(%r10), %r10
+    vmovdqu %ymm7, %ymm1
+    vmovdqu %ymm5, %ymm2
+    subq $1, %r11
+    jnz .Levaluate_128_loop1
+    vmovdqu 320(%rsi), %ymm3
+    vmovdqu 672(%rsi), %ymm4
+    vpxor %ymm4, %ymm3, %ymm5
+    vpxor %ymm0, %ymm3, %ymm3
+    vpxor %ymm1, %ymm4, %ymm1
+    vpxor %ymm2, %ymm3, %ymm3
+    vpxor %ymm0, %ymm5, %ymm0
+    vmovdqu %ymm5, 320(%rdi)
+    vpxor %ymm2, %ymm0, %ymm0
+    vmovdqu %ymm3, 672(%rdi)
+    vmovdqu %ymm0, 1056(%rdi)
+    vmovdqu %ymm1, 704(%rdi)
+    vmovdqu %ymm1, 1088(%rdi)
+    ret
+    END(bikel3_kernel_evaluate_128)
+
+/*
+ * bikel3_kernel_product_40: out = x * y in GF(2)[x]
+ *
+ *   out         640 bytes, out
+ *   x           320 bytes, in
+ *   y           320 bytes, in
+ *   scratch     512 bytes, scratch
+ *
+ * Plan: 40 digits: karatsuba into 3 x 20 (405 carry-less multiplies)
+ * Size: 106 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel3_kernel_product_40)
+bikel3_kernel_product_40:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    /* add the halves */
+    vmovdqu (%rsi), %ymm0
+    vmovdqu (%rdx), %ymm1
+    vmovdqu 32(%rsi), %ymm2
+    vmovdqu 32(%rdx), %ymm3
+    vmovdqu 64(%rsi), %ymm4
+    vmovdqu 64(%rdx), %ymm5
+    vpxor 160(%rsi), %ymm0, %ymm0
+    vpxor 160(%rdx), %ymm1, %ymm1
+    vmovdqu 96(%rsi), %ymm6
+    vpxor 192(%rsi), %ymm2, %ymm2
+    vpxor 192(%rdx), %ymm3, %ymm3
+    vmovdqu 96(%rdx), %ymm7
+    vpxor 224(%rsi), %ymm4, %ymm4
+    vpxor 224(%rdx), %ymm5, %ymm5
+    vmovdqu 128(%rsi), %ymm8
+    vmovdqu %ymm0, (%rdi)
+    vpxor 256(%rsi), %ymm6, %ymm6
+    vmovdqu 128(%rdx), %ymm0
+    vmovdqu %ymm1, 160(%rdi)
+    vpxor 256(%rdx), %ymm7, %ymm7
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 160(%rdi), %r11
+    vmovdqu %ymm2, 32(%rdi)
+    vpxor 288(%rsi), %ymm8, %ymm8
+    leaq 320(%rcx), %r9
+    vmovdqu %ymm3, 192(%rdi)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 224(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
+    vpxor 288(%rdx), %ymm0, %ymm0
+    vmovdqu %ymm7, 256(%rdi)
+    vmovdqu %ymm8, 128(%rdi)
+    vmovdqu %ymm0, 288(%rdi)
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    movq %r11, %rdx
+    movq %r9, %rcx
+    call bikel3_kernel_product_20
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 320(%r9), %rcx
+    call bikel3_kernel_product_20
+    movq (%rsp), %rax
+    leaq 320(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 160(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 160(%r10), %rdx
+    movq 24(%rsp), %r10
+    leaq 320(%r10), %rcx
+    call bikel3_kernel_product_20
+    /* add the middle coefficient */
+    movq (%rsp), %rax
+    vmovdqu 160(%rax), %ymm0
+    vmovdqu 192(%rax), %ymm1
+    vpxor 320(%rax), %ymm0, %ymm0
+    vpxor 352(%rax), %ymm1, %ymm1
+    vpxor (%rax), %ymm0, %ymm2
+    vpxor 480(%rax), %ymm0, %ymm0
+    vpxor 32(%rax), %ymm1, %ymm3
+    vmovdqu 224(%rax), %ymm4
+    vpxor 512(%rax), %ymm1, %ymm1
+    movq 24(%rsp), %r10
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 160(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 192(%r10), %ymm1, %ymm1
+    vpxor 384(%rax), %ymm4, %ymm4
+    vmovdqu 256(%rax), %ymm5
+    vmovdqu %ymm2, 160(%rax)
+    vmovdqu %ymm0, 320(%rax)
+    vpxor 64(%rax), %ymm4, %ymm0
+    vpxor 544(%rax), %ymm4, %ymm4
+    vpxor 416(%rax), %ymm5, %ymm5
+    vmovdqu %ymm3, 192(%rax)
+    vmovdqu 288(%rax), %ymm2
+    vmovdqu %ymm1, 352(%rax)
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 224(%r10), %ymm4, %ymm4
+    vpxor 96(%rax), %ymm5, %ymm1
+    vpxor 576(%rax), %ymm5, %ymm5
+    vpxor 448(%rax), %ymm2, %ymm2
+    vmovdqu %ymm0, 224(%rax)
+    vpxor 96(%r10), %ymm1, %ymm1
+    vmovdqu %ymm4, 384(%rax)
+    vpxor 256(%r10), %ymm5, %ymm5
+    vpxor 128(%rax), %ymm2, %ymm0
+    vpxor 608(%rax), %ymm2, %ymm2
+    vmovdqu %ymm1, 256(%rax)
+    vmovdqu %ymm5, 416(%rax)
+    vpxor 128(%r10), %ymm0, %ymm0
+    vpxor 288(%r10), %ymm2, %ymm2
+    vmovdqu %ymm0, 288(%rax)
+    vmovdqu %ymm2, 448(%rax)
+    addq $40, %rsp
+    ret
+    END(bikel3_kernel_product_40)
+
+/*
+ * bikel3_kernel_product_128: out = x * y in GF(2)[x]
+ *
+ *   out        2048 bytes, out
+ *   x          1024 bytes, in
+ *   y          1024 bytes, in
+ *   scratch    4160 bytes, scratch
+ *
+ * Plan: 128 digits: bernstein5 with y = x^256 into 1 x 40 + 2 x 44 + 2 x 48 (2295 carry-less multiplies)
+ * Size: 219 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel3_kernel_product_128)
+bikel3_kernel_product_128:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    movq %rdi, %rax
+    movq %rsi, %r10
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    call bikel3_kernel_evaluate_128
+    movq 24(%rsp), %rax
+    movq %rax, %rdi
+    movq 16(%rsp), %r10
+    movq %r10, %rsi
+    call bikel3_kernel_evaluate_128
+    movq 24(%rsp), %rax
+    leaq 1344(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    leaq 3584(%rax), %rcx
+    call bikel3_kernel_product_44
+    movq 24(%rsp), %rax
+    leaq 2048(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 352(%r10), %rsi
+    leaq 352(%rax), %rdx
+    leaq 3584(%rax), %rcx
+    call bikel3_kernel_product_48
+    movq 24(%rsp), %rax
+    leaq 2816(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 736(%r10), %rsi
+    leaq 736(%rax), %rdx
+    leaq 3584(%rax), %rcx
+    call bikel3_kernel_product_48
+    movq 24(%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    leaq 3584(%rax), %rcx
+    call bikel3_kernel_product_44
+    movq 24(%rsp), %rax
+    leaq 704(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 704(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 704(%r10), %rdx
+    leaq 3584(%rax), %rcx
+    call bikel3_kernel_product_40
+    /* interpolate bernstein5 */
+    movq 24(%rsp), %rax
+    vmovdqu (%rax), %ymm0
+    vmovdqu 1344(%rax), %ymm1
+    vmovdqu 704(%rax), %ymm2
+    vpxor 2048(%rax), %ymm0, %ymm3
+    vpxor 2816(%rax), %ymm1, %ymm4
+    movq (%rsp), %r10
+    vmovdqu %ymm0, (%r10)
+    vpxor %ymm2, %ymm1, %ymm1
+    vmovdqu %ymm2, 1408(%r10)
+    vpxor %ymm0, %ymm1, %ymm0
+    vpxor %ymm3, %ymm4, %ymm4
+    vpxor %ymm4, %ymm3, %ymm3
+    movq %rax, %r11
+    movq %r10, %r9
+    movl $10, %r8d
+    vmovdqu .Lconstant0(%rip), %ymm1
+    vmovdqu .Lconstant0(%rip), %ymm5
+    vmovdqu .Lconstant0(%rip), %ymm6
+    vmovdqu .Lconstant0(%rip), %ymm7
+.Lproduct_128_loop44:
+    vmovdqu 32(%r11), %ymm8
+    vmovdqu 1376(%r11), %ymm9
+    vmovdqu 736(%r11), %ymm10
+    vpxor 2080(%r11), %ymm8, %ymm11
+    vpxor 2848(%r11), %ymm9, %ymm12
+    vmovdqu %ymm8, 32(%r9)
+    vpxor %ymm10, %ymm9, %ymm9
+    vpxor %ymm8, %ymm9, %ymm8
+    vmovdqu %ymm10, 1440(%r9)
+    vmovdqu %ymm2, %ymm9
+    vmovdqu %ymm1, %ymm13
+    vpxor %ymm11, %ymm12, %ymm12
+    vpxor %ymm7, %ymm11, %ymm11
+    leaq 32(%r11), %r11
+    vpxor %ymm4, %ymm12, %ymm12
+    vpxor %ymm6, %ymm11, %ymm11
+    vmovdqu %ymm5, %ymm6
+    vpxor %ymm12, %ymm0, %ymm14
+    vmovdqu %ymm12, 1056(%r9)
+    vmovdqu %ymm4, %ymm7
+    vpxor %ymm14, %ymm11, %ymm11
+    vpxor %ymm3, %ymm11, %ymm3
+    vpxor %ymm3, %ymm14, %ymm14
+    vmovdqu %ymm3, 704(%r9)
+    vmovdqu %ymm14, 352(%r9)
+    leaq 32(%r9), %r9
+    vmovdqu %ymm10, %ymm2
+    vmovdqu %ymm8, %ymm0
+    vmovdqu %ymm12, %ymm4
+    vmovdqu %ymm9, %ymm1
+    vmovdqu %ymm13, %ymm5
+    subq $1, %r8
+    jnz .Lproduct_128_loop44
+    vmovdqu 352(%rax), %ymm8
+    vmovdqu 1696(%rax), %ymm9
+    vmovdqu 1056(%rax), %ymm10
+    vpxor 2400(%rax), %ymm8, %ymm11
+    vpxor 3168(%rax), %ymm9, %ymm12
+    vpxor 352(%r10), %ymm8, %ymm13
+    vpxor %ymm10, %ymm9, %ymm9
+    vpxor %ymm8, %ymm9, %ymm8
+    vpxor %ymm11, %ymm12, %ymm12
+    vpxor %ymm7, %ymm11, %ymm7
+    vmovdqu %ymm13, 352(%r10)
+    vpxor %ymm4, %ymm12, %ymm12
+    vpxor %ymm6, %ymm7, %ymm6
+    vmovdqu %ymm10, 1760(%r10)
+    vpxor %ymm12, %ymm0, %ymm0
+    vmovdqu %ymm12, 1376(%r10)
+    vpxor %ymm0, %ymm6, %ymm6
+    vpxor %ymm3, %ymm6, %ymm3
+    vpxor %ymm3, %ymm0, %ymm0
+    vmovdqu %ymm3, 1024(%r10)
+    vmovdqu %ymm0, 672(%r10)
+    movq %rax, %r11
+    movq %r10, %r9
+    movl $8, %r8d
+.Lproduct_128_loop93:
+    vmovdqu 384(%r11), %ymm0
+    vmovdqu 1728(%r11), %ymm6
+    vmovdqu 1088(%r11), %ymm7
+    vpxor 2432(%r11), %ymm0, %ymm9
+    vpxor 3200(%r11), %ymm6, %ymm11
+    vpxor 384(%r9), %ymm0, %ymm13
+    vpxor %ymm7, %ymm6, %ymm6
+    vpxor %ymm0, %ymm6, %ymm0
+    vpxor %ymm9, %ymm11, %ymm11
+    vpxor %ymm4, %ymm9, %ymm9
+    vmovdqu %ymm13, 384(%r9)
+    vpxor %ymm12, %ymm11, %ymm11
+    vpxor %ymm5, %ymm9, %ymm9
+    vmovdqu %ymm7, 1792(%r9)
+    vmovdqu %ymm10, %ymm6
+    vpxor %ymm11, %ymm8, %ymm13
+    vpxor 1408(%r9), %ymm11, %ymm14
+    vmovdqu %ymm2, %ymm15
+    leaq 32(%r11), %r11
+    vpxor %ymm13, %ymm9, %ymm9
+    vmovdqu %ymm1, %ymm5
+    vpxor %ymm3, %ymm9, %ymm3
+    vmovdqu %ymm12, %ymm4
+    vpxor %ymm3, %ymm13, %ymm13
+    vpxor 1056(%r9), %ymm3, %ymm9
+    vpxor 704(%r9), %ymm13, %ymm13
+    vmovdqu %ymm14, 1408(%r9)
+    vmovdqu %ymm9, 1056(%r9)
+    vmovdqu %ymm13, 704(%r9)
+    leaq 32(%r9), %r9
+    vmovdqu %ymm7, %ymm10
+    vmovdqu %ymm6, %ymm2
+    vmovdqu %ymm15, %ymm1
+    vmovdqu %ymm0, %ymm8
+    vmovdqu %ymm11, %ymm12
+    subq $1, %r8
+    jnz .Lproduct_128_loop93
+    movq %rax, %r11
+    movq %r10, %r9
+    movl $2, %r8d
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lproduct_128_loop125:
+    vmovdqu 640(%r11), %ymm6
+    vmovdqu 1984(%r11), %ymm7
+    vpxor 2688(%r11), %ymm6, %ymm9
+    vpxor 3456(%r11), %ymm7, %ymm11
+    vpxor %ymm6, %ymm7, %ymm7
+    vpxor 640(%r9), %ymm6, %ymm6
+    vpxor %ymm9, %ymm11, %ymm11
+    vpxor %ymm4, %ymm9, %ymm9
+    vpxor %ymm12, %ymm11, %ymm11
+    vpxor %ymm5, %ymm9, %ymm9
+    vmovdqu %ymm6, 640(%r9)
+    vmovdqu %ymm0, %ymm6
+    vpxor %ymm11, %ymm8, %ymm13
+    vpxor 1664(%r9), %ymm11, %ymm14
+    vmovdqu %ymm10, %ymm15
+    leaq 32(%r11), %r11
+    vpxor %ymm13, %ymm9, %ymm9
+    vpxor %ymm3, %ymm9, %ymm3
+    vmovdqu %ymm1, %ymm5
+    vpxor %ymm3, %ymm13, %ymm13
+    vpxor 1312(%r9), %ymm3, %ymm9
+    vmovdqu %ymm12, %ymm4
+    vpxor 960(%r9), %ymm13, %ymm13
+    vmovdqu %ymm14, 1664(%r9)
+    vmovdqu %ymm9, 1312(%r9)
+    vmovdqu %ymm13, 960(%r9)
+    leaq 32(%r9), %r9
+    vmovdqu %ymm6, %ymm10
+    vmovdqu %ymm2, %ymm1
+    vmovdqu %ymm7, %ymm8
+    vmovdqu %ymm11, %ymm12
+    vmovdqu %ymm15, %ymm2
+    subq $1, %r8
+    jnz .Lproduct_128_loop125
+    vmovdqu 2752(%rax), %ymm0
+    vpxor 3520(%rax), %ymm0, %ymm1
+    vpxor %ymm4, %ymm0, %ymm0
+    vpxor %ymm5, %ymm0, %ymm0
+    vpxor %ymm12, %ymm1, %ymm1
+    vpxor %ymm1, %ymm8, %ymm1
+    vpxor %ymm1, %ymm0, %ymm0
+    vpxor %ymm3, %ymm0, %ymm0
+    vpxor %ymm0, %ymm1, %ymm1
+    vpxor 1376(%r10), %ymm0, %ymm0
+    vpxor 1024(%r10), %ymm1, %ymm1
+    vmovdqu %ymm0, 1376(%r10)
+    vmovdqu %ymm1, 1024(%r10)
+    addq $40, %rsp
+    ret
+    END(bikel3_kernel_product_128)
 
 /*
  * bikel3_kernel_product_386: out = x * y in GF(2)[x]
@@ -3046,17 +3165,17 @@ bikel3_kernel_product_132:
  *   out        6176 bytes, out
  *   x          3104 bytes, in
  *   y          3104 bytes, in
- *   scratch   24000 bytes, scratch
+ *   scratch   14720 bytes, scratch
  *
  * Plan: 386 digits: toom3 with y = x^128 into 1 x 128 + 2 x 130 + 1 x 132 + 1 x 134 (11664 carry-less multiplies)
- * Size: 216 instructions, 48 bytes of stack
+ * Size: 219 instructions, 48 bytes of stack
  */
-    .section .text.bikel3_kernel_product_386, "ax", @progbits
-    .type bikel3_kernel_product_386, @function
-    .balign 32
+    BEGIN(bikel3_kernel_product_386)
 bikel3_kernel_product_386:
     subq $40, %rsp
-    leaq 10464(%rcx), %rax
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    movq %rdi, %rax
     movq %rsi, %r10
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
@@ -3066,55 +3185,58 @@ bikel3_kernel_product_386:
     movq %r10, %rsi
     call bikel3_kernel_evaluate_386
     movq 24(%rsp), %rax
-    leaq 13664(%rax), %rdi
+    movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     call bikel3_kernel_evaluate_386
+    movq 24(%rsp), %rax
+    leaq 4128(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    leaq 10464(%rax), %rcx
+    call bikel3_kernel_product_130
+    movq 24(%rsp), %rax
+    leaq 6208(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 1056(%r10), %rsi
+    leaq 1056(%rax), %rdx
+    leaq 10464(%rax), %rcx
+    call bikel3_kernel_product_134
+    movq 24(%rsp), %rax
+    leaq 8352(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 2144(%r10), %rsi
+    leaq 2144(%rax), %rdx
+    leaq 10464(%rax), %rcx
+    call bikel3_kernel_product_132
     movq 24(%rsp), %rax
     movq %rax, %rdi
     movq 8(%rsp), %r10
     movq %r10, %rsi
     movq 16(%rsp), %r11
     movq %r11, %rdx
-    leaq 16864(%rax), %rcx
+    leaq 10464(%rax), %rcx
     call bikel3_kernel_product_128
     movq 24(%rsp), %rax
     leaq 2048(%rax), %rdi
-    leaq 10464(%rax), %rsi
-    leaq 13664(%rax), %rdx
-    leaq 16864(%rax), %rcx
-    call bikel3_kernel_product_130
-    movq 24(%rsp), %rax
-    leaq 4128(%rax), %rdi
-    leaq 11520(%rax), %rsi
-    leaq 14720(%rax), %rdx
-    leaq 16864(%rax), %rcx
-    call bikel3_kernel_product_134
-    movq 24(%rsp), %rax
-    leaq 6272(%rax), %rdi
-    leaq 12608(%rax), %rsi
-    leaq 15808(%rax), %rdx
-    leaq 16864(%rax), %rcx
-    call bikel3_kernel_product_132
-    movq 24(%rsp), %rax
-    leaq 8384(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 2048(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 2048(%r10), %rdx
-    leaq 16864(%rax), %rcx
+    leaq 10464(%rax), %rcx
     call bikel3_kernel_product_130
     /* interpolate toom3 */
     movq 24(%rsp), %rax
     vmovdqu (%rax), %ymm0
-    vmovdqu 8384(%rax), %ymm1
-    vpxor 4128(%rax), %ymm0, %ymm2
-    vpxor 2048(%rax), %ymm1, %ymm3
+    vmovdqu 2048(%rax), %ymm1
+    vpxor 6208(%rax), %ymm0, %ymm2
+    vpxor 4128(%rax), %ymm1, %ymm3
     movq (%rsp), %r10
     vmovdqu %ymm0, (%r10)
     vmovdqu %ymm1, 4096(%r10)
     vpxor %ymm0, %ymm3, %ymm3
-    vpxor 6272(%rax), %ymm2, %ymm4
+    vpxor 8352(%rax), %ymm2, %ymm4
     vmovdqu .Lconstant0(%rip), %ymm5
     vperm2i128 $33, %ymm3, %ymm5, %ymm6
     vpxor %ymm1, %ymm4, %ymm4
@@ -3130,11 +3252,11 @@ bikel3_kernel_product_386:
     movl $31, %r8d
 .Lproduct_386_loop48:
     vmovdqu 32(%r11), %ymm10
-    vmovdqu 8416(%r11), %ymm11
-    vpxor 4160(%r11), %ymm9, %ymm12
+    vmovdqu 2080(%r11), %ymm11
+    vpxor 6240(%r11), %ymm9, %ymm12
     vpxor %ymm10, %ymm12, %ymm12
-    vpxor 2080(%r11), %ymm11, %ymm13
-    vpxor 6304(%r11), %ymm12, %ymm14
+    vpxor 4160(%r11), %ymm11, %ymm13
+    vpxor 8384(%r11), %ymm12, %ymm14
     vpxor %ymm10, %ymm13, %ymm13
     vpxor %ymm8, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm3, %ymm15
@@ -3166,11 +3288,11 @@ bikel3_kernel_product_386:
     subq $1, %r8
     jnz .Lproduct_386_loop48
     vmovdqu 1024(%rax), %ymm10
-    vmovdqu 9408(%rax), %ymm11
-    vpxor 5152(%rax), %ymm9, %ymm9
+    vmovdqu 3072(%rax), %ymm11
+    vpxor 7232(%rax), %ymm9, %ymm9
     vpxor %ymm10, %ymm9, %ymm9
-    vpxor 3072(%rax), %ymm11, %ymm12
-    vpxor 7296(%rax), %ymm9, %ymm13
+    vpxor 5152(%rax), %ymm11, %ymm12
+    vpxor 9376(%rax), %ymm9, %ymm13
     vpxor %ymm10, %ymm12, %ymm12
     vpxor %ymm8, %ymm13, %ymm8
     vperm2i128 $33, %ymm12, %ymm3, %ymm3
@@ -3195,11 +3317,11 @@ bikel3_kernel_product_386:
     movl $31, %r8d
 .Lproduct_386_loop103:
     vmovdqu 1056(%r11), %ymm2
-    vmovdqu 9440(%r11), %ymm7
-    vpxor 5184(%r11), %ymm1, %ymm8
+    vmovdqu 3104(%r11), %ymm7
+    vpxor 7264(%r11), %ymm1, %ymm8
     vpxor %ymm2, %ymm8, %ymm8
-    vpxor 3104(%r11), %ymm7, %ymm13
-    vpxor 7328(%r11), %ymm8, %ymm14
+    vpxor 5184(%r11), %ymm7, %ymm13
+    vpxor 9408(%r11), %ymm8, %ymm14
     vpxor %ymm2, %ymm13, %ymm13
     vpxor %ymm0, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm12, %ymm15
@@ -3234,10 +3356,10 @@ bikel3_kernel_product_386:
     vmovdqu %ymm15, %ymm3
     subq $1, %r8
     jnz .Lproduct_386_loop103
-    vmovdqu 10432(%rax), %ymm2
-    vpxor 6176(%rax), %ymm1, %ymm1
-    vpxor 4096(%rax), %ymm2, %ymm7
-    vpxor 8320(%rax), %ymm1, %ymm8
+    vmovdqu 4096(%rax), %ymm2
+    vpxor 8256(%rax), %ymm1, %ymm1
+    vpxor 6176(%rax), %ymm2, %ymm7
+    vpxor 10400(%rax), %ymm1, %ymm8
     vpxor %ymm0, %ymm8, %ymm0
     vperm2i128 $33, %ymm7, %ymm12, %ymm12
     vpxor %ymm2, %ymm0, %ymm0
@@ -3247,7 +3369,7 @@ bikel3_kernel_product_386:
     vpxor %ymm3, %ymm1, %ymm1
     vpxor 4064(%r10), %ymm3, %ymm3
     vmovdqu %ymm2, 6144(%r10)
-    vpxor 6208(%rax), %ymm11, %ymm11
+    vpxor 8288(%rax), %ymm11, %ymm11
     vpxor %ymm0, %ymm1, %ymm1
     vpxor %ymm9, %ymm1, %ymm1
     vperm2i128 $33, %ymm5, %ymm7, %ymm5
@@ -3257,7 +3379,7 @@ bikel3_kernel_product_386:
     vpxor 5088(%r10), %ymm9, %ymm9
     vpxor 3040(%r10), %ymm2, %ymm2
     vmovdqu %ymm3, 4064(%r10)
-    vpxor 8352(%rax), %ymm11, %ymm3
+    vpxor 10432(%rax), %ymm11, %ymm3
     vmovdqu %ymm9, 5088(%r10)
     vmovdqu %ymm2, 3040(%r10)
     vpxor %ymm10, %ymm3, %ymm3
@@ -3274,7 +3396,7 @@ bikel3_kernel_product_386:
     vmovdqu %ymm0, 5120(%r10)
     addq $40, %rsp
     ret
-    .size bikel3_kernel_product_386, . - bikel3_kernel_product_386
+    END(bikel3_kernel_product_386)
 
 /*
  * bikel3_kernel_multiply: out = x * y mod x^24659 - 1
@@ -3282,18 +3404,19 @@ bikel3_kernel_product_386:
  *   out        3104 bytes, out
  *   x          3104 bytes, in
  *   y          3104 bytes, in
- *   scratch   30176 bytes, scratch
+ *   scratch   20896 bytes, scratch
  *
  * Plan: 386 digits: toom3 with y = x^128 into 1 x 128 + 2 x 130 + 1 x 132 + 1 x 134 (11664 carry-less multiplies)
  * Size: 62 instructions, 32 bytes of stack
  */
-    .section .text.bikel3_kernel_multiply, "ax", @progbits
+    BEGIN(bikel3_kernel_multiply)
     EXPORT(bikel3_kernel_multiply)
-    .type bikel3_kernel_multiply, @function
-    .balign 32
 bikel3_kernel_multiply:
     endbr64
+    ENTRY(bikel3_kernel_multiply, 4)
     subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     movq %rcx, %rax
     leaq 6176(%rcx), %r10
     movq %rdi, (%rsp)
@@ -3353,10 +3476,10 @@ bikel3_kernel_multiply:
     vpand .Lconstant2(%rip), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 3072(%rax)
-    addq $24, %rsp
     vzeroall
+    addq $24, %rsp
     ret
-    .size bikel3_kernel_multiply, . - bikel3_kernel_multiply
+    END(bikel3_kernel_multiply)
 
 /*
  * bikel3_kernel_square: out = x^2 mod x^24659 - 1
@@ -3367,12 +3490,12 @@ bikel3_kernel_multiply:
  *
  * Size: 88 instructions, 8 bytes of stack
  */
-    .section .text.bikel3_kernel_square, "ax", @progbits
+    BEGIN(bikel3_kernel_square)
     EXPORT(bikel3_kernel_square)
-    .type bikel3_kernel_square, @function
-    .balign 32
 bikel3_kernel_square:
     endbr64
+    ENTRY(bikel3_kernel_square, 3)
+    WINDOWS(.seh_endprologue)
     /* spread the bits */
     movq %rsi, %rax
     movq %rdx, %r10
@@ -3464,9 +3587,9 @@ bikel3_kernel_square:
     vmovdqu %ymm0, 3072(%rdi)
     vzeroall
     ret
-    .size bikel3_kernel_square, . - bikel3_kernel_square
+    END(bikel3_kernel_square)
 
-    .section .rodata
+    CONSTANTS
     .balign 32
 .Lconstant0: .quad 0x0, 0x0, 0x0, 0x0
     .balign 32
@@ -3474,6 +3597,7 @@ bikel3_kernel_square:
     .balign 16
 .Lconstant1: .quad 0x0, 0x0
 
+#ifdef FOR_ELF
 /* The stack is not executable, and the code suits indirect-branch tracking and shadow stacks. */
     .section .note.GNU-stack, "", @progbits
     .section .note.gnu.property, "a", @note
@@ -3481,3 +3605,4 @@ bikel3_kernel_square:
     .long 4, 16, 5 /* sizes of the name and the property; NT_GNU_PROPERTY_TYPE_0 */
     .asciz "GNU"
     .long 0xc0000002, 4, 3, 0 /* X86_FEATURE_1_AND: IBT and SHSTK */
+#endif

@@ -57,6 +57,123 @@ bikel3_kernel_power_3:
 	.size bikel3_kernel_power_3, . - bikel3_kernel_power_3
 
 /*
+ * bikel3_kernel_repeat: out = copies of x, end to end
+ *
+ *   out    6172 bytes, out
+ *   x      3084 bytes, in
+ *
+ * Size: 101 instructions, 36 bytes of stack
+ */
+	.section .text.bikel3_kernel_repeat, "ax", %progbits
+	.type bikel3_kernel_repeat, %function
+	.balign 4
+bikel3_kernel_repeat:
+	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
+	ldr r2, [r1]
+	str r2, [r0]
+	mov r2, r1
+	mov r3, r0
+	mov r4, #96
+.Lrepeat_loop3:
+	ldr r5, [r2, #4]
+	ldr r6, [r2, #8]
+	ldr.w r7, [r2, #12]
+	ldr r8, [r2, #16]
+	ldr r9, [r2, #20]
+	ldr r10, [r2, #24]
+	ldr r11, [r2, #28]
+	ldr r12, [r2, #32]
+	str r5, [r3, #4]
+	str r6, [r3, #8]
+	str.w r7, [r3, #12]
+	str r8, [r3, #16]
+	str r9, [r3, #20]
+	str r10, [r3, #24]
+	str r11, [r3, #28]
+	str r12, [r3, #32]
+	adds r2, #32
+	adds r3, #32
+	subs.w r4, r4, #1
+	bne.w .Lrepeat_loop3
+	ldr r2, [r1, #3076]
+	ldr r3, [r1, #3080]
+	ldr r4, [r1]
+	ldr r5, [r1]
+	ldr.w r6, [r1, #4]
+	str r2, [r0, #3076]
+	orr r3, r3, r4, lsl #19
+	str r3, [r0, #3080]
+	lsr r5, #13
+	orr r5, r5, r6, lsl #19
+	str r5, [r0, #3084]
+	mov r2, r1
+	mov r3, r0
+	mov r4, #96
+.Lrepeat_loop34:
+	ldr r5, [r2, #4]
+	ldr r6, [r2, #8]
+	ldr.w r7, [r2, #8]
+	ldr r8, [r2, #12]
+	ldr r9, [r2, #12]
+	ldr r10, [r2, #16]
+	ldr r11, [r2, #16]
+	ldr r12, [r2, #20]
+	ldr lr, [r2, #20]
+	lsr r5, #13
+	orr r5, r5, r6, lsl #19
+	str r5, [r3, #3088]
+	lsr r7, #13
+	orr r7, r7, r8, lsl #19
+	str r7, [r3, #3092]
+	lsr r9, #13
+	orr r9, r9, r10, lsl #19
+	str r9, [r3, #3096]
+	lsr r11, #13
+	orr r11, r11, r12, lsl #19
+	str r11, [r3, #3100]
+	ldr r5, [r2, #24]
+	ldr r6, [r2, #24]
+	ldr.w r7, [r2, #28]
+	ldr r8, [r2, #28]
+	ldr r9, [r2, #32]
+	ldr r10, [r2, #32]
+	ldr r11, [r2, #36]
+	lsr lr, #13
+	orr r5, lr, r5, lsl #19
+	str r5, [r3, #3104]
+	lsr r6, #13
+	orr r6, r6, r7, lsl #19
+	str r6, [r3, #3108]
+	lsr r8, #13
+	orr r8, r8, r9, lsl #19
+	str r8, [r3, #3112]
+	lsr r10, #13
+	orr r10, r10, r11, lsl #19
+	str r10, [r3, #3116]
+	adds r2, #32
+	adds r3, #32
+	subs.w r4, r4, #1
+	bne.w .Lrepeat_loop34
+	ldr r2, [r1, #3076]
+	ldr r3, [r1, #3080]
+	ldr r4, [r1, #3080]
+	ldr r5, [r1]
+	ldr r6, [r1]
+	ldr r1, [r1, #4]
+	lsrs r2, #13
+	orr r2, r2, r3, lsl #19
+	add r0, #6144
+	str r2, [r0, #16]
+	lsrs r4, #13
+	orr r4, r4, r5, lsl #6
+	str r4, [r0, #20]
+	lsrs r6, #26
+	orr r1, r6, r1, lsl #6
+	str.w r1, [r0, #24]
+	pop {r4, r5, r6, r7, r8, r9, r10, r11, pc}
+	.size bikel3_kernel_repeat, . - bikel3_kernel_repeat
+
+/*
  * bikel3_kernel_transpose: transpose the bit matrix in each lane of the rows
  *
  *   rows     128 bytes, in, out
@@ -174,7 +291,7 @@ bikel3_kernel_transpose:
  *   scratch   12188 bytes, scratch
  *
  * Plan: 47 transposed blocks
- * Size: 271 instructions, 56 bytes of stack
+ * Size: 198 instructions, 56 bytes of stack
  */
 	.section .text.bikel3_kernel_permute_6, "ax", %progbits
 	EXPORT(bikel3_kernel_permute_6)
@@ -184,95 +301,20 @@ bikel3_kernel_permute_6:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_6_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_6_loop2
-	ldr r3, [r1, #3072]
-	ldr r4, [r1, #3076]
-	ldr r5, [r1, #3080]
-	ldr r6, [r1]
-	ldr r7, [r1]
-	str r3, [r2, #3072]
-	str r4, [r2, #3076]
-	ubfx r5, r5, #0, #19
-	ubfx r6, r6, #0, #13
-	orr r5, r5, r6, lsl #19
-	str r5, [r2, #3080]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_6_loop33:
-	ldr.w r6, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r7, #13
-	orr r7, r7, r6, lsl #19
-	str r7, [r4, #3084]
-	lsr r6, #13
-	orr r6, r6, r8, lsl #19
-	str r6, [r4, #3088]
-	lsr r8, #13
-	orr r8, r8, r9, lsl #19
-	str r8, [r4, #3092]
-	lsr r9, #13
-	orr r9, r9, r10, lsl #19
-	str r9, [r4, #3096]
-	lsr r10, #13
-	orr r10, r10, r11, lsl #19
-	str r10, [r4, #3100]
-	lsr r11, #13
-	orr r11, r11, r12, lsl #19
-	str r11, [r4, #3104]
-	lsr r12, #13
-	orr r12, r12, lr, lsl #19
-	str r12, [r4, #3108]
-	ldr.w r7, [r3, #32]
-	lsr lr, #13
-	orr lr, lr, r7, lsl #19
-	str lr, [r4, #3112]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_6_loop33
-	ldr r3, [r1, #3076]
-	ldr r4, [r1, #3080]
-	ldr r5, [r1, #3080]
-	ldr.w r6, [r1]
-	ldr r8, [r1]
-	ldr r1, [r1, #4]
-	lsrs r7, #13
-	orr r7, r7, r3, lsl #19
-	add r9, r2, #6144
-	str r7, [r9, #12]
-	lsr r3, #13
-	orr r3, r3, r4, lsl #19
-	str r3, [r9, #16]
-	ubfx r5, r5, #13, #6
-	ubfx r6, r6, #0, #26
-	orr r5, r5, r6, lsl #6
-	str r5, [r9, #20]
-	lsr r8, #26
-	orr r1, r8, r1, lsl #6
-	str r1, [r9, #24]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel3_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #47
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_6_corners
 	movt r0, #:upper16:.Lpermute_6_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_6_loop90:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_6_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_6_rows
@@ -280,7 +322,7 @@ bikel3_kernel_permute_6:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_6_loop92:
+.Lpermute_6_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -292,7 +334,7 @@ bikel3_kernel_permute_6:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_6_loop92
+	bne.w .Lpermute_6_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #4096
 	addw r2, r2, #2076
@@ -306,7 +348,7 @@ bikel3_kernel_permute_6:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_6_loop90
+	bne.w .Lpermute_6_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_6_sources
 	movt r0, #:upper16:.Lpermute_6_sources
@@ -314,7 +356,7 @@ bikel3_kernel_permute_6:
 	movt r1, #:upper16:.Lpermute_6_targets
 	ldr r3, [sp, #8]
 	movs r2, #144
-.Lpermute_6_loop111:
+.Lpermute_6_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -398,7 +440,7 @@ bikel3_kernel_permute_6:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_6_loop111
+	bne.w .Lpermute_6_loop27
 	movw r0, #:lower16:.Lpermute_6_sources
 	movt r0, #:upper16:.Lpermute_6_sources
 	ldrh r1, [r0, #2304]
@@ -447,11 +489,11 @@ bikel3_kernel_permute_6:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #96
-.Lpermute_6_loop236:
+.Lpermute_6_loop152:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_6_loop236
+	bne.w .Lpermute_6_loop152
 	ldr r0, [r3, #3072]
 	ldr r1, [r3, #3076]
 	ldr r3, [r3, #3080]
@@ -472,7 +514,7 @@ bikel3_kernel_permute_6:
  *   scratch   12444 bytes, scratch
  *
  * Plan: 49 transposed blocks
- * Size: 251 instructions, 56 bytes of stack
+ * Size: 178 instructions, 56 bytes of stack
  */
 	.section .text.bikel3_kernel_permute_12, "ax", %progbits
 	EXPORT(bikel3_kernel_permute_12)
@@ -482,95 +524,20 @@ bikel3_kernel_permute_12:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_12_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_12_loop2
-	ldr r3, [r1, #3072]
-	ldr r4, [r1, #3076]
-	ldr r5, [r1, #3080]
-	ldr r6, [r1]
-	ldr r7, [r1]
-	str r3, [r2, #3072]
-	str r4, [r2, #3076]
-	ubfx r5, r5, #0, #19
-	ubfx r6, r6, #0, #13
-	orr r5, r5, r6, lsl #19
-	str r5, [r2, #3080]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_12_loop33:
-	ldr.w r6, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r7, #13
-	orr r7, r7, r6, lsl #19
-	str r7, [r4, #3084]
-	lsr r6, #13
-	orr r6, r6, r8, lsl #19
-	str r6, [r4, #3088]
-	lsr r8, #13
-	orr r8, r8, r9, lsl #19
-	str r8, [r4, #3092]
-	lsr r9, #13
-	orr r9, r9, r10, lsl #19
-	str r9, [r4, #3096]
-	lsr r10, #13
-	orr r10, r10, r11, lsl #19
-	str r10, [r4, #3100]
-	lsr r11, #13
-	orr r11, r11, r12, lsl #19
-	str r11, [r4, #3104]
-	lsr r12, #13
-	orr r12, r12, lr, lsl #19
-	str r12, [r4, #3108]
-	ldr.w r7, [r3, #32]
-	lsr lr, #13
-	orr lr, lr, r7, lsl #19
-	str lr, [r4, #3112]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_12_loop33
-	ldr r3, [r1, #3076]
-	ldr r4, [r1, #3080]
-	ldr r5, [r1, #3080]
-	ldr.w r6, [r1]
-	ldr r8, [r1]
-	ldr r1, [r1, #4]
-	lsrs r7, #13
-	orr r7, r7, r3, lsl #19
-	add r9, r2, #6144
-	str r7, [r9, #12]
-	lsr r3, #13
-	orr r3, r3, r4, lsl #19
-	str r3, [r9, #16]
-	ubfx r5, r5, #13, #6
-	ubfx r6, r6, #0, #26
-	orr r5, r5, r6, lsl #6
-	str r5, [r9, #20]
-	lsr r8, #26
-	orr r1, r8, r1, lsl #6
-	str r1, [r9, #24]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel3_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #49
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_12_corners
 	movt r0, #:upper16:.Lpermute_12_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_12_loop90:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_12_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_12_rows
@@ -578,7 +545,7 @@ bikel3_kernel_permute_12:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_12_loop92:
+.Lpermute_12_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -590,7 +557,7 @@ bikel3_kernel_permute_12:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_12_loop92
+	bne.w .Lpermute_12_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #4096
 	addw r2, r2, #2076
@@ -604,7 +571,7 @@ bikel3_kernel_permute_12:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_12_loop90
+	bne.w .Lpermute_12_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_12_sources
 	movt r0, #:upper16:.Lpermute_12_sources
@@ -612,7 +579,7 @@ bikel3_kernel_permute_12:
 	movt r1, #:upper16:.Lpermute_12_targets
 	ldr r3, [sp, #8]
 	movs r2, #148
-.Lpermute_12_loop111:
+.Lpermute_12_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -696,7 +663,7 @@ bikel3_kernel_permute_12:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_12_loop111
+	bne.w .Lpermute_12_loop27
 	movw r0, #:lower16:.Lpermute_12_sources
 	movt r0, #:upper16:.Lpermute_12_sources
 	ldrh r1, [r0, #2368]
@@ -725,11 +692,11 @@ bikel3_kernel_permute_12:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #96
-.Lpermute_12_loop216:
+.Lpermute_12_loop132:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_12_loop216
+	bne.w .Lpermute_12_loop132
 	ldr r0, [r3, #3072]
 	ldr r1, [r3, #3076]
 	ldr r3, [r3, #3080]
@@ -750,7 +717,7 @@ bikel3_kernel_permute_12:
  *   scratch   11932 bytes, scratch
  *
  * Plan: 45 transposed blocks
- * Size: 251 instructions, 56 bytes of stack
+ * Size: 178 instructions, 56 bytes of stack
  */
 	.section .text.bikel3_kernel_permute_24, "ax", %progbits
 	EXPORT(bikel3_kernel_permute_24)
@@ -760,95 +727,20 @@ bikel3_kernel_permute_24:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_24_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_24_loop2
-	ldr r3, [r1, #3072]
-	ldr r4, [r1, #3076]
-	ldr r5, [r1, #3080]
-	ldr r6, [r1]
-	ldr r7, [r1]
-	str r3, [r2, #3072]
-	str r4, [r2, #3076]
-	ubfx r5, r5, #0, #19
-	ubfx r6, r6, #0, #13
-	orr r5, r5, r6, lsl #19
-	str r5, [r2, #3080]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_24_loop33:
-	ldr.w r6, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r7, #13
-	orr r7, r7, r6, lsl #19
-	str r7, [r4, #3084]
-	lsr r6, #13
-	orr r6, r6, r8, lsl #19
-	str r6, [r4, #3088]
-	lsr r8, #13
-	orr r8, r8, r9, lsl #19
-	str r8, [r4, #3092]
-	lsr r9, #13
-	orr r9, r9, r10, lsl #19
-	str r9, [r4, #3096]
-	lsr r10, #13
-	orr r10, r10, r11, lsl #19
-	str r10, [r4, #3100]
-	lsr r11, #13
-	orr r11, r11, r12, lsl #19
-	str r11, [r4, #3104]
-	lsr r12, #13
-	orr r12, r12, lr, lsl #19
-	str r12, [r4, #3108]
-	ldr.w r7, [r3, #32]
-	lsr lr, #13
-	orr lr, lr, r7, lsl #19
-	str lr, [r4, #3112]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_24_loop33
-	ldr r3, [r1, #3076]
-	ldr r4, [r1, #3080]
-	ldr r5, [r1, #3080]
-	ldr.w r6, [r1]
-	ldr r8, [r1]
-	ldr r1, [r1, #4]
-	lsrs r7, #13
-	orr r7, r7, r3, lsl #19
-	add r9, r2, #6144
-	str r7, [r9, #12]
-	lsr r3, #13
-	orr r3, r3, r4, lsl #19
-	str r3, [r9, #16]
-	ubfx r5, r5, #13, #6
-	ubfx r6, r6, #0, #26
-	orr r5, r5, r6, lsl #6
-	str r5, [r9, #20]
-	lsr r8, #26
-	orr r1, r8, r1, lsl #6
-	str r1, [r9, #24]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel3_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #45
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_24_corners
 	movt r0, #:upper16:.Lpermute_24_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_24_loop90:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_24_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_24_rows
@@ -856,7 +748,7 @@ bikel3_kernel_permute_24:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_24_loop92:
+.Lpermute_24_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -868,7 +760,7 @@ bikel3_kernel_permute_24:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_24_loop92
+	bne.w .Lpermute_24_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #4096
 	addw r2, r2, #2076
@@ -882,7 +774,7 @@ bikel3_kernel_permute_24:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_24_loop90
+	bne.w .Lpermute_24_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_24_sources
 	movt r0, #:upper16:.Lpermute_24_sources
@@ -890,7 +782,7 @@ bikel3_kernel_permute_24:
 	movt r1, #:upper16:.Lpermute_24_targets
 	ldr r3, [sp, #8]
 	movs r2, #130
-.Lpermute_24_loop111:
+.Lpermute_24_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -974,7 +866,7 @@ bikel3_kernel_permute_24:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_24_loop111
+	bne.w .Lpermute_24_loop27
 	movw r0, #:lower16:.Lpermute_24_sources
 	movt r0, #:upper16:.Lpermute_24_sources
 	ldrh r1, [r0, #2080]
@@ -1003,11 +895,11 @@ bikel3_kernel_permute_24:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #96
-.Lpermute_24_loop216:
+.Lpermute_24_loop132:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_24_loop216
+	bne.w .Lpermute_24_loop132
 	ldr r0, [r3, #3072]
 	ldr r1, [r3, #3076]
 	ldr r3, [r3, #3080]
@@ -1028,7 +920,7 @@ bikel3_kernel_permute_24:
  *   scratch   12188 bytes, scratch
  *
  * Plan: 47 transposed blocks
- * Size: 227 instructions, 56 bytes of stack
+ * Size: 154 instructions, 56 bytes of stack
  */
 	.section .text.bikel3_kernel_permute_48, "ax", %progbits
 	EXPORT(bikel3_kernel_permute_48)
@@ -1038,95 +930,20 @@ bikel3_kernel_permute_48:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_48_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_48_loop2
-	ldr r3, [r1, #3072]
-	ldr r4, [r1, #3076]
-	ldr r5, [r1, #3080]
-	ldr r6, [r1]
-	ldr r7, [r1]
-	str r3, [r2, #3072]
-	str r4, [r2, #3076]
-	ubfx r5, r5, #0, #19
-	ubfx r6, r6, #0, #13
-	orr r5, r5, r6, lsl #19
-	str r5, [r2, #3080]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_48_loop33:
-	ldr.w r6, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r7, #13
-	orr r7, r7, r6, lsl #19
-	str r7, [r4, #3084]
-	lsr r6, #13
-	orr r6, r6, r8, lsl #19
-	str r6, [r4, #3088]
-	lsr r8, #13
-	orr r8, r8, r9, lsl #19
-	str r8, [r4, #3092]
-	lsr r9, #13
-	orr r9, r9, r10, lsl #19
-	str r9, [r4, #3096]
-	lsr r10, #13
-	orr r10, r10, r11, lsl #19
-	str r10, [r4, #3100]
-	lsr r11, #13
-	orr r11, r11, r12, lsl #19
-	str r11, [r4, #3104]
-	lsr r12, #13
-	orr r12, r12, lr, lsl #19
-	str r12, [r4, #3108]
-	ldr.w r7, [r3, #32]
-	lsr lr, #13
-	orr lr, lr, r7, lsl #19
-	str lr, [r4, #3112]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_48_loop33
-	ldr r3, [r1, #3076]
-	ldr r4, [r1, #3080]
-	ldr r5, [r1, #3080]
-	ldr.w r6, [r1]
-	ldr r8, [r1]
-	ldr r1, [r1, #4]
-	lsrs r7, #13
-	orr r7, r7, r3, lsl #19
-	add r9, r2, #6144
-	str r7, [r9, #12]
-	lsr r3, #13
-	orr r3, r3, r4, lsl #19
-	str r3, [r9, #16]
-	ubfx r5, r5, #13, #6
-	ubfx r6, r6, #0, #26
-	orr r5, r5, r6, lsl #6
-	str r5, [r9, #20]
-	lsr r8, #26
-	orr r1, r8, r1, lsl #6
-	str r1, [r9, #24]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel3_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #47
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_48_corners
 	movt r0, #:upper16:.Lpermute_48_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_48_loop90:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_48_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_48_rows
@@ -1134,7 +951,7 @@ bikel3_kernel_permute_48:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_48_loop92:
+.Lpermute_48_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -1146,7 +963,7 @@ bikel3_kernel_permute_48:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_48_loop92
+	bne.w .Lpermute_48_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #4096
 	addw r2, r2, #2076
@@ -1160,7 +977,7 @@ bikel3_kernel_permute_48:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_48_loop90
+	bne.w .Lpermute_48_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_48_sources
 	movt r0, #:upper16:.Lpermute_48_sources
@@ -1168,7 +985,7 @@ bikel3_kernel_permute_48:
 	movt r1, #:upper16:.Lpermute_48_targets
 	ldr r3, [sp, #8]
 	movs r2, #128
-.Lpermute_48_loop111:
+.Lpermute_48_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -1252,16 +1069,16 @@ bikel3_kernel_permute_48:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_48_loop111
+	bne.w .Lpermute_48_loop27
 	/* clear the padding */
 	ldr r1, [sp, #16]
 	mov r0, r3
 	mov r2, #96
-.Lpermute_48_loop196:
+.Lpermute_48_loop112:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_48_loop196
+	bne.w .Lpermute_48_loop112
 	ldr r0, [r3, #3072]
 	ldr r1, [r3, #3076]
 	ldr r3, [r3, #3080]
@@ -1282,7 +1099,7 @@ bikel3_kernel_permute_48:
  *   scratch   11548 bytes, scratch
  *
  * Plan: 42 transposed blocks
- * Size: 291 instructions, 56 bytes of stack
+ * Size: 218 instructions, 56 bytes of stack
  */
 	.section .text.bikel3_kernel_permute_96, "ax", %progbits
 	EXPORT(bikel3_kernel_permute_96)
@@ -1292,95 +1109,20 @@ bikel3_kernel_permute_96:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_96_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_96_loop2
-	ldr r3, [r1, #3072]
-	ldr r4, [r1, #3076]
-	ldr r5, [r1, #3080]
-	ldr r6, [r1]
-	ldr r7, [r1]
-	str r3, [r2, #3072]
-	str r4, [r2, #3076]
-	ubfx r5, r5, #0, #19
-	ubfx r6, r6, #0, #13
-	orr r5, r5, r6, lsl #19
-	str r5, [r2, #3080]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_96_loop33:
-	ldr.w r6, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r7, #13
-	orr r7, r7, r6, lsl #19
-	str r7, [r4, #3084]
-	lsr r6, #13
-	orr r6, r6, r8, lsl #19
-	str r6, [r4, #3088]
-	lsr r8, #13
-	orr r8, r8, r9, lsl #19
-	str r8, [r4, #3092]
-	lsr r9, #13
-	orr r9, r9, r10, lsl #19
-	str r9, [r4, #3096]
-	lsr r10, #13
-	orr r10, r10, r11, lsl #19
-	str r10, [r4, #3100]
-	lsr r11, #13
-	orr r11, r11, r12, lsl #19
-	str r11, [r4, #3104]
-	lsr r12, #13
-	orr r12, r12, lr, lsl #19
-	str r12, [r4, #3108]
-	ldr.w r7, [r3, #32]
-	lsr lr, #13
-	orr lr, lr, r7, lsl #19
-	str lr, [r4, #3112]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_96_loop33
-	ldr r3, [r1, #3076]
-	ldr r4, [r1, #3080]
-	ldr r5, [r1, #3080]
-	ldr.w r6, [r1]
-	ldr r8, [r1]
-	ldr r1, [r1, #4]
-	lsrs r7, #13
-	orr r7, r7, r3, lsl #19
-	add r9, r2, #6144
-	str r7, [r9, #12]
-	lsr r3, #13
-	orr r3, r3, r4, lsl #19
-	str r3, [r9, #16]
-	ubfx r5, r5, #13, #6
-	ubfx r6, r6, #0, #26
-	orr r5, r5, r6, lsl #6
-	str r5, [r9, #20]
-	lsr r8, #26
-	orr r1, r8, r1, lsl #6
-	str r1, [r9, #24]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel3_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #42
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_96_corners
 	movt r0, #:upper16:.Lpermute_96_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_96_loop90:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_96_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_96_rows
@@ -1388,7 +1130,7 @@ bikel3_kernel_permute_96:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_96_loop92:
+.Lpermute_96_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -1400,7 +1142,7 @@ bikel3_kernel_permute_96:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_96_loop92
+	bne.w .Lpermute_96_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #4096
 	addw r2, r2, #2076
@@ -1414,7 +1156,7 @@ bikel3_kernel_permute_96:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_96_loop90
+	bne.w .Lpermute_96_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_96_sources
 	movt r0, #:upper16:.Lpermute_96_sources
@@ -1422,7 +1164,7 @@ bikel3_kernel_permute_96:
 	movt r1, #:upper16:.Lpermute_96_targets
 	ldr r3, [sp, #8]
 	movs r2, #124
-.Lpermute_96_loop111:
+.Lpermute_96_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -1506,7 +1248,7 @@ bikel3_kernel_permute_96:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_96_loop111
+	bne.w .Lpermute_96_loop27
 	movw r0, #:lower16:.Lpermute_96_sources
 	movt r0, #:upper16:.Lpermute_96_sources
 	ldrh r1, [r0, #1984]
@@ -1575,11 +1317,11 @@ bikel3_kernel_permute_96:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #96
-.Lpermute_96_loop256:
+.Lpermute_96_loop172:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_96_loop256
+	bne.w .Lpermute_96_loop172
 	ldr r0, [r3, #3072]
 	ldr r1, [r3, #3076]
 	ldr r3, [r3, #3080]
@@ -1600,7 +1342,7 @@ bikel3_kernel_permute_96:
  *   scratch   11932 bytes, scratch
  *
  * Plan: 45 transposed blocks
- * Size: 241 instructions, 56 bytes of stack
+ * Size: 168 instructions, 56 bytes of stack
  */
 	.section .text.bikel3_kernel_permute_192, "ax", %progbits
 	EXPORT(bikel3_kernel_permute_192)
@@ -1610,95 +1352,20 @@ bikel3_kernel_permute_192:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_192_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_192_loop2
-	ldr r3, [r1, #3072]
-	ldr r4, [r1, #3076]
-	ldr r5, [r1, #3080]
-	ldr r6, [r1]
-	ldr r7, [r1]
-	str r3, [r2, #3072]
-	str r4, [r2, #3076]
-	ubfx r5, r5, #0, #19
-	ubfx r6, r6, #0, #13
-	orr r5, r5, r6, lsl #19
-	str r5, [r2, #3080]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_192_loop33:
-	ldr.w r6, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r7, #13
-	orr r7, r7, r6, lsl #19
-	str r7, [r4, #3084]
-	lsr r6, #13
-	orr r6, r6, r8, lsl #19
-	str r6, [r4, #3088]
-	lsr r8, #13
-	orr r8, r8, r9, lsl #19
-	str r8, [r4, #3092]
-	lsr r9, #13
-	orr r9, r9, r10, lsl #19
-	str r9, [r4, #3096]
-	lsr r10, #13
-	orr r10, r10, r11, lsl #19
-	str r10, [r4, #3100]
-	lsr r11, #13
-	orr r11, r11, r12, lsl #19
-	str r11, [r4, #3104]
-	lsr r12, #13
-	orr r12, r12, lr, lsl #19
-	str r12, [r4, #3108]
-	ldr.w r7, [r3, #32]
-	lsr lr, #13
-	orr lr, lr, r7, lsl #19
-	str lr, [r4, #3112]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_192_loop33
-	ldr r3, [r1, #3076]
-	ldr r4, [r1, #3080]
-	ldr r5, [r1, #3080]
-	ldr.w r6, [r1]
-	ldr r8, [r1]
-	ldr r1, [r1, #4]
-	lsrs r7, #13
-	orr r7, r7, r3, lsl #19
-	add r9, r2, #6144
-	str r7, [r9, #12]
-	lsr r3, #13
-	orr r3, r3, r4, lsl #19
-	str r3, [r9, #16]
-	ubfx r5, r5, #13, #6
-	ubfx r6, r6, #0, #26
-	orr r5, r5, r6, lsl #6
-	str r5, [r9, #20]
-	lsr r8, #26
-	orr r1, r8, r1, lsl #6
-	str r1, [r9, #24]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel3_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #45
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_192_corners
 	movt r0, #:upper16:.Lpermute_192_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_192_loop90:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_192_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_192_rows
@@ -1706,7 +1373,7 @@ bikel3_kernel_permute_192:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_192_loop92:
+.Lpermute_192_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -1718,7 +1385,7 @@ bikel3_kernel_permute_192:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_192_loop92
+	bne.w .Lpermute_192_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #4096
 	addw r2, r2, #2076
@@ -1732,7 +1399,7 @@ bikel3_kernel_permute_192:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_192_loop90
+	bne.w .Lpermute_192_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_192_sources
 	movt r0, #:upper16:.Lpermute_192_sources
@@ -1740,7 +1407,7 @@ bikel3_kernel_permute_192:
 	movt r1, #:upper16:.Lpermute_192_targets
 	ldr r3, [sp, #8]
 	movs r2, #128
-.Lpermute_192_loop111:
+.Lpermute_192_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -1824,7 +1491,7 @@ bikel3_kernel_permute_192:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_192_loop111
+	bne.w .Lpermute_192_loop27
 	movw r0, #:lower16:.Lpermute_192_sources
 	movt r0, #:upper16:.Lpermute_192_sources
 	ldrh r0, [r0, #2048]
@@ -1843,11 +1510,11 @@ bikel3_kernel_permute_192:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #96
-.Lpermute_192_loop206:
+.Lpermute_192_loop122:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_192_loop206
+	bne.w .Lpermute_192_loop122
 	ldr r0, [r3, #3072]
 	ldr r1, [r3, #3076]
 	ldr r3, [r3, #3080]
@@ -1868,7 +1535,7 @@ bikel3_kernel_permute_192:
  *   scratch   11420 bytes, scratch
  *
  * Plan: 41 transposed blocks
- * Size: 291 instructions, 56 bytes of stack
+ * Size: 218 instructions, 56 bytes of stack
  */
 	.section .text.bikel3_kernel_permute_385, "ax", %progbits
 	EXPORT(bikel3_kernel_permute_385)
@@ -1878,95 +1545,20 @@ bikel3_kernel_permute_385:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_385_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_385_loop2
-	ldr r3, [r1, #3072]
-	ldr r4, [r1, #3076]
-	ldr r5, [r1, #3080]
-	ldr r6, [r1]
-	ldr r7, [r1]
-	str r3, [r2, #3072]
-	str r4, [r2, #3076]
-	ubfx r5, r5, #0, #19
-	ubfx r6, r6, #0, #13
-	orr r5, r5, r6, lsl #19
-	str r5, [r2, #3080]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_385_loop33:
-	ldr.w r6, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r7, #13
-	orr r7, r7, r6, lsl #19
-	str r7, [r4, #3084]
-	lsr r6, #13
-	orr r6, r6, r8, lsl #19
-	str r6, [r4, #3088]
-	lsr r8, #13
-	orr r8, r8, r9, lsl #19
-	str r8, [r4, #3092]
-	lsr r9, #13
-	orr r9, r9, r10, lsl #19
-	str r9, [r4, #3096]
-	lsr r10, #13
-	orr r10, r10, r11, lsl #19
-	str r10, [r4, #3100]
-	lsr r11, #13
-	orr r11, r11, r12, lsl #19
-	str r11, [r4, #3104]
-	lsr r12, #13
-	orr r12, r12, lr, lsl #19
-	str r12, [r4, #3108]
-	ldr.w r7, [r3, #32]
-	lsr lr, #13
-	orr lr, lr, r7, lsl #19
-	str lr, [r4, #3112]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_385_loop33
-	ldr r3, [r1, #3076]
-	ldr r4, [r1, #3080]
-	ldr r5, [r1, #3080]
-	ldr.w r6, [r1]
-	ldr r8, [r1]
-	ldr r1, [r1, #4]
-	lsrs r7, #13
-	orr r7, r7, r3, lsl #19
-	add r9, r2, #6144
-	str r7, [r9, #12]
-	lsr r3, #13
-	orr r3, r3, r4, lsl #19
-	str r3, [r9, #16]
-	ubfx r5, r5, #13, #6
-	ubfx r6, r6, #0, #26
-	orr r5, r5, r6, lsl #6
-	str r5, [r9, #20]
-	lsr r8, #26
-	orr r1, r8, r1, lsl #6
-	str r1, [r9, #24]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel3_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #41
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_385_corners
 	movt r0, #:upper16:.Lpermute_385_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_385_loop90:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_385_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_385_rows
@@ -1974,7 +1566,7 @@ bikel3_kernel_permute_385:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_385_loop92:
+.Lpermute_385_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -1986,7 +1578,7 @@ bikel3_kernel_permute_385:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_385_loop92
+	bne.w .Lpermute_385_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #4096
 	addw r2, r2, #2076
@@ -2000,7 +1592,7 @@ bikel3_kernel_permute_385:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_385_loop90
+	bne.w .Lpermute_385_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_385_sources
 	movt r0, #:upper16:.Lpermute_385_sources
@@ -2008,7 +1600,7 @@ bikel3_kernel_permute_385:
 	movt r1, #:upper16:.Lpermute_385_targets
 	ldr r3, [sp, #8]
 	movs r2, #125
-.Lpermute_385_loop111:
+.Lpermute_385_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -2092,7 +1684,7 @@ bikel3_kernel_permute_385:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_385_loop111
+	bne.w .Lpermute_385_loop27
 	movw r0, #:lower16:.Lpermute_385_sources
 	movt r0, #:upper16:.Lpermute_385_sources
 	ldrh r1, [r0, #2000]
@@ -2161,11 +1753,11 @@ bikel3_kernel_permute_385:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #96
-.Lpermute_385_loop256:
+.Lpermute_385_loop172:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_385_loop256
+	bne.w .Lpermute_385_loop172
 	ldr r0, [r3, #3072]
 	ldr r1, [r3, #3076]
 	ldr r3, [r3, #3080]
@@ -2186,7 +1778,7 @@ bikel3_kernel_permute_385:
  *   scratch   11804 bytes, scratch
  *
  * Plan: 44 transposed blocks
- * Size: 291 instructions, 56 bytes of stack
+ * Size: 218 instructions, 56 bytes of stack
  */
 	.section .text.bikel3_kernel_permute_770, "ax", %progbits
 	EXPORT(bikel3_kernel_permute_770)
@@ -2196,95 +1788,20 @@ bikel3_kernel_permute_770:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_770_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_770_loop2
-	ldr r3, [r1, #3072]
-	ldr r4, [r1, #3076]
-	ldr r5, [r1, #3080]
-	ldr r6, [r1]
-	ldr r7, [r1]
-	str r3, [r2, #3072]
-	str r4, [r2, #3076]
-	ubfx r5, r5, #0, #19
-	ubfx r6, r6, #0, #13
-	orr r5, r5, r6, lsl #19
-	str r5, [r2, #3080]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_770_loop33:
-	ldr.w r6, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r7, #13
-	orr r7, r7, r6, lsl #19
-	str r7, [r4, #3084]
-	lsr r6, #13
-	orr r6, r6, r8, lsl #19
-	str r6, [r4, #3088]
-	lsr r8, #13
-	orr r8, r8, r9, lsl #19
-	str r8, [r4, #3092]
-	lsr r9, #13
-	orr r9, r9, r10, lsl #19
-	str r9, [r4, #3096]
-	lsr r10, #13
-	orr r10, r10, r11, lsl #19
-	str r10, [r4, #3100]
-	lsr r11, #13
-	orr r11, r11, r12, lsl #19
-	str r11, [r4, #3104]
-	lsr r12, #13
-	orr r12, r12, lr, lsl #19
-	str r12, [r4, #3108]
-	ldr.w r7, [r3, #32]
-	lsr lr, #13
-	orr lr, lr, r7, lsl #19
-	str lr, [r4, #3112]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_770_loop33
-	ldr r3, [r1, #3076]
-	ldr r4, [r1, #3080]
-	ldr r5, [r1, #3080]
-	ldr.w r6, [r1]
-	ldr r8, [r1]
-	ldr r1, [r1, #4]
-	lsrs r7, #13
-	orr r7, r7, r3, lsl #19
-	add r9, r2, #6144
-	str r7, [r9, #12]
-	lsr r3, #13
-	orr r3, r3, r4, lsl #19
-	str r3, [r9, #16]
-	ubfx r5, r5, #13, #6
-	ubfx r6, r6, #0, #26
-	orr r5, r5, r6, lsl #6
-	str r5, [r9, #20]
-	lsr r8, #26
-	orr r1, r8, r1, lsl #6
-	str r1, [r9, #24]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel3_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #44
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_770_corners
 	movt r0, #:upper16:.Lpermute_770_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_770_loop90:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_770_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_770_rows
@@ -2292,7 +1809,7 @@ bikel3_kernel_permute_770:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_770_loop92:
+.Lpermute_770_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -2304,7 +1821,7 @@ bikel3_kernel_permute_770:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_770_loop92
+	bne.w .Lpermute_770_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #4096
 	addw r2, r2, #2076
@@ -2318,7 +1835,7 @@ bikel3_kernel_permute_770:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_770_loop90
+	bne.w .Lpermute_770_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_770_sources
 	movt r0, #:upper16:.Lpermute_770_sources
@@ -2326,7 +1843,7 @@ bikel3_kernel_permute_770:
 	movt r1, #:upper16:.Lpermute_770_targets
 	ldr r3, [sp, #8]
 	movs r2, #125
-.Lpermute_770_loop111:
+.Lpermute_770_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -2410,7 +1927,7 @@ bikel3_kernel_permute_770:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_770_loop111
+	bne.w .Lpermute_770_loop27
 	movw r0, #:lower16:.Lpermute_770_sources
 	movt r0, #:upper16:.Lpermute_770_sources
 	ldrh r1, [r0, #2000]
@@ -2479,11 +1996,11 @@ bikel3_kernel_permute_770:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #96
-.Lpermute_770_loop256:
+.Lpermute_770_loop172:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_770_loop256
+	bne.w .Lpermute_770_loop172
 	ldr r0, [r3, #3072]
 	ldr r1, [r3, #3076]
 	ldr r3, [r3, #3080]
@@ -2504,7 +2021,7 @@ bikel3_kernel_permute_770:
  *   scratch   12060 bytes, scratch
  *
  * Plan: 46 transposed blocks
- * Size: 227 instructions, 56 bytes of stack
+ * Size: 154 instructions, 56 bytes of stack
  */
 	.section .text.bikel3_kernel_permute_1541, "ax", %progbits
 	EXPORT(bikel3_kernel_permute_1541)
@@ -2514,95 +2031,20 @@ bikel3_kernel_permute_1541:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_1541_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_1541_loop2
-	ldr r3, [r1, #3072]
-	ldr r4, [r1, #3076]
-	ldr r5, [r1, #3080]
-	ldr r6, [r1]
-	ldr r7, [r1]
-	str r3, [r2, #3072]
-	str r4, [r2, #3076]
-	ubfx r5, r5, #0, #19
-	ubfx r6, r6, #0, #13
-	orr r5, r5, r6, lsl #19
-	str r5, [r2, #3080]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_1541_loop33:
-	ldr.w r6, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r7, #13
-	orr r7, r7, r6, lsl #19
-	str r7, [r4, #3084]
-	lsr r6, #13
-	orr r6, r6, r8, lsl #19
-	str r6, [r4, #3088]
-	lsr r8, #13
-	orr r8, r8, r9, lsl #19
-	str r8, [r4, #3092]
-	lsr r9, #13
-	orr r9, r9, r10, lsl #19
-	str r9, [r4, #3096]
-	lsr r10, #13
-	orr r10, r10, r11, lsl #19
-	str r10, [r4, #3100]
-	lsr r11, #13
-	orr r11, r11, r12, lsl #19
-	str r11, [r4, #3104]
-	lsr r12, #13
-	orr r12, r12, lr, lsl #19
-	str r12, [r4, #3108]
-	ldr.w r7, [r3, #32]
-	lsr lr, #13
-	orr lr, lr, r7, lsl #19
-	str lr, [r4, #3112]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_1541_loop33
-	ldr r3, [r1, #3076]
-	ldr r4, [r1, #3080]
-	ldr r5, [r1, #3080]
-	ldr.w r6, [r1]
-	ldr r8, [r1]
-	ldr r1, [r1, #4]
-	lsrs r7, #13
-	orr r7, r7, r3, lsl #19
-	add r9, r2, #6144
-	str r7, [r9, #12]
-	lsr r3, #13
-	orr r3, r3, r4, lsl #19
-	str r3, [r9, #16]
-	ubfx r5, r5, #13, #6
-	ubfx r6, r6, #0, #26
-	orr r5, r5, r6, lsl #6
-	str r5, [r9, #20]
-	lsr r8, #26
-	orr r1, r8, r1, lsl #6
-	str r1, [r9, #24]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel3_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #46
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_1541_corners
 	movt r0, #:upper16:.Lpermute_1541_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_1541_loop90:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_1541_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_1541_rows
@@ -2610,7 +2052,7 @@ bikel3_kernel_permute_1541:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_1541_loop92:
+.Lpermute_1541_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -2622,7 +2064,7 @@ bikel3_kernel_permute_1541:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_1541_loop92
+	bne.w .Lpermute_1541_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #4096
 	addw r2, r2, #2076
@@ -2636,7 +2078,7 @@ bikel3_kernel_permute_1541:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_1541_loop90
+	bne.w .Lpermute_1541_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_1541_sources
 	movt r0, #:upper16:.Lpermute_1541_sources
@@ -2644,7 +2086,7 @@ bikel3_kernel_permute_1541:
 	movt r1, #:upper16:.Lpermute_1541_targets
 	ldr r3, [sp, #8]
 	movs r2, #129
-.Lpermute_1541_loop111:
+.Lpermute_1541_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -2728,16 +2170,16 @@ bikel3_kernel_permute_1541:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_1541_loop111
+	bne.w .Lpermute_1541_loop27
 	/* clear the padding */
 	ldr r1, [sp, #16]
 	mov r0, r3
 	mov r2, #96
-.Lpermute_1541_loop196:
+.Lpermute_1541_loop112:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_1541_loop196
+	bne.w .Lpermute_1541_loop112
 	ldr r0, [r3, #3072]
 	ldr r1, [r3, #3076]
 	ldr r3, [r3, #3080]
@@ -2758,7 +2200,7 @@ bikel3_kernel_permute_1541:
  *   scratch   11548 bytes, scratch
  *
  * Plan: 42 transposed blocks
- * Size: 281 instructions, 56 bytes of stack
+ * Size: 208 instructions, 56 bytes of stack
  */
 	.section .text.bikel3_kernel_permute_3082, "ax", %progbits
 	EXPORT(bikel3_kernel_permute_3082)
@@ -2768,95 +2210,20 @@ bikel3_kernel_permute_3082:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_3082_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_3082_loop2
-	ldr r3, [r1, #3072]
-	ldr r4, [r1, #3076]
-	ldr r5, [r1, #3080]
-	ldr r6, [r1]
-	ldr r7, [r1]
-	str r3, [r2, #3072]
-	str r4, [r2, #3076]
-	ubfx r5, r5, #0, #19
-	ubfx r6, r6, #0, #13
-	orr r5, r5, r6, lsl #19
-	str r5, [r2, #3080]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_3082_loop33:
-	ldr.w r6, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r7, #13
-	orr r7, r7, r6, lsl #19
-	str r7, [r4, #3084]
-	lsr r6, #13
-	orr r6, r6, r8, lsl #19
-	str r6, [r4, #3088]
-	lsr r8, #13
-	orr r8, r8, r9, lsl #19
-	str r8, [r4, #3092]
-	lsr r9, #13
-	orr r9, r9, r10, lsl #19
-	str r9, [r4, #3096]
-	lsr r10, #13
-	orr r10, r10, r11, lsl #19
-	str r10, [r4, #3100]
-	lsr r11, #13
-	orr r11, r11, r12, lsl #19
-	str r11, [r4, #3104]
-	lsr r12, #13
-	orr r12, r12, lr, lsl #19
-	str r12, [r4, #3108]
-	ldr.w r7, [r3, #32]
-	lsr lr, #13
-	orr lr, lr, r7, lsl #19
-	str lr, [r4, #3112]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_3082_loop33
-	ldr r3, [r1, #3076]
-	ldr r4, [r1, #3080]
-	ldr r5, [r1, #3080]
-	ldr.w r6, [r1]
-	ldr r8, [r1]
-	ldr r1, [r1, #4]
-	lsrs r7, #13
-	orr r7, r7, r3, lsl #19
-	add r9, r2, #6144
-	str r7, [r9, #12]
-	lsr r3, #13
-	orr r3, r3, r4, lsl #19
-	str r3, [r9, #16]
-	ubfx r5, r5, #13, #6
-	ubfx r6, r6, #0, #26
-	orr r5, r5, r6, lsl #6
-	str r5, [r9, #20]
-	lsr r8, #26
-	orr r1, r8, r1, lsl #6
-	str r1, [r9, #24]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel3_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #42
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_3082_corners
 	movt r0, #:upper16:.Lpermute_3082_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_3082_loop90:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_3082_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_3082_rows
@@ -2864,7 +2231,7 @@ bikel3_kernel_permute_3082:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_3082_loop92:
+.Lpermute_3082_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -2876,7 +2243,7 @@ bikel3_kernel_permute_3082:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_3082_loop92
+	bne.w .Lpermute_3082_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #4096
 	addw r2, r2, #2076
@@ -2890,7 +2257,7 @@ bikel3_kernel_permute_3082:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_3082_loop90
+	bne.w .Lpermute_3082_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_3082_sources
 	movt r0, #:upper16:.Lpermute_3082_sources
@@ -2898,7 +2265,7 @@ bikel3_kernel_permute_3082:
 	movt r1, #:upper16:.Lpermute_3082_targets
 	ldr r3, [sp, #8]
 	movs r2, #129
-.Lpermute_3082_loop111:
+.Lpermute_3082_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -2982,7 +2349,7 @@ bikel3_kernel_permute_3082:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_3082_loop111
+	bne.w .Lpermute_3082_loop27
 	movw r0, #:lower16:.Lpermute_3082_sources
 	movt r0, #:upper16:.Lpermute_3082_sources
 	ldrh r1, [r0, #2064]
@@ -3041,11 +2408,11 @@ bikel3_kernel_permute_3082:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #96
-.Lpermute_3082_loop246:
+.Lpermute_3082_loop162:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_3082_loop246
+	bne.w .Lpermute_3082_loop162
 	ldr r0, [r3, #3072]
 	ldr r1, [r3, #3076]
 	ldr r3, [r3, #3080]
@@ -3066,7 +2433,7 @@ bikel3_kernel_permute_3082:
  *   scratch   11932 bytes, scratch
  *
  * Plan: 45 transposed blocks
- * Size: 261 instructions, 56 bytes of stack
+ * Size: 188 instructions, 56 bytes of stack
  */
 	.section .text.bikel3_kernel_permute_6164, "ax", %progbits
 	EXPORT(bikel3_kernel_permute_6164)
@@ -3076,95 +2443,20 @@ bikel3_kernel_permute_6164:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_6164_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_6164_loop2
-	ldr r3, [r1, #3072]
-	ldr r4, [r1, #3076]
-	ldr r5, [r1, #3080]
-	ldr r6, [r1]
-	ldr r7, [r1]
-	str r3, [r2, #3072]
-	str r4, [r2, #3076]
-	ubfx r5, r5, #0, #19
-	ubfx r6, r6, #0, #13
-	orr r5, r5, r6, lsl #19
-	str r5, [r2, #3080]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_6164_loop33:
-	ldr.w r6, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r7, #13
-	orr r7, r7, r6, lsl #19
-	str r7, [r4, #3084]
-	lsr r6, #13
-	orr r6, r6, r8, lsl #19
-	str r6, [r4, #3088]
-	lsr r8, #13
-	orr r8, r8, r9, lsl #19
-	str r8, [r4, #3092]
-	lsr r9, #13
-	orr r9, r9, r10, lsl #19
-	str r9, [r4, #3096]
-	lsr r10, #13
-	orr r10, r10, r11, lsl #19
-	str r10, [r4, #3100]
-	lsr r11, #13
-	orr r11, r11, r12, lsl #19
-	str r11, [r4, #3104]
-	lsr r12, #13
-	orr r12, r12, lr, lsl #19
-	str r12, [r4, #3108]
-	ldr.w r7, [r3, #32]
-	lsr lr, #13
-	orr lr, lr, r7, lsl #19
-	str lr, [r4, #3112]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_6164_loop33
-	ldr r3, [r1, #3076]
-	ldr r4, [r1, #3080]
-	ldr r5, [r1, #3080]
-	ldr.w r6, [r1]
-	ldr r8, [r1]
-	ldr r1, [r1, #4]
-	lsrs r7, #13
-	orr r7, r7, r3, lsl #19
-	add r9, r2, #6144
-	str r7, [r9, #12]
-	lsr r3, #13
-	orr r3, r3, r4, lsl #19
-	str r3, [r9, #16]
-	ubfx r5, r5, #13, #6
-	ubfx r6, r6, #0, #26
-	orr r5, r5, r6, lsl #6
-	str r5, [r9, #20]
-	lsr r8, #26
-	orr r1, r8, r1, lsl #6
-	str r1, [r9, #24]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel3_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #45
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_6164_corners
 	movt r0, #:upper16:.Lpermute_6164_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_6164_loop90:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_6164_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_6164_rows
@@ -3172,7 +2464,7 @@ bikel3_kernel_permute_6164:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_6164_loop92:
+.Lpermute_6164_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -3184,7 +2476,7 @@ bikel3_kernel_permute_6164:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_6164_loop92
+	bne.w .Lpermute_6164_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #4096
 	addw r2, r2, #2076
@@ -3198,7 +2490,7 @@ bikel3_kernel_permute_6164:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_6164_loop90
+	bne.w .Lpermute_6164_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_6164_sources
 	movt r0, #:upper16:.Lpermute_6164_sources
@@ -3206,7 +2498,7 @@ bikel3_kernel_permute_6164:
 	movt r1, #:upper16:.Lpermute_6164_targets
 	ldr r3, [sp, #8]
 	movs r2, #125
-.Lpermute_6164_loop111:
+.Lpermute_6164_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -3290,7 +2582,7 @@ bikel3_kernel_permute_6164:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_6164_loop111
+	bne.w .Lpermute_6164_loop27
 	movw r0, #:lower16:.Lpermute_6164_sources
 	movt r0, #:upper16:.Lpermute_6164_sources
 	ldrh r1, [r0, #2000]
@@ -3329,11 +2621,11 @@ bikel3_kernel_permute_6164:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #96
-.Lpermute_6164_loop226:
+.Lpermute_6164_loop142:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_6164_loop226
+	bne.w .Lpermute_6164_loop142
 	ldr r0, [r3, #3072]
 	ldr r1, [r3, #3076]
 	ldr r3, [r3, #3080]
@@ -3354,7 +2646,7 @@ bikel3_kernel_permute_6164:
  *   scratch   11548 bytes, scratch
  *
  * Plan: 42 transposed blocks
- * Size: 271 instructions, 56 bytes of stack
+ * Size: 198 instructions, 56 bytes of stack
  */
 	.section .text.bikel3_kernel_permute_9, "ax", %progbits
 	.type bikel3_kernel_permute_9, %function
@@ -3363,95 +2655,20 @@ bikel3_kernel_permute_9:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_9_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_9_loop2
-	ldr r3, [r1, #3072]
-	ldr r4, [r1, #3076]
-	ldr r5, [r1, #3080]
-	ldr r6, [r1]
-	ldr r7, [r1]
-	str r3, [r2, #3072]
-	str r4, [r2, #3076]
-	ubfx r5, r5, #0, #19
-	ubfx r6, r6, #0, #13
-	orr r5, r5, r6, lsl #19
-	str r5, [r2, #3080]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_9_loop33:
-	ldr.w r6, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r7, #13
-	orr r7, r7, r6, lsl #19
-	str r7, [r4, #3084]
-	lsr r6, #13
-	orr r6, r6, r8, lsl #19
-	str r6, [r4, #3088]
-	lsr r8, #13
-	orr r8, r8, r9, lsl #19
-	str r8, [r4, #3092]
-	lsr r9, #13
-	orr r9, r9, r10, lsl #19
-	str r9, [r4, #3096]
-	lsr r10, #13
-	orr r10, r10, r11, lsl #19
-	str r10, [r4, #3100]
-	lsr r11, #13
-	orr r11, r11, r12, lsl #19
-	str r11, [r4, #3104]
-	lsr r12, #13
-	orr r12, r12, lr, lsl #19
-	str r12, [r4, #3108]
-	ldr.w r7, [r3, #32]
-	lsr lr, #13
-	orr lr, lr, r7, lsl #19
-	str lr, [r4, #3112]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_9_loop33
-	ldr r3, [r1, #3076]
-	ldr r4, [r1, #3080]
-	ldr r5, [r1, #3080]
-	ldr.w r6, [r1]
-	ldr r8, [r1]
-	ldr r1, [r1, #4]
-	lsrs r7, #13
-	orr r7, r7, r3, lsl #19
-	add r9, r2, #6144
-	str r7, [r9, #12]
-	lsr r3, #13
-	orr r3, r3, r4, lsl #19
-	str r3, [r9, #16]
-	ubfx r5, r5, #13, #6
-	ubfx r6, r6, #0, #26
-	orr r5, r5, r6, lsl #6
-	str r5, [r9, #20]
-	lsr r8, #26
-	orr r1, r8, r1, lsl #6
-	str r1, [r9, #24]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel3_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #42
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_9_corners
 	movt r0, #:upper16:.Lpermute_9_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_9_loop90:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_9_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_9_rows
@@ -3459,7 +2676,7 @@ bikel3_kernel_permute_9:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_9_loop92:
+.Lpermute_9_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -3471,7 +2688,7 @@ bikel3_kernel_permute_9:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_9_loop92
+	bne.w .Lpermute_9_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #4096
 	addw r2, r2, #2076
@@ -3485,7 +2702,7 @@ bikel3_kernel_permute_9:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_9_loop90
+	bne.w .Lpermute_9_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_9_sources
 	movt r0, #:upper16:.Lpermute_9_sources
@@ -3493,7 +2710,7 @@ bikel3_kernel_permute_9:
 	movt r1, #:upper16:.Lpermute_9_targets
 	ldr r3, [sp, #8]
 	movs r2, #126
-.Lpermute_9_loop111:
+.Lpermute_9_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -3577,7 +2794,7 @@ bikel3_kernel_permute_9:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_9_loop111
+	bne.w .Lpermute_9_loop27
 	movw r0, #:lower16:.Lpermute_9_sources
 	movt r0, #:upper16:.Lpermute_9_sources
 	ldrh r1, [r0, #2016]
@@ -3626,11 +2843,11 @@ bikel3_kernel_permute_9:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #96
-.Lpermute_9_loop236:
+.Lpermute_9_loop152:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_9_loop236
+	bne.w .Lpermute_9_loop152
 	ldr r0, [r3, #3072]
 	ldr r1, [r3, #3076]
 	ldr r3, [r3, #3080]
@@ -3651,7 +2868,7 @@ bikel3_kernel_permute_9:
  *   scratch   11420 bytes, scratch
  *
  * Plan: 41 transposed blocks
- * Size: 227 instructions, 56 bytes of stack
+ * Size: 154 instructions, 56 bytes of stack
  */
 	.section .text.bikel3_kernel_permute_12319, "ax", %progbits
 	.type bikel3_kernel_permute_12319, %function
@@ -3660,95 +2877,20 @@ bikel3_kernel_permute_12319:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_12319_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_12319_loop2
-	ldr r3, [r1, #3072]
-	ldr r4, [r1, #3076]
-	ldr r5, [r1, #3080]
-	ldr r6, [r1]
-	ldr r7, [r1]
-	str r3, [r2, #3072]
-	str r4, [r2, #3076]
-	ubfx r5, r5, #0, #19
-	ubfx r6, r6, #0, #13
-	orr r5, r5, r6, lsl #19
-	str r5, [r2, #3080]
-	mov r3, r1
-	mov r4, r2
-	mov r5, #96
-.Lpermute_12319_loop33:
-	ldr.w r6, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	ldr lr, [r3, #28]
-	lsr r7, #13
-	orr r7, r7, r6, lsl #19
-	str r7, [r4, #3084]
-	lsr r6, #13
-	orr r6, r6, r8, lsl #19
-	str r6, [r4, #3088]
-	lsr r8, #13
-	orr r8, r8, r9, lsl #19
-	str r8, [r4, #3092]
-	lsr r9, #13
-	orr r9, r9, r10, lsl #19
-	str r9, [r4, #3096]
-	lsr r10, #13
-	orr r10, r10, r11, lsl #19
-	str r10, [r4, #3100]
-	lsr r11, #13
-	orr r11, r11, r12, lsl #19
-	str r11, [r4, #3104]
-	lsr r12, #13
-	orr r12, r12, lr, lsl #19
-	str r12, [r4, #3108]
-	ldr.w r7, [r3, #32]
-	lsr lr, #13
-	orr lr, lr, r7, lsl #19
-	str lr, [r4, #3112]
-	adds r3, #32
-	adds r4, #32
-	subs.w r5, r5, #1
-	bne.w .Lpermute_12319_loop33
-	ldr r3, [r1, #3076]
-	ldr r4, [r1, #3080]
-	ldr r5, [r1, #3080]
-	ldr.w r6, [r1]
-	ldr r8, [r1]
-	ldr r1, [r1, #4]
-	lsrs r7, #13
-	orr r7, r7, r3, lsl #19
-	add r9, r2, #6144
-	str r7, [r9, #12]
-	lsr r3, #13
-	orr r3, r3, r4, lsl #19
-	str r3, [r9, #16]
-	ubfx r5, r5, #13, #6
-	ubfx r6, r6, #0, #26
-	orr r5, r5, r6, lsl #6
-	str r5, [r9, #20]
-	lsr r8, #26
-	orr r1, r8, r1, lsl #6
-	str r1, [r9, #24]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel3_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #41
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_12319_corners
 	movt r0, #:upper16:.Lpermute_12319_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_12319_loop90:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_12319_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_12319_rows
@@ -3756,7 +2898,7 @@ bikel3_kernel_permute_12319:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_12319_loop92:
+.Lpermute_12319_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -3768,7 +2910,7 @@ bikel3_kernel_permute_12319:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_12319_loop92
+	bne.w .Lpermute_12319_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #4096
 	addw r2, r2, #2076
@@ -3782,7 +2924,7 @@ bikel3_kernel_permute_12319:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_12319_loop90
+	bne.w .Lpermute_12319_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_12319_sources
 	movt r0, #:upper16:.Lpermute_12319_sources
@@ -3790,7 +2932,7 @@ bikel3_kernel_permute_12319:
 	movt r1, #:upper16:.Lpermute_12319_targets
 	ldr r3, [sp, #8]
 	movs r2, #128
-.Lpermute_12319_loop111:
+.Lpermute_12319_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -3874,16 +3016,16 @@ bikel3_kernel_permute_12319:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_12319_loop111
+	bne.w .Lpermute_12319_loop27
 	/* clear the padding */
 	ldr r1, [sp, #16]
 	mov r0, r3
 	mov r2, #96
-.Lpermute_12319_loop196:
+.Lpermute_12319_loop112:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_12319_loop196
+	bne.w .Lpermute_12319_loop112
 	ldr r0, [r3, #3072]
 	ldr r1, [r3, #3076]
 	ldr r3, [r3, #3080]

@@ -17426,10 +17426,10 @@ bikel3_kernel_product_3:
  *   out          48 bytes, out
  *   x            24 bytes, in
  *   y            24 bytes, in
- *   scratch      48 bytes, scratch
+ *   scratch      24 bytes, scratch
  *
  * Plan: 6 digits: karatsuba into 3 x 3 (18 carry-less multiplies)
- * Size: 98 instructions, 56 bytes of stack
+ * Size: 96 instructions, 56 bytes of stack
  */
 	.section .text.bikel3_kernel_product_6, "ax", %progbits
 	.type bikel3_kernel_product_6, %function
@@ -17449,63 +17449,61 @@ bikel3_kernel_product_6:
 	ldr r12, [r1, #8]
 	ldr lr, [r1, #20]
 	eors r4, r5
-	str r4, [r3]
+	str r4, [r0]
 	eors r6, r7
-	str r6, [r3, #12]
+	str r6, [r0, #12]
 	eor r8, r9
-	str r8, [r3, #4]
+	str r8, [r0, #4]
 	eor r10, r11
-	str r10, [r3, #16]
+	str r10, [r0, #16]
 	eor r12, lr
-	str r12, [r3, #8]
+	str r12, [r0, #8]
 	ldr r4, [r2, #8]
 	ldr r5, [r2, #20]
 	eors r4, r5
-	str r4, [r3, #20]
-	mov r4, r0
-	mov r5, r1
-	mov r6, r2
+	str r4, [r0, #20]
+	mov r4, r3
+	mov r5, r0
+	add r6, r0, #12
 	str r0, [sp]
-	str r1, [sp, #8]
-	str r2, [sp, #12]
-	str r3, [sp, #4]
+	str r1, [sp, #4]
+	str r2, [sp, #8]
+	str r3, [sp, #12]
 	mov r0, r4
 	mov r1, r5
-	mov r2, r6
+	mov.w r2, r6
 	bl bikel3_kernel_product_3
-	ldr r0, [sp]
-	ldr r2, [sp, #8]
-	ldr.w r3, [sp, #12]
+	ldm sp, {r0, r2, r4}
+	mov r1, r0
+	mov r3, r2
+	mov r5, r4
+	mov r0, r1
+	mov r2, r5
+	mov r1, r3
+	bl bikel3_kernel_product_3
+	ldm sp, {r0, r2}
 	add r1, r0, #24
 	adds r2, #12
-	adds r3, #12
+	adds r4, #12
 	mov r0, r1
 	mov r1, r2
-	mov.w r2, r3
-	bl bikel3_kernel_product_3
-	ldr.w r0, [sp, #4]
-	add r1, r0, #24
-	mov.w r2, r0
-	add r3, r0, #12
-	mov r0, r1
-	mov r1, r2
-	mov.w r2, r3
+	mov.w r2, r4
 	bl bikel3_kernel_product_3
 	/* add the middle coefficient */
 	ldr r0, [sp]
 	ldr r1, [r0, #12]
 	ldr r2, [r0, #24]
 	ldr r3, [r0]
-	ldr r4, [sp, #4]
-	ldr r5, [r4, #24]
+	ldr r4, [sp, #12]
+	ldr r5, [r4]
 	ldr r6, [r0, #36]
-	ldr r7, [r4, #36]
+	ldr r7, [r4, #12]
 	ldr r8, [r0, #16]
 	ldr r9, [r0, #28]
 	ldr r10, [r0, #4]
-	ldr r11, [r4, #28]
+	ldr r11, [r4, #4]
 	ldr r12, [r0, #40]
-	ldr lr, [r4, #40]
+	ldr lr, [r4, #16]
 	eors r1, r2
 	eors r3, r1
 	eors r3, r5
@@ -17523,9 +17521,9 @@ bikel3_kernel_product_6:
 	ldr r1, [r0, #20]
 	ldr r2, [r0, #32]
 	ldr r3, [r0, #8]
-	ldr r5, [r4, #32]
+	ldr r5, [r4, #8]
 	ldr r6, [r0, #44]
-	ldr r4, [r4, #44]
+	ldr r4, [r4, #20]
 	eors r1, r2
 	eors r3, r1
 	eors r3, r5
@@ -17542,7 +17540,7 @@ bikel3_kernel_product_6:
  *
  *   x          6192 bytes, in, out
  *   y          6192 bytes, in
- *   scratch      96 bytes, scratch
+ *   scratch      72 bytes, scratch
  *
  * Size: 88 instructions, 64 bytes of stack
  */

@@ -21,7 +21,7 @@
  *   taken          32 bytes, out
  *   entries       192 bytes, in
  *
- * Size: 386 instructions, 36 bytes of stack
+ * Size: 370 instructions, 36 bytes of stack
  */
 	.section .text.bikel3_kernel_sample_key_settle_16, "ax", %progbits
 	.type bikel3_kernel_sample_key_settle_16, %function
@@ -38,7 +38,6 @@ bikel3_kernel_sample_key_settle_16:
 	ldr r10, [r2, #160]
 	ldr r11, [r2, #164]
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r3, r3, #0, #16
@@ -49,7 +48,6 @@ bikel3_kernel_sample_key_settle_16:
 	sub r4, #0x10001
 	orr r4, r7
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r6, r6, #0, #16
@@ -61,7 +59,6 @@ bikel3_kernel_sample_key_settle_16:
 	sub r4, #0x10001
 	orr r4, r10
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r9, r9, #0, #16
@@ -81,7 +78,6 @@ bikel3_kernel_sample_key_settle_16:
 	sub r11, #0x10001
 	orr r5, r11
 	and r5, #0x80008000
-	eor r5, #0
 	clz r5, r5
 	sbfx r5, r5, #5, #1
 	ubfx r4, r4, #0, #16
@@ -96,7 +92,6 @@ bikel3_kernel_sample_key_settle_16:
 	sub r6, #0x10001
 	orr r5, r6
 	and r5, #0x80008000
-	eor r5, #0
 	clz r5, r5
 	sbfx r5, r5, #5, #1
 	ubfx r7, r7, #0, #16
@@ -119,7 +114,6 @@ bikel3_kernel_sample_key_settle_16:
 	sub r12, #0x10001
 	orr r6, r12
 	and r6, #0x80008000
-	eor r6, #0
 	clz r6, r6
 	sbfx r6, r6, #5, #1
 	ubfx r5, r5, #0, #16
@@ -137,7 +131,6 @@ bikel3_kernel_sample_key_settle_16:
 	sub r7, #0x10001
 	orr r6, r7
 	and r6, #0x80008000
-	eor r6, #0
 	clz r6, r6
 	sbfx r6, r6, #5, #1
 	ubfx r9, r9, #0, #16
@@ -163,7 +156,6 @@ bikel3_kernel_sample_key_settle_16:
 	sub lr, #0x10001
 	orr r7, lr
 	and r7, #0x80008000
-	eor r7, #0
 	clz r7, r7
 	sbfx r7, r7, #5, #1
 	ubfx r6, r6, #0, #16
@@ -184,7 +176,6 @@ bikel3_kernel_sample_key_settle_16:
 	sub r8, #0x10001
 	orr r7, r8
 	and r7, #0x80008000
-	eor r7, #0
 	clz r7, r7
 	sbfx r7, r7, #5, #1
 	ubfx r10, r10, #0, #16
@@ -194,23 +185,24 @@ bikel3_kernel_sample_key_settle_16:
 	ldr.w r7, [r2, #72]
 	ldr r8, [r2, #76]
 	ldr r9, [r2, #80]
-	eor r11, r7, r3
-	sub r11, #0x10001
-	orr r8, r11
-	eor r11, r7, r4
-	sub r11, #0x10001
-	orr r8, r11
-	eor r11, r7, r5
-	sub r11, #0x10001
-	orr r8, r11
-	eor r11, r7, r6
-	sub r11, #0x10001
-	orr r8, r11
-	eor r11, r7, r10
-	sub r11, #0x10001
-	orr r8, r11
+	ldr r11, [r2, #60]
+	ldr r12, [r2, #64]
+	eor lr, r7, r3
+	sub lr, #0x10001
+	orr r8, lr
+	eor lr, r7, r4
+	sub lr, #0x10001
+	orr r8, lr
+	eor lr, r7, r5
+	sub lr, #0x10001
+	orr r8, lr
+	eor lr, r7, r6
+	sub lr, #0x10001
+	orr r8, lr
+	eor lr, r7, r10
+	sub lr, #0x10001
+	orr r8, lr
 	and r8, #0x80008000
-	eor r8, #0
 	clz r8, r8
 	sbfx r8, r8, #5, #1
 	ubfx r7, r7, #0, #16
@@ -218,60 +210,56 @@ bikel3_kernel_sample_key_settle_16:
 	sel r7, r7, r9
 	str.w r7, [r0, #24]
 	orr r7, r10, r7, lsl #16
-	ldr r8, [r2, #60]
-	ldr r9, [r2, #64]
-	ldr r10, [r2, #68]
-	ldr r11, [r2, #48]
-	ldr r12, [r2, #52]
-	eor lr, r8, r3
+	ldr r8, [r2, #68]
+	ldr r9, [r2, #48]
+	ldr r10, [r2, #52]
+	eor lr, r11, r3
 	sub lr, #0x10001
-	orr r9, lr
-	eor lr, r8, r4
+	orr r12, lr
+	eor lr, r11, r4
 	sub lr, #0x10001
-	orr r9, lr
-	eor lr, r8, r5
+	orr r12, lr
+	eor lr, r11, r5
 	sub lr, #0x10001
-	orr r9, lr
-	eor lr, r8, r6
+	orr r12, lr
+	eor lr, r11, r6
 	sub lr, #0x10001
-	orr r9, lr
-	eor lr, r8, r7
+	orr r12, lr
+	eor lr, r11, r7
 	sub lr, #0x10001
-	orr r9, lr
-	and r9, #0x80008000
-	eor r9, #0
-	clz r9, r9
-	sbfx r9, r9, #5, #1
-	ubfx r8, r8, #0, #16
-	uadd8 r9, r9, r9
-	sel r8, r8, r10
+	orr r12, lr
+	and r12, #0x80008000
+	clz r12, r12
+	sbfx r12, r12, #5, #1
+	ubfx r11, r11, #0, #16
+	uadd8 r12, r12, r12
+	sel r8, r11, r8
 	str r8, [r0, #20]
-	ldr r9, [r2, #56]
-	eor r10, r11, r3
-	sub r10, #0x10001
-	orr r10, r12
-	eor r12, r11, r4
+	ldr r11, [r2, #56]
+	eor r12, r9, r3
 	sub r12, #0x10001
 	orr r10, r12
-	eor r12, r11, r5
+	eor r12, r9, r4
 	sub r12, #0x10001
 	orr r10, r12
-	eor r12, r11, r6
+	eor r12, r9, r5
 	sub r12, #0x10001
 	orr r10, r12
-	eor r12, r11, r7
+	eor r12, r9, r6
 	sub r12, #0x10001
 	orr r10, r12
-	eor r12, r11, r8
+	eor r12, r9, r7
+	sub r12, #0x10001
+	orr r10, r12
+	eor r12, r9, r8
 	sub r12, #0x10001
 	orr r10, r12
 	and r10, #0x80008000
-	eor r10, #0
 	clz r10, r10
 	sbfx r10, r10, #5, #1
-	ubfx r11, r11, #0, #16
+	ubfx r9, r9, #0, #16
 	uadd8 r10, r10, r10
-	sel r9, r11, r9
+	sel r9, r9, r11
 	str r9, [r0, #16]
 	orr r8, r8, r9, lsl #16
 	ldr r9, [r2, #36]
@@ -296,7 +284,6 @@ bikel3_kernel_sample_key_settle_16:
 	sub r12, #0x10001
 	orr r10, r12
 	and r10, #0x80008000
-	eor r10, #0
 	clz r10, r10
 	sbfx r10, r10, #5, #1
 	ubfx r9, r9, #0, #16
@@ -328,7 +315,6 @@ bikel3_kernel_sample_key_settle_16:
 	sub lr, #0x10001
 	orr r11, lr
 	and r11, #0x80008000
-	eor r11, #0
 	clz r11, r11
 	sbfx r11, r11, #5, #1
 	ubfx r10, r10, #0, #16
@@ -361,7 +347,6 @@ bikel3_kernel_sample_key_settle_16:
 	sub lr, #0x10001
 	orr r11, lr
 	and r11, #0x80008000
-	eor r11, #0
 	clz r11, r11
 	sbfx r11, r11, #5, #1
 	ubfx r10, r10, #0, #16
@@ -396,7 +381,6 @@ bikel3_kernel_sample_key_settle_16:
 	sub lr, #0x10001
 	orr r12, lr
 	and r12, #0x80008000
-	eor r12, #0
 	clz r12, r12
 	sbfx r12, r12, #5, #1
 	ubfx r11, r11, #0, #16
@@ -422,7 +406,7 @@ bikel3_kernel_sample_key_settle_16:
  *   taken          16 bytes, out
  *   entries        84 bytes, in
  *
- * Size: 122 instructions, 36 bytes of stack
+ * Size: 115 instructions, 36 bytes of stack
  */
 	.section .text.bikel3_kernel_sample_key_settle_7, "ax", %progbits
 	.type bikel3_kernel_sample_key_settle_7, %function
@@ -439,7 +423,6 @@ bikel3_kernel_sample_key_settle_7:
 	ldr r10, [r2, #52]
 	ldr r11, [r2, #56]
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r3, r3, #0, #16
@@ -450,7 +433,6 @@ bikel3_kernel_sample_key_settle_7:
 	sub r4, #0x10001
 	orr r4, r7
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r6, r6, #0, #16
@@ -462,7 +444,6 @@ bikel3_kernel_sample_key_settle_7:
 	sub r4, #0x10001
 	orr r4, r10
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r9, r9, #0, #16
@@ -482,7 +463,6 @@ bikel3_kernel_sample_key_settle_7:
 	sub r11, #0x10001
 	orr r5, r11
 	and r5, #0x80008000
-	eor r5, #0
 	clz r5, r5
 	sbfx r5, r5, #5, #1
 	ubfx r4, r4, #0, #16
@@ -497,7 +477,6 @@ bikel3_kernel_sample_key_settle_7:
 	sub r6, #0x10001
 	orr r5, r6
 	and r5, #0x80008000
-	eor r5, #0
 	clz r5, r5
 	sbfx r5, r5, #5, #1
 	ubfx r7, r7, #0, #16
@@ -520,7 +499,6 @@ bikel3_kernel_sample_key_settle_7:
 	sub r11, #0x10001
 	orr r6, r11
 	and r6, #0x80008000
-	eor r6, #0
 	clz r6, r6
 	sbfx r6, r6, #5, #1
 	ubfx r5, r5, #0, #16
@@ -538,7 +516,6 @@ bikel3_kernel_sample_key_settle_7:
 	sub r7, #0x10001
 	orr r6, r7
 	and r6, #0x80008000
-	eor r6, #0
 	clz r6, r6
 	sbfx r6, r6, #5, #1
 	ubfx r9, r9, #0, #16
@@ -903,7 +880,7 @@ bikel3_kernel_sample_key:
  *   taken          32 bytes, out
  *   entries       192 bytes, in
  *
- * Size: 452 instructions, 36 bytes of stack
+ * Size: 436 instructions, 36 bytes of stack
  */
 	.section .text.bikel3_kernel_sample_error_settle_16, "ax", %progbits
 	.type bikel3_kernel_sample_error_settle_16, %function
@@ -920,7 +897,6 @@ bikel3_kernel_sample_error_settle_16:
 	ldr r10, [r2, #160]
 	ldr r11, [r2, #164]
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r3, r3, #0, #16
@@ -932,7 +908,6 @@ bikel3_kernel_sample_error_settle_16:
 	bic r4, r5, r4
 	orr r4, r7
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r6, r6, #0, #16
@@ -945,7 +920,6 @@ bikel3_kernel_sample_error_settle_16:
 	bic r4, r5, r4
 	orr r4, r10
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r9, r9, #0, #16
@@ -967,7 +941,6 @@ bikel3_kernel_sample_error_settle_16:
 	bic r11, r12, r11
 	orr r5, r11
 	and r5, #0x80008000
-	eor r5, #0
 	clz r5, r5
 	sbfx r5, r5, #5, #1
 	ubfx r4, r4, #0, #16
@@ -984,7 +957,6 @@ bikel3_kernel_sample_error_settle_16:
 	bic r6, r8, r6
 	orr r5, r6
 	and r5, #0x80008000
-	eor r5, #0
 	clz r5, r5
 	sbfx r5, r5, #5, #1
 	ubfx r7, r7, #0, #16
@@ -1010,7 +982,6 @@ bikel3_kernel_sample_error_settle_16:
 	bic r12, lr, r12
 	orr r6, r12
 	and r6, #0x80008000
-	eor r6, #0
 	clz r6, r6
 	sbfx r6, r6, #5, #1
 	ubfx r5, r5, #0, #16
@@ -1031,7 +1002,6 @@ bikel3_kernel_sample_error_settle_16:
 	bic r7, r8, r7
 	orr r6, r7
 	and r6, #0x80008000
-	eor r6, #0
 	clz r6, r6
 	sbfx r6, r6, #5, #1
 	ubfx r9, r9, #0, #16
@@ -1058,7 +1028,6 @@ bikel3_kernel_sample_error_settle_16:
 	bic r10, r11, r10
 	orr r7, r10
 	and r7, #0x80008000
-	eor r7, #0
 	clz r7, r7
 	sbfx r7, r7, #5, #1
 	ubfx r6, r6, #0, #16
@@ -1069,60 +1038,58 @@ bikel3_kernel_sample_error_settle_16:
 	ldr.w r7, [r2, #84]
 	ldr r8, [r2, #88]
 	ldr r9, [r2, #92]
-	eor r10, r7, r3
-	sub r11, r10, #0x10001
-	bic r10, r11, r10
-	orr r8, r10
-	eor r10, r7, r4
-	sub r11, r10, #0x10001
-	bic r10, r11, r10
-	orr r8, r10
-	eor r10, r7, r5
-	sub r11, r10, #0x10001
-	bic r10, r11, r10
-	orr r8, r10
-	eor r10, r7, r6
-	sub r11, r10, #0x10001
-	bic r10, r11, r10
-	orr r8, r10
+	ldr r10, [r2, #72]
+	ldr r11, [r2, #76]
+	eor r12, r7, r3
+	sub lr, r12, #0x10001
+	bic r12, lr, r12
+	orr r8, r12
+	eor r12, r7, r4
+	sub lr, r12, #0x10001
+	bic r12, lr, r12
+	orr r8, r12
+	eor r12, r7, r5
+	sub lr, r12, #0x10001
+	bic r12, lr, r12
+	orr r8, r12
+	eor r12, r7, r6
+	sub lr, r12, #0x10001
+	bic r12, lr, r12
+	orr r8, r12
 	and r8, #0x80008000
-	eor r8, #0
 	clz r8, r8
 	sbfx r8, r8, #5, #1
 	ubfx r7, r7, #0, #16
 	uadd8 r8, r8, r8
 	sel r7, r7, r9
 	str.w r7, [r0, #28]
-	ldr r8, [r2, #72]
-	ldr r9, [r2, #76]
-	ldr r10, [r2, #80]
-	eor r11, r8, r3
+	ldr r8, [r2, #80]
+	eor r9, r10, r3
+	sub r12, r9, #0x10001
+	bic r9, r12, r9
+	orr r9, r11
+	eor r11, r10, r4
 	sub r12, r11, #0x10001
 	bic r11, r12, r11
 	orr r9, r11
-	eor r11, r8, r4
+	eor r11, r10, r5
 	sub r12, r11, #0x10001
 	bic r11, r12, r11
 	orr r9, r11
-	eor r11, r8, r5
+	eor r11, r10, r6
 	sub r12, r11, #0x10001
 	bic r11, r12, r11
 	orr r9, r11
-	eor r11, r8, r6
-	sub r12, r11, #0x10001
-	bic r11, r12, r11
-	orr r9, r11
-	eor r11, r8, r7
+	eor r11, r10, r7
 	sub r12, r11, #0x10001
 	bic r11, r12, r11
 	orr r9, r11
 	and r9, #0x80008000
-	eor r9, #0
 	clz r9, r9
 	sbfx r9, r9, #5, #1
-	ubfx r8, r8, #0, #16
+	ubfx r10, r10, #0, #16
 	uadd8 r9, r9, r9
-	sel r8, r8, r10
+	sel r8, r10, r8
 	str r8, [r0, #24]
 	orr r7, r7, r8, lsl #16
 	ldr r8, [r2, #60]
@@ -1149,7 +1116,6 @@ bikel3_kernel_sample_error_settle_16:
 	bic r11, r12, r11
 	orr r9, r11
 	and r9, #0x80008000
-	eor r9, #0
 	clz r9, r9
 	sbfx r9, r9, #5, #1
 	ubfx r8, r8, #0, #16
@@ -1184,7 +1150,6 @@ bikel3_kernel_sample_error_settle_16:
 	bic r12, lr, r12
 	orr r10, r12
 	and r10, #0x80008000
-	eor r10, #0
 	clz r10, r10
 	sbfx r10, r10, #5, #1
 	ubfx r9, r9, #0, #16
@@ -1220,7 +1185,6 @@ bikel3_kernel_sample_error_settle_16:
 	bic r12, lr, r12
 	orr r10, r12
 	and r10, #0x80008000
-	eor r10, #0
 	clz r10, r10
 	sbfx r10, r10, #5, #1
 	ubfx r9, r9, #0, #16
@@ -1260,7 +1224,6 @@ bikel3_kernel_sample_error_settle_16:
 	bic r11, lr, r11
 	orr r1, r11
 	and r1, #0x80008000
-	eor r1, #0
 	clz r1, r1
 	sbfx r1, r1, #5, #1
 	ubfx r10, r10, #0, #16
@@ -1300,7 +1263,6 @@ bikel3_kernel_sample_error_settle_16:
 	bic r12, lr, r12
 	orr r10, r12
 	and r10, #0x80008000
-	eor r10, #0
 	clz r10, r10
 	sbfx r10, r10, #5, #1
 	ubfx r1, r1, #0, #16
@@ -1343,7 +1305,6 @@ bikel3_kernel_sample_error_settle_16:
 	bic r12, lr, r12
 	orr r11, r12
 	and r11, #0x80008000
-	eor r11, #0
 	clz r11, r11
 	sbfx r11, r11, #5, #1
 	ubfx r10, r10, #0, #16
@@ -1370,7 +1331,7 @@ bikel3_kernel_sample_error_settle_16:
  *   taken          16 bytes, out
  *   entries        84 bytes, in
  *
- * Size: 134 instructions, 36 bytes of stack
+ * Size: 127 instructions, 36 bytes of stack
  */
 	.section .text.bikel3_kernel_sample_error_settle_7, "ax", %progbits
 	.type bikel3_kernel_sample_error_settle_7, %function
@@ -1387,7 +1348,6 @@ bikel3_kernel_sample_error_settle_7:
 	ldr r10, [r2, #52]
 	ldr r11, [r2, #56]
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r3, r3, #0, #16
@@ -1399,7 +1359,6 @@ bikel3_kernel_sample_error_settle_7:
 	bic r4, r5, r4
 	orr r4, r7
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r6, r6, #0, #16
@@ -1412,7 +1371,6 @@ bikel3_kernel_sample_error_settle_7:
 	bic r4, r5, r4
 	orr r4, r10
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r9, r9, #0, #16
@@ -1434,7 +1392,6 @@ bikel3_kernel_sample_error_settle_7:
 	bic r11, r12, r11
 	orr r5, r11
 	and r5, #0x80008000
-	eor r5, #0
 	clz r5, r5
 	sbfx r5, r5, #5, #1
 	ubfx r4, r4, #0, #16
@@ -1451,7 +1408,6 @@ bikel3_kernel_sample_error_settle_7:
 	bic r6, r8, r6
 	orr r5, r6
 	and r5, #0x80008000
-	eor r5, #0
 	clz r5, r5
 	sbfx r5, r5, #5, #1
 	ubfx r7, r7, #0, #16
@@ -1477,7 +1433,6 @@ bikel3_kernel_sample_error_settle_7:
 	bic r11, r12, r11
 	orr r6, r11
 	and r6, #0x80008000
-	eor r6, #0
 	clz r6, r6
 	sbfx r6, r6, #5, #1
 	ubfx r5, r5, #0, #16
@@ -1498,7 +1453,6 @@ bikel3_kernel_sample_error_settle_7:
 	bic r7, r8, r7
 	orr r6, r7
 	and r6, #0x80008000
-	eor r6, #0
 	clz r6, r6
 	sbfx r6, r6, #5, #1
 	ubfx r9, r9, #0, #16

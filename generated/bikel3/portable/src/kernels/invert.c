@@ -24,6 +24,67 @@ void bikel3_kernel_power_3(uint8_t *restrict out, const uint8_t *restrict x, uin
 }
 
 /*
+ * bikel3_kernel_repeat: out = copies of x, end to end
+ *
+ *   out    6176 bytes, out
+ *   x      3088 bytes, in
+ *
+ * Size: 81 operations
+ */
+static NO_INLINE void bikel3_kernel_repeat(uint8_t *restrict out, const uint8_t *restrict x)
+{
+    const word v1 = load64(x);
+    store64(out, v1);
+    for (size_t i = 0; i < 96; i++) {
+        const word v2 = load64(x + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v2);
+        const word v3 = load64(x + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v3);
+        const word v4 = load64(x + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v4);
+        const word v5 = load64(x + 32 + 32 * i);
+        store64(out + 32 + 32 * i, v5);
+    }
+    const word v6 = load64(x + 3080);
+    const word v7 = load64(x);
+    store64(out + 3080, v6 | (v7 << 19));
+    const word v8 = load64(x);
+    const word v9 = load64(x + 8);
+    store64(out + 3088, (v8 >> 45) | (v9 << 19));
+    for (size_t i = 0; i < 95; i++) {
+        const word v10 = load64(x + 8 + 32 * i);
+        const word v11 = load64(x + 16 + 32 * i);
+        store64(out + 3096 + 32 * i, (v10 >> 45) | (v11 << 19));
+        const word v12 = load64(x + 16 + 32 * i);
+        const word v13 = load64(x + 24 + 32 * i);
+        store64(out + 3104 + 32 * i, (v12 >> 45) | (v13 << 19));
+        const word v14 = load64(x + 24 + 32 * i);
+        const word v15 = load64(x + 32 + 32 * i);
+        store64(out + 3112 + 32 * i, (v14 >> 45) | (v15 << 19));
+        const word v16 = load64(x + 32 + 32 * i);
+        const word v17 = load64(x + 40 + 32 * i);
+        store64(out + 3120 + 32 * i, (v16 >> 45) | (v17 << 19));
+    }
+    const word v18 = load64(x + 3048);
+    const word v19 = load64(x + 3056);
+    store64(out + 6136, (v18 >> 45) | (v19 << 19));
+    const word v20 = load64(x + 3056);
+    const word v21 = load64(x + 3064);
+    store64(out + 6144, (v20 >> 45) | (v21 << 19));
+    const word v22 = load64(x + 3064);
+    const word v23 = load64(x + 3072);
+    store64(out + 6152, (v22 >> 45) | (v23 << 19));
+    const word v24 = load64(x + 3072);
+    const word v25 = load64(x + 3080);
+    const word v26 = load64(x);
+    store64(out + 6160, ((v24 >> 45) | (v25 << 19)) | (v26 << 38));
+    const word v27 = load64(x + 3080);
+    const word v28 = load64(x);
+    const word v29 = load64(x + 8);
+    store64(out + 6168, (v27 >> 45) | ((v28 >> 26) | (v29 << 38)));
+}
+
+/*
  * bikel3_kernel_transpose: transpose the bit matrix in each lane of the rows
  *
  *   rows     512 bytes, in, out
@@ -223,101 +284,65 @@ static const uint16_t permute_6_targets[] = {
  *   scratch   13344 bytes, scratch
  *
  * Plan: 14 transposed blocks
- * Size: 118 operations
+ * Size: 63 operations
  */
 void bikel3_kernel_permute_6(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 96; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 3072);
-    store64(scratch + 3072, v5);
-    const word v6 = load64(x + 3080);
-    const word v7 = load64(x);
-    const word v8 = (v6 & 0x7ffffu) | ((v7 & 0x1fffffffffffu) << 19);
-    store64(scratch + 3080, v8);
-    const word v9 = load64(x);
-    word v10 = v9;
-    for (size_t i = 0; i < 96; i++) {
-        const word v11 = load64(x + 8 + 32 * i);
-        store64(scratch + 3088 + 32 * i, (v10 >> 45) | (v11 << 19));
-        const word v12 = load64(x + 16 + 32 * i);
-        store64(scratch + 3096 + 32 * i, (v11 >> 45) | (v12 << 19));
-        const word v13 = load64(x + 24 + 32 * i);
-        store64(scratch + 3104 + 32 * i, (v12 >> 45) | (v13 << 19));
-        const word v14 = load64(x + 32 + 32 * i);
-        store64(scratch + 3112 + 32 * i, (v13 >> 45) | (v14 << 19));
-        v10 = v14;
-    }
-    const word v15 = load64(x + 3072);
-    const word v16 = load64(x + 3080);
-    const word v17 = load64(x);
-    const word v18 = (((v15 >> 45) | (v16 << 19)) & 0x3fffffffffu) | ((v17 & 0x3ffffffu) << 38);
-    store64(scratch + 6160, v18);
-    const word v19 = load64(x);
-    const word v20 = load64(x + 8);
-    store64(scratch + 6168, (v19 >> 26) | (v20 << 38));
+    bikel3_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 14; i++) {
-        const word v21 = permute_6_corners[1 * i];
+        const word v1 = permute_6_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v22 = permute_6_rows[1 * j];
-            const word v23 = v21 + v22;
-            const word v24 = load64(scratch + (v23 >> 3));
-            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v24, v23 & 7u));
+            const word v2 = permute_6_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel3_kernel_transpose(scratch + 6176 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 96; i++) {
-        const word v25 = permute_6_sources[4 * i];
-        const word v26 = load64(scratch + 6176 + (v25 & 0xfffffffffffffff8u));
-        const word v27 = permute_6_targets[4 * i];
-        store64(scratch + v27, shift_right_public(v26, v25 & 7u));
-        const word v28 = permute_6_sources[1 + 4 * i];
-        const word v29 = load64(scratch + 6176 + (v28 & 0xfffffffffffffff8u));
-        const word v30 = permute_6_targets[1 + 4 * i];
-        store64(scratch + v30, shift_right_public(v29, v28 & 7u));
-        const word v31 = permute_6_sources[2 + 4 * i];
-        const word v32 = load64(scratch + 6176 + (v31 & 0xfffffffffffffff8u));
-        const word v33 = permute_6_targets[2 + 4 * i];
-        store64(scratch + v33, shift_right_public(v32, v31 & 7u));
-        const word v34 = permute_6_sources[3 + 4 * i];
-        const word v35 = load64(scratch + 6176 + (v34 & 0xfffffffffffffff8u));
-        const word v36 = permute_6_targets[3 + 4 * i];
-        store64(scratch + v36, shift_right_public(v35, v34 & 7u));
+        const word v5 = permute_6_sources[4 * i];
+        const word v6 = load64(scratch + 6176 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_6_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_6_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 6176 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_6_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_6_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 6176 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_6_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_6_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 6176 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_6_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v37 = permute_6_sources[384];
-    const word v38 = load64(scratch + 6176 + (v37 & 0xfffffffffffffff8u));
-    const word v39 = permute_6_targets[384];
-    store64(scratch + v39, shift_right_public(v38, v37 & 7u));
-    const word v40 = permute_6_sources[385];
-    const word v41 = load64(scratch + 6176 + (v40 & 0xfffffffffffffff8u));
-    const word v42 = permute_6_targets[385];
-    store64(scratch + v42, shift_right_public(v41, v40 & 7u));
+    const word v17 = permute_6_sources[384];
+    const word v18 = load64(scratch + 6176 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_6_targets[384];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_6_sources[385];
+    const word v21 = load64(scratch + 6176 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_6_targets[385];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 96; i++) {
-        const word v43 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v43);
-        const word v44 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v44);
-        const word v45 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v45);
-        const word v46 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v46);
+        const word v23 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v23);
+        const word v24 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v24);
+        const word v25 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v25);
+        const word v26 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v26);
     }
-    const word v47 = load64(scratch + 3072);
-    store64(out + 3072, v47);
-    const word v48 = load64(scratch + 3080);
-    store64(out + 3080, v48 & 0x7ffffu);
+    const word v27 = load64(scratch + 3072);
+    store64(out + 3072, v27);
+    const word v28 = load64(scratch + 3080);
+    store64(out + 3080, v28 & 0x7ffffu);
 }
 
 static const uint16_t permute_12_corners[] = {
@@ -445,101 +470,65 @@ static const uint16_t permute_12_targets[] = {
  *   scratch   11808 bytes, scratch
  *
  * Plan: 11 transposed blocks
- * Size: 118 operations
+ * Size: 63 operations
  */
 void bikel3_kernel_permute_12(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 96; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 3072);
-    store64(scratch + 3072, v5);
-    const word v6 = load64(x + 3080);
-    const word v7 = load64(x);
-    const word v8 = (v6 & 0x7ffffu) | ((v7 & 0x1fffffffffffu) << 19);
-    store64(scratch + 3080, v8);
-    const word v9 = load64(x);
-    word v10 = v9;
-    for (size_t i = 0; i < 96; i++) {
-        const word v11 = load64(x + 8 + 32 * i);
-        store64(scratch + 3088 + 32 * i, (v10 >> 45) | (v11 << 19));
-        const word v12 = load64(x + 16 + 32 * i);
-        store64(scratch + 3096 + 32 * i, (v11 >> 45) | (v12 << 19));
-        const word v13 = load64(x + 24 + 32 * i);
-        store64(scratch + 3104 + 32 * i, (v12 >> 45) | (v13 << 19));
-        const word v14 = load64(x + 32 + 32 * i);
-        store64(scratch + 3112 + 32 * i, (v13 >> 45) | (v14 << 19));
-        v10 = v14;
-    }
-    const word v15 = load64(x + 3072);
-    const word v16 = load64(x + 3080);
-    const word v17 = load64(x);
-    const word v18 = (((v15 >> 45) | (v16 << 19)) & 0x3fffffffffu) | ((v17 & 0x3ffffffu) << 38);
-    store64(scratch + 6160, v18);
-    const word v19 = load64(x);
-    const word v20 = load64(x + 8);
-    store64(scratch + 6168, (v19 >> 26) | (v20 << 38));
+    bikel3_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 11; i++) {
-        const word v21 = permute_12_corners[1 * i];
+        const word v1 = permute_12_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v22 = permute_12_rows[1 * j];
-            const word v23 = v21 + v22;
-            const word v24 = load64(scratch + (v23 >> 3));
-            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v24, v23 & 7u));
+            const word v2 = permute_12_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel3_kernel_transpose(scratch + 6176 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 144; i++) {
-        const word v25 = permute_12_sources[4 * i];
-        const word v26 = load64(scratch + 6176 + (v25 & 0xfffffffffffffff8u));
-        const word v27 = permute_12_targets[4 * i];
-        store64(scratch + v27, shift_right_public(v26, v25 & 7u));
-        const word v28 = permute_12_sources[1 + 4 * i];
-        const word v29 = load64(scratch + 6176 + (v28 & 0xfffffffffffffff8u));
-        const word v30 = permute_12_targets[1 + 4 * i];
-        store64(scratch + v30, shift_right_public(v29, v28 & 7u));
-        const word v31 = permute_12_sources[2 + 4 * i];
-        const word v32 = load64(scratch + 6176 + (v31 & 0xfffffffffffffff8u));
-        const word v33 = permute_12_targets[2 + 4 * i];
-        store64(scratch + v33, shift_right_public(v32, v31 & 7u));
-        const word v34 = permute_12_sources[3 + 4 * i];
-        const word v35 = load64(scratch + 6176 + (v34 & 0xfffffffffffffff8u));
-        const word v36 = permute_12_targets[3 + 4 * i];
-        store64(scratch + v36, shift_right_public(v35, v34 & 7u));
+        const word v5 = permute_12_sources[4 * i];
+        const word v6 = load64(scratch + 6176 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_12_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_12_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 6176 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_12_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_12_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 6176 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_12_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_12_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 6176 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_12_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v37 = permute_12_sources[576];
-    const word v38 = load64(scratch + 6176 + (v37 & 0xfffffffffffffff8u));
-    const word v39 = permute_12_targets[576];
-    store64(scratch + v39, shift_right_public(v38, v37 & 7u));
-    const word v40 = permute_12_sources[577];
-    const word v41 = load64(scratch + 6176 + (v40 & 0xfffffffffffffff8u));
-    const word v42 = permute_12_targets[577];
-    store64(scratch + v42, shift_right_public(v41, v40 & 7u));
+    const word v17 = permute_12_sources[576];
+    const word v18 = load64(scratch + 6176 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_12_targets[576];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_12_sources[577];
+    const word v21 = load64(scratch + 6176 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_12_targets[577];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 96; i++) {
-        const word v43 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v43);
-        const word v44 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v44);
-        const word v45 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v45);
-        const word v46 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v46);
+        const word v23 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v23);
+        const word v24 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v24);
+        const word v25 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v25);
+        const word v26 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v26);
     }
-    const word v47 = load64(scratch + 3072);
-    store64(out + 3072, v47);
-    const word v48 = load64(scratch + 3080);
-    store64(out + 3080, v48 & 0x7ffffu);
+    const word v27 = load64(scratch + 3072);
+    store64(out + 3072, v27);
+    const word v28 = load64(scratch + 3080);
+    store64(out + 3080, v28 & 0x7ffffu);
 }
 
 static const uint16_t permute_24_corners[] = {
@@ -649,97 +638,61 @@ static const uint16_t permute_24_targets[] = {
  *   scratch   10784 bytes, scratch
  *
  * Plan: 9 transposed blocks
- * Size: 111 operations
+ * Size: 56 operations
  */
 void bikel3_kernel_permute_24(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 96; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 3072);
-    store64(scratch + 3072, v5);
-    const word v6 = load64(x + 3080);
-    const word v7 = load64(x);
-    const word v8 = (v6 & 0x7ffffu) | ((v7 & 0x1fffffffffffu) << 19);
-    store64(scratch + 3080, v8);
-    const word v9 = load64(x);
-    word v10 = v9;
-    for (size_t i = 0; i < 96; i++) {
-        const word v11 = load64(x + 8 + 32 * i);
-        store64(scratch + 3088 + 32 * i, (v10 >> 45) | (v11 << 19));
-        const word v12 = load64(x + 16 + 32 * i);
-        store64(scratch + 3096 + 32 * i, (v11 >> 45) | (v12 << 19));
-        const word v13 = load64(x + 24 + 32 * i);
-        store64(scratch + 3104 + 32 * i, (v12 >> 45) | (v13 << 19));
-        const word v14 = load64(x + 32 + 32 * i);
-        store64(scratch + 3112 + 32 * i, (v13 >> 45) | (v14 << 19));
-        v10 = v14;
-    }
-    const word v15 = load64(x + 3072);
-    const word v16 = load64(x + 3080);
-    const word v17 = load64(x);
-    const word v18 = (((v15 >> 45) | (v16 << 19)) & 0x3fffffffffu) | ((v17 & 0x3ffffffu) << 38);
-    store64(scratch + 6160, v18);
-    const word v19 = load64(x);
-    const word v20 = load64(x + 8);
-    store64(scratch + 6168, (v19 >> 26) | (v20 << 38));
+    bikel3_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 9; i++) {
-        const word v21 = permute_24_corners[1 * i];
+        const word v1 = permute_24_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v22 = permute_24_rows[1 * j];
-            const word v23 = v21 + v22;
-            const word v24 = load64(scratch + (v23 >> 3));
-            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v24, v23 & 7u));
+            const word v2 = permute_24_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel3_kernel_transpose(scratch + 6176 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 117; i++) {
-        const word v25 = permute_24_sources[4 * i];
-        const word v26 = load64(scratch + 6176 + (v25 & 0xfffffffffffffff8u));
-        const word v27 = permute_24_targets[4 * i];
-        store64(scratch + v27, shift_right_public(v26, v25 & 7u));
-        const word v28 = permute_24_sources[1 + 4 * i];
-        const word v29 = load64(scratch + 6176 + (v28 & 0xfffffffffffffff8u));
-        const word v30 = permute_24_targets[1 + 4 * i];
-        store64(scratch + v30, shift_right_public(v29, v28 & 7u));
-        const word v31 = permute_24_sources[2 + 4 * i];
-        const word v32 = load64(scratch + 6176 + (v31 & 0xfffffffffffffff8u));
-        const word v33 = permute_24_targets[2 + 4 * i];
-        store64(scratch + v33, shift_right_public(v32, v31 & 7u));
-        const word v34 = permute_24_sources[3 + 4 * i];
-        const word v35 = load64(scratch + 6176 + (v34 & 0xfffffffffffffff8u));
-        const word v36 = permute_24_targets[3 + 4 * i];
-        store64(scratch + v36, shift_right_public(v35, v34 & 7u));
+        const word v5 = permute_24_sources[4 * i];
+        const word v6 = load64(scratch + 6176 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_24_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_24_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 6176 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_24_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_24_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 6176 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_24_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_24_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 6176 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_24_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v37 = permute_24_sources[468];
-    const word v38 = load64(scratch + 6176 + (v37 & 0xfffffffffffffff8u));
-    const word v39 = permute_24_targets[468];
-    store64(scratch + v39, shift_right_public(v38, v37 & 7u));
+    const word v17 = permute_24_sources[468];
+    const word v18 = load64(scratch + 6176 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_24_targets[468];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 96; i++) {
-        const word v40 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v40);
-        const word v41 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v41);
-        const word v42 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v42);
-        const word v43 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v43);
+        const word v20 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v20);
+        const word v21 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v21);
+        const word v22 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v22);
+        const word v23 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v23);
     }
-    const word v44 = load64(scratch + 3072);
-    store64(out + 3072, v44);
-    const word v45 = load64(scratch + 3080);
-    store64(out + 3080, v45 & 0x7ffffu);
+    const word v24 = load64(scratch + 3072);
+    store64(out + 3072, v24);
+    const word v25 = load64(scratch + 3080);
+    store64(out + 3080, v25 & 0x7ffffu);
 }
 
 static const uint16_t permute_48_corners[] = {
@@ -847,93 +800,57 @@ static const uint16_t permute_48_targets[] = {
  *   scratch   11296 bytes, scratch
  *
  * Plan: 10 transposed blocks
- * Size: 104 operations
+ * Size: 49 operations
  */
 void bikel3_kernel_permute_48(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 96; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 3072);
-    store64(scratch + 3072, v5);
-    const word v6 = load64(x + 3080);
-    const word v7 = load64(x);
-    const word v8 = (v6 & 0x7ffffu) | ((v7 & 0x1fffffffffffu) << 19);
-    store64(scratch + 3080, v8);
-    const word v9 = load64(x);
-    word v10 = v9;
-    for (size_t i = 0; i < 96; i++) {
-        const word v11 = load64(x + 8 + 32 * i);
-        store64(scratch + 3088 + 32 * i, (v10 >> 45) | (v11 << 19));
-        const word v12 = load64(x + 16 + 32 * i);
-        store64(scratch + 3096 + 32 * i, (v11 >> 45) | (v12 << 19));
-        const word v13 = load64(x + 24 + 32 * i);
-        store64(scratch + 3104 + 32 * i, (v12 >> 45) | (v13 << 19));
-        const word v14 = load64(x + 32 + 32 * i);
-        store64(scratch + 3112 + 32 * i, (v13 >> 45) | (v14 << 19));
-        v10 = v14;
-    }
-    const word v15 = load64(x + 3072);
-    const word v16 = load64(x + 3080);
-    const word v17 = load64(x);
-    const word v18 = (((v15 >> 45) | (v16 << 19)) & 0x3fffffffffu) | ((v17 & 0x3ffffffu) << 38);
-    store64(scratch + 6160, v18);
-    const word v19 = load64(x);
-    const word v20 = load64(x + 8);
-    store64(scratch + 6168, (v19 >> 26) | (v20 << 38));
+    bikel3_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 10; i++) {
-        const word v21 = permute_48_corners[1 * i];
+        const word v1 = permute_48_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v22 = permute_48_rows[1 * j];
-            const word v23 = v21 + v22;
-            const word v24 = load64(scratch + (v23 >> 3));
-            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v24, v23 & 7u));
+            const word v2 = permute_48_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel3_kernel_transpose(scratch + 6176 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 116; i++) {
-        const word v25 = permute_48_sources[4 * i];
-        const word v26 = load64(scratch + 6176 + (v25 & 0xfffffffffffffff8u));
-        const word v27 = permute_48_targets[4 * i];
-        store64(scratch + v27, shift_right_public(v26, v25 & 7u));
-        const word v28 = permute_48_sources[1 + 4 * i];
-        const word v29 = load64(scratch + 6176 + (v28 & 0xfffffffffffffff8u));
-        const word v30 = permute_48_targets[1 + 4 * i];
-        store64(scratch + v30, shift_right_public(v29, v28 & 7u));
-        const word v31 = permute_48_sources[2 + 4 * i];
-        const word v32 = load64(scratch + 6176 + (v31 & 0xfffffffffffffff8u));
-        const word v33 = permute_48_targets[2 + 4 * i];
-        store64(scratch + v33, shift_right_public(v32, v31 & 7u));
-        const word v34 = permute_48_sources[3 + 4 * i];
-        const word v35 = load64(scratch + 6176 + (v34 & 0xfffffffffffffff8u));
-        const word v36 = permute_48_targets[3 + 4 * i];
-        store64(scratch + v36, shift_right_public(v35, v34 & 7u));
+        const word v5 = permute_48_sources[4 * i];
+        const word v6 = load64(scratch + 6176 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_48_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_48_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 6176 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_48_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_48_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 6176 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_48_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_48_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 6176 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_48_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
     /* clear the padding */
     for (size_t i = 0; i < 96; i++) {
-        const word v37 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v37);
-        const word v38 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v38);
-        const word v39 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v39);
-        const word v40 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v40);
+        const word v17 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v17);
+        const word v18 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v18);
+        const word v19 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v19);
+        const word v20 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v20);
     }
-    const word v41 = load64(scratch + 3072);
-    store64(out + 3072, v41);
-    const word v42 = load64(scratch + 3080);
-    store64(out + 3080, v42 & 0x7ffffu);
+    const word v21 = load64(scratch + 3072);
+    store64(out + 3072, v21);
+    const word v22 = load64(scratch + 3080);
+    store64(out + 3080, v22 & 0x7ffffu);
 }
 
 static const uint16_t permute_96_corners[] = {
@@ -1045,93 +962,57 @@ static const uint16_t permute_96_targets[] = {
  *   scratch   12320 bytes, scratch
  *
  * Plan: 12 transposed blocks
- * Size: 104 operations
+ * Size: 49 operations
  */
 void bikel3_kernel_permute_96(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 96; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 3072);
-    store64(scratch + 3072, v5);
-    const word v6 = load64(x + 3080);
-    const word v7 = load64(x);
-    const word v8 = (v6 & 0x7ffffu) | ((v7 & 0x1fffffffffffu) << 19);
-    store64(scratch + 3080, v8);
-    const word v9 = load64(x);
-    word v10 = v9;
-    for (size_t i = 0; i < 96; i++) {
-        const word v11 = load64(x + 8 + 32 * i);
-        store64(scratch + 3088 + 32 * i, (v10 >> 45) | (v11 << 19));
-        const word v12 = load64(x + 16 + 32 * i);
-        store64(scratch + 3096 + 32 * i, (v11 >> 45) | (v12 << 19));
-        const word v13 = load64(x + 24 + 32 * i);
-        store64(scratch + 3104 + 32 * i, (v12 >> 45) | (v13 << 19));
-        const word v14 = load64(x + 32 + 32 * i);
-        store64(scratch + 3112 + 32 * i, (v13 >> 45) | (v14 << 19));
-        v10 = v14;
-    }
-    const word v15 = load64(x + 3072);
-    const word v16 = load64(x + 3080);
-    const word v17 = load64(x);
-    const word v18 = (((v15 >> 45) | (v16 << 19)) & 0x3fffffffffu) | ((v17 & 0x3ffffffu) << 38);
-    store64(scratch + 6160, v18);
-    const word v19 = load64(x);
-    const word v20 = load64(x + 8);
-    store64(scratch + 6168, (v19 >> 26) | (v20 << 38));
+    bikel3_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 12; i++) {
-        const word v21 = permute_96_corners[1 * i];
+        const word v1 = permute_96_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v22 = permute_96_rows[1 * j];
-            const word v23 = v21 + v22;
-            const word v24 = load64(scratch + (v23 >> 3));
-            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v24, v23 & 7u));
+            const word v2 = permute_96_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel3_kernel_transpose(scratch + 6176 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 123; i++) {
-        const word v25 = permute_96_sources[4 * i];
-        const word v26 = load64(scratch + 6176 + (v25 & 0xfffffffffffffff8u));
-        const word v27 = permute_96_targets[4 * i];
-        store64(scratch + v27, shift_right_public(v26, v25 & 7u));
-        const word v28 = permute_96_sources[1 + 4 * i];
-        const word v29 = load64(scratch + 6176 + (v28 & 0xfffffffffffffff8u));
-        const word v30 = permute_96_targets[1 + 4 * i];
-        store64(scratch + v30, shift_right_public(v29, v28 & 7u));
-        const word v31 = permute_96_sources[2 + 4 * i];
-        const word v32 = load64(scratch + 6176 + (v31 & 0xfffffffffffffff8u));
-        const word v33 = permute_96_targets[2 + 4 * i];
-        store64(scratch + v33, shift_right_public(v32, v31 & 7u));
-        const word v34 = permute_96_sources[3 + 4 * i];
-        const word v35 = load64(scratch + 6176 + (v34 & 0xfffffffffffffff8u));
-        const word v36 = permute_96_targets[3 + 4 * i];
-        store64(scratch + v36, shift_right_public(v35, v34 & 7u));
+        const word v5 = permute_96_sources[4 * i];
+        const word v6 = load64(scratch + 6176 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_96_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_96_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 6176 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_96_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_96_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 6176 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_96_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_96_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 6176 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_96_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
     /* clear the padding */
     for (size_t i = 0; i < 96; i++) {
-        const word v37 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v37);
-        const word v38 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v38);
-        const word v39 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v39);
-        const word v40 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v40);
+        const word v17 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v17);
+        const word v18 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v18);
+        const word v19 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v19);
+        const word v20 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v20);
     }
-    const word v41 = load64(scratch + 3072);
-    store64(out + 3072, v41);
-    const word v42 = load64(scratch + 3080);
-    store64(out + 3080, v42 & 0x7ffffu);
+    const word v21 = load64(scratch + 3072);
+    store64(out + 3072, v21);
+    const word v22 = load64(scratch + 3080);
+    store64(out + 3080, v22 & 0x7ffffu);
 }
 
 static const uint16_t permute_192_corners[] = {
@@ -1239,105 +1120,69 @@ static const uint16_t permute_192_targets[] = {
  *   scratch   10784 bytes, scratch
  *
  * Plan: 9 transposed blocks
- * Size: 125 operations
+ * Size: 70 operations
  */
 void bikel3_kernel_permute_192(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 96; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 3072);
-    store64(scratch + 3072, v5);
-    const word v6 = load64(x + 3080);
-    const word v7 = load64(x);
-    const word v8 = (v6 & 0x7ffffu) | ((v7 & 0x1fffffffffffu) << 19);
-    store64(scratch + 3080, v8);
-    const word v9 = load64(x);
-    word v10 = v9;
-    for (size_t i = 0; i < 96; i++) {
-        const word v11 = load64(x + 8 + 32 * i);
-        store64(scratch + 3088 + 32 * i, (v10 >> 45) | (v11 << 19));
-        const word v12 = load64(x + 16 + 32 * i);
-        store64(scratch + 3096 + 32 * i, (v11 >> 45) | (v12 << 19));
-        const word v13 = load64(x + 24 + 32 * i);
-        store64(scratch + 3104 + 32 * i, (v12 >> 45) | (v13 << 19));
-        const word v14 = load64(x + 32 + 32 * i);
-        store64(scratch + 3112 + 32 * i, (v13 >> 45) | (v14 << 19));
-        v10 = v14;
-    }
-    const word v15 = load64(x + 3072);
-    const word v16 = load64(x + 3080);
-    const word v17 = load64(x);
-    const word v18 = (((v15 >> 45) | (v16 << 19)) & 0x3fffffffffu) | ((v17 & 0x3ffffffu) << 38);
-    store64(scratch + 6160, v18);
-    const word v19 = load64(x);
-    const word v20 = load64(x + 8);
-    store64(scratch + 6168, (v19 >> 26) | (v20 << 38));
+    bikel3_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 9; i++) {
-        const word v21 = permute_192_corners[1 * i];
+        const word v1 = permute_192_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v22 = permute_192_rows[1 * j];
-            const word v23 = v21 + v22;
-            const word v24 = load64(scratch + (v23 >> 3));
-            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v24, v23 & 7u));
+            const word v2 = permute_192_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel3_kernel_transpose(scratch + 6176 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 115; i++) {
-        const word v25 = permute_192_sources[4 * i];
-        const word v26 = load64(scratch + 6176 + (v25 & 0xfffffffffffffff8u));
-        const word v27 = permute_192_targets[4 * i];
-        store64(scratch + v27, shift_right_public(v26, v25 & 7u));
-        const word v28 = permute_192_sources[1 + 4 * i];
-        const word v29 = load64(scratch + 6176 + (v28 & 0xfffffffffffffff8u));
-        const word v30 = permute_192_targets[1 + 4 * i];
-        store64(scratch + v30, shift_right_public(v29, v28 & 7u));
-        const word v31 = permute_192_sources[2 + 4 * i];
-        const word v32 = load64(scratch + 6176 + (v31 & 0xfffffffffffffff8u));
-        const word v33 = permute_192_targets[2 + 4 * i];
-        store64(scratch + v33, shift_right_public(v32, v31 & 7u));
-        const word v34 = permute_192_sources[3 + 4 * i];
-        const word v35 = load64(scratch + 6176 + (v34 & 0xfffffffffffffff8u));
-        const word v36 = permute_192_targets[3 + 4 * i];
-        store64(scratch + v36, shift_right_public(v35, v34 & 7u));
+        const word v5 = permute_192_sources[4 * i];
+        const word v6 = load64(scratch + 6176 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_192_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_192_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 6176 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_192_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_192_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 6176 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_192_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_192_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 6176 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_192_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v37 = permute_192_sources[460];
-    const word v38 = load64(scratch + 6176 + (v37 & 0xfffffffffffffff8u));
-    const word v39 = permute_192_targets[460];
-    store64(scratch + v39, shift_right_public(v38, v37 & 7u));
-    const word v40 = permute_192_sources[461];
-    const word v41 = load64(scratch + 6176 + (v40 & 0xfffffffffffffff8u));
-    const word v42 = permute_192_targets[461];
-    store64(scratch + v42, shift_right_public(v41, v40 & 7u));
-    const word v43 = permute_192_sources[462];
-    const word v44 = load64(scratch + 6176 + (v43 & 0xfffffffffffffff8u));
-    const word v45 = permute_192_targets[462];
-    store64(scratch + v45, shift_right_public(v44, v43 & 7u));
+    const word v17 = permute_192_sources[460];
+    const word v18 = load64(scratch + 6176 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_192_targets[460];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_192_sources[461];
+    const word v21 = load64(scratch + 6176 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_192_targets[461];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
+    const word v23 = permute_192_sources[462];
+    const word v24 = load64(scratch + 6176 + (v23 & 0xfffffffffffffff8u));
+    const word v25 = permute_192_targets[462];
+    store64(scratch + v25, shift_right_public(v24, v23 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 96; i++) {
-        const word v46 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v46);
-        const word v47 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v47);
-        const word v48 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v48);
-        const word v49 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v49);
+        const word v26 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v26);
+        const word v27 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v27);
+        const word v28 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v28);
+        const word v29 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v29);
     }
-    const word v50 = load64(scratch + 3072);
-    store64(out + 3072, v50);
-    const word v51 = load64(scratch + 3080);
-    store64(out + 3080, v51 & 0x7ffffu);
+    const word v30 = load64(scratch + 3072);
+    store64(out + 3072, v30);
+    const word v31 = load64(scratch + 3080);
+    store64(out + 3080, v31 & 0x7ffffu);
 }
 
 static const uint16_t permute_385_corners[] = {
@@ -1443,101 +1288,65 @@ static const uint16_t permute_385_targets[] = {
  *   scratch   12320 bytes, scratch
  *
  * Plan: 12 transposed blocks
- * Size: 118 operations
+ * Size: 63 operations
  */
 void bikel3_kernel_permute_385(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 96; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 3072);
-    store64(scratch + 3072, v5);
-    const word v6 = load64(x + 3080);
-    const word v7 = load64(x);
-    const word v8 = (v6 & 0x7ffffu) | ((v7 & 0x1fffffffffffu) << 19);
-    store64(scratch + 3080, v8);
-    const word v9 = load64(x);
-    word v10 = v9;
-    for (size_t i = 0; i < 96; i++) {
-        const word v11 = load64(x + 8 + 32 * i);
-        store64(scratch + 3088 + 32 * i, (v10 >> 45) | (v11 << 19));
-        const word v12 = load64(x + 16 + 32 * i);
-        store64(scratch + 3096 + 32 * i, (v11 >> 45) | (v12 << 19));
-        const word v13 = load64(x + 24 + 32 * i);
-        store64(scratch + 3104 + 32 * i, (v12 >> 45) | (v13 << 19));
-        const word v14 = load64(x + 32 + 32 * i);
-        store64(scratch + 3112 + 32 * i, (v13 >> 45) | (v14 << 19));
-        v10 = v14;
-    }
-    const word v15 = load64(x + 3072);
-    const word v16 = load64(x + 3080);
-    const word v17 = load64(x);
-    const word v18 = (((v15 >> 45) | (v16 << 19)) & 0x3fffffffffu) | ((v17 & 0x3ffffffu) << 38);
-    store64(scratch + 6160, v18);
-    const word v19 = load64(x);
-    const word v20 = load64(x + 8);
-    store64(scratch + 6168, (v19 >> 26) | (v20 << 38));
+    bikel3_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 12; i++) {
-        const word v21 = permute_385_corners[1 * i];
+        const word v1 = permute_385_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v22 = permute_385_rows[1 * j];
-            const word v23 = v21 + v22;
-            const word v24 = load64(scratch + (v23 >> 3));
-            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v24, v23 & 7u));
+            const word v2 = permute_385_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel3_kernel_transpose(scratch + 6176 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 112; i++) {
-        const word v25 = permute_385_sources[4 * i];
-        const word v26 = load64(scratch + 6176 + (v25 & 0xfffffffffffffff8u));
-        const word v27 = permute_385_targets[4 * i];
-        store64(scratch + v27, shift_right_public(v26, v25 & 7u));
-        const word v28 = permute_385_sources[1 + 4 * i];
-        const word v29 = load64(scratch + 6176 + (v28 & 0xfffffffffffffff8u));
-        const word v30 = permute_385_targets[1 + 4 * i];
-        store64(scratch + v30, shift_right_public(v29, v28 & 7u));
-        const word v31 = permute_385_sources[2 + 4 * i];
-        const word v32 = load64(scratch + 6176 + (v31 & 0xfffffffffffffff8u));
-        const word v33 = permute_385_targets[2 + 4 * i];
-        store64(scratch + v33, shift_right_public(v32, v31 & 7u));
-        const word v34 = permute_385_sources[3 + 4 * i];
-        const word v35 = load64(scratch + 6176 + (v34 & 0xfffffffffffffff8u));
-        const word v36 = permute_385_targets[3 + 4 * i];
-        store64(scratch + v36, shift_right_public(v35, v34 & 7u));
+        const word v5 = permute_385_sources[4 * i];
+        const word v6 = load64(scratch + 6176 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_385_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_385_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 6176 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_385_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_385_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 6176 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_385_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_385_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 6176 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_385_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v37 = permute_385_sources[448];
-    const word v38 = load64(scratch + 6176 + (v37 & 0xfffffffffffffff8u));
-    const word v39 = permute_385_targets[448];
-    store64(scratch + v39, shift_right_public(v38, v37 & 7u));
-    const word v40 = permute_385_sources[449];
-    const word v41 = load64(scratch + 6176 + (v40 & 0xfffffffffffffff8u));
-    const word v42 = permute_385_targets[449];
-    store64(scratch + v42, shift_right_public(v41, v40 & 7u));
+    const word v17 = permute_385_sources[448];
+    const word v18 = load64(scratch + 6176 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_385_targets[448];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_385_sources[449];
+    const word v21 = load64(scratch + 6176 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_385_targets[449];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 96; i++) {
-        const word v43 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v43);
-        const word v44 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v44);
-        const word v45 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v45);
-        const word v46 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v46);
+        const word v23 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v23);
+        const word v24 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v24);
+        const word v25 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v25);
+        const word v26 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v26);
     }
-    const word v47 = load64(scratch + 3072);
-    store64(out + 3072, v47);
-    const word v48 = load64(scratch + 3080);
-    store64(out + 3080, v48 & 0x7ffffu);
+    const word v27 = load64(scratch + 3072);
+    store64(out + 3072, v27);
+    const word v28 = load64(scratch + 3080);
+    store64(out + 3080, v28 & 0x7ffffu);
 }
 
 static const uint16_t permute_770_corners[] = {
@@ -1645,101 +1454,65 @@ static const uint16_t permute_770_targets[] = {
  *   scratch   11296 bytes, scratch
  *
  * Plan: 10 transposed blocks
- * Size: 118 operations
+ * Size: 63 operations
  */
 void bikel3_kernel_permute_770(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 96; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 3072);
-    store64(scratch + 3072, v5);
-    const word v6 = load64(x + 3080);
-    const word v7 = load64(x);
-    const word v8 = (v6 & 0x7ffffu) | ((v7 & 0x1fffffffffffu) << 19);
-    store64(scratch + 3080, v8);
-    const word v9 = load64(x);
-    word v10 = v9;
-    for (size_t i = 0; i < 96; i++) {
-        const word v11 = load64(x + 8 + 32 * i);
-        store64(scratch + 3088 + 32 * i, (v10 >> 45) | (v11 << 19));
-        const word v12 = load64(x + 16 + 32 * i);
-        store64(scratch + 3096 + 32 * i, (v11 >> 45) | (v12 << 19));
-        const word v13 = load64(x + 24 + 32 * i);
-        store64(scratch + 3104 + 32 * i, (v12 >> 45) | (v13 << 19));
-        const word v14 = load64(x + 32 + 32 * i);
-        store64(scratch + 3112 + 32 * i, (v13 >> 45) | (v14 << 19));
-        v10 = v14;
-    }
-    const word v15 = load64(x + 3072);
-    const word v16 = load64(x + 3080);
-    const word v17 = load64(x);
-    const word v18 = (((v15 >> 45) | (v16 << 19)) & 0x3fffffffffu) | ((v17 & 0x3ffffffu) << 38);
-    store64(scratch + 6160, v18);
-    const word v19 = load64(x);
-    const word v20 = load64(x + 8);
-    store64(scratch + 6168, (v19 >> 26) | (v20 << 38));
+    bikel3_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 10; i++) {
-        const word v21 = permute_770_corners[1 * i];
+        const word v1 = permute_770_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v22 = permute_770_rows[1 * j];
-            const word v23 = v21 + v22;
-            const word v24 = load64(scratch + (v23 >> 3));
-            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v24, v23 & 7u));
+            const word v2 = permute_770_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel3_kernel_transpose(scratch + 6176 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 114; i++) {
-        const word v25 = permute_770_sources[4 * i];
-        const word v26 = load64(scratch + 6176 + (v25 & 0xfffffffffffffff8u));
-        const word v27 = permute_770_targets[4 * i];
-        store64(scratch + v27, shift_right_public(v26, v25 & 7u));
-        const word v28 = permute_770_sources[1 + 4 * i];
-        const word v29 = load64(scratch + 6176 + (v28 & 0xfffffffffffffff8u));
-        const word v30 = permute_770_targets[1 + 4 * i];
-        store64(scratch + v30, shift_right_public(v29, v28 & 7u));
-        const word v31 = permute_770_sources[2 + 4 * i];
-        const word v32 = load64(scratch + 6176 + (v31 & 0xfffffffffffffff8u));
-        const word v33 = permute_770_targets[2 + 4 * i];
-        store64(scratch + v33, shift_right_public(v32, v31 & 7u));
-        const word v34 = permute_770_sources[3 + 4 * i];
-        const word v35 = load64(scratch + 6176 + (v34 & 0xfffffffffffffff8u));
-        const word v36 = permute_770_targets[3 + 4 * i];
-        store64(scratch + v36, shift_right_public(v35, v34 & 7u));
+        const word v5 = permute_770_sources[4 * i];
+        const word v6 = load64(scratch + 6176 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_770_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_770_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 6176 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_770_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_770_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 6176 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_770_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_770_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 6176 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_770_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v37 = permute_770_sources[456];
-    const word v38 = load64(scratch + 6176 + (v37 & 0xfffffffffffffff8u));
-    const word v39 = permute_770_targets[456];
-    store64(scratch + v39, shift_right_public(v38, v37 & 7u));
-    const word v40 = permute_770_sources[457];
-    const word v41 = load64(scratch + 6176 + (v40 & 0xfffffffffffffff8u));
-    const word v42 = permute_770_targets[457];
-    store64(scratch + v42, shift_right_public(v41, v40 & 7u));
+    const word v17 = permute_770_sources[456];
+    const word v18 = load64(scratch + 6176 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_770_targets[456];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_770_sources[457];
+    const word v21 = load64(scratch + 6176 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_770_targets[457];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 96; i++) {
-        const word v43 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v43);
-        const word v44 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v44);
-        const word v45 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v45);
-        const word v46 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v46);
+        const word v23 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v23);
+        const word v24 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v24);
+        const word v25 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v25);
+        const word v26 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v26);
     }
-    const word v47 = load64(scratch + 3072);
-    store64(out + 3072, v47);
-    const word v48 = load64(scratch + 3080);
-    store64(out + 3080, v48 & 0x7ffffu);
+    const word v27 = load64(scratch + 3072);
+    store64(out + 3072, v27);
+    const word v28 = load64(scratch + 3080);
+    store64(out + 3080, v28 & 0x7ffffu);
 }
 
 static const uint16_t permute_1541_corners[] = {
@@ -1859,97 +1632,61 @@ static const uint16_t permute_1541_targets[] = {
  *   scratch   11296 bytes, scratch
  *
  * Plan: 10 transposed blocks
- * Size: 111 operations
+ * Size: 56 operations
  */
 void bikel3_kernel_permute_1541(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 96; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 3072);
-    store64(scratch + 3072, v5);
-    const word v6 = load64(x + 3080);
-    const word v7 = load64(x);
-    const word v8 = (v6 & 0x7ffffu) | ((v7 & 0x1fffffffffffu) << 19);
-    store64(scratch + 3080, v8);
-    const word v9 = load64(x);
-    word v10 = v9;
-    for (size_t i = 0; i < 96; i++) {
-        const word v11 = load64(x + 8 + 32 * i);
-        store64(scratch + 3088 + 32 * i, (v10 >> 45) | (v11 << 19));
-        const word v12 = load64(x + 16 + 32 * i);
-        store64(scratch + 3096 + 32 * i, (v11 >> 45) | (v12 << 19));
-        const word v13 = load64(x + 24 + 32 * i);
-        store64(scratch + 3104 + 32 * i, (v12 >> 45) | (v13 << 19));
-        const word v14 = load64(x + 32 + 32 * i);
-        store64(scratch + 3112 + 32 * i, (v13 >> 45) | (v14 << 19));
-        v10 = v14;
-    }
-    const word v15 = load64(x + 3072);
-    const word v16 = load64(x + 3080);
-    const word v17 = load64(x);
-    const word v18 = (((v15 >> 45) | (v16 << 19)) & 0x3fffffffffu) | ((v17 & 0x3ffffffu) << 38);
-    store64(scratch + 6160, v18);
-    const word v19 = load64(x);
-    const word v20 = load64(x + 8);
-    store64(scratch + 6168, (v19 >> 26) | (v20 << 38));
+    bikel3_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 10; i++) {
-        const word v21 = permute_1541_corners[1 * i];
+        const word v1 = permute_1541_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v22 = permute_1541_rows[1 * j];
-            const word v23 = v21 + v22;
-            const word v24 = load64(scratch + (v23 >> 3));
-            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v24, v23 & 7u));
+            const word v2 = permute_1541_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel3_kernel_transpose(scratch + 6176 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 133; i++) {
-        const word v25 = permute_1541_sources[4 * i];
-        const word v26 = load64(scratch + 6176 + (v25 & 0xfffffffffffffff8u));
-        const word v27 = permute_1541_targets[4 * i];
-        store64(scratch + v27, shift_right_public(v26, v25 & 7u));
-        const word v28 = permute_1541_sources[1 + 4 * i];
-        const word v29 = load64(scratch + 6176 + (v28 & 0xfffffffffffffff8u));
-        const word v30 = permute_1541_targets[1 + 4 * i];
-        store64(scratch + v30, shift_right_public(v29, v28 & 7u));
-        const word v31 = permute_1541_sources[2 + 4 * i];
-        const word v32 = load64(scratch + 6176 + (v31 & 0xfffffffffffffff8u));
-        const word v33 = permute_1541_targets[2 + 4 * i];
-        store64(scratch + v33, shift_right_public(v32, v31 & 7u));
-        const word v34 = permute_1541_sources[3 + 4 * i];
-        const word v35 = load64(scratch + 6176 + (v34 & 0xfffffffffffffff8u));
-        const word v36 = permute_1541_targets[3 + 4 * i];
-        store64(scratch + v36, shift_right_public(v35, v34 & 7u));
+        const word v5 = permute_1541_sources[4 * i];
+        const word v6 = load64(scratch + 6176 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_1541_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_1541_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 6176 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_1541_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_1541_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 6176 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_1541_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_1541_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 6176 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_1541_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v37 = permute_1541_sources[532];
-    const word v38 = load64(scratch + 6176 + (v37 & 0xfffffffffffffff8u));
-    const word v39 = permute_1541_targets[532];
-    store64(scratch + v39, shift_right_public(v38, v37 & 7u));
+    const word v17 = permute_1541_sources[532];
+    const word v18 = load64(scratch + 6176 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_1541_targets[532];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 96; i++) {
-        const word v40 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v40);
-        const word v41 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v41);
-        const word v42 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v42);
-        const word v43 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v43);
+        const word v20 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v20);
+        const word v21 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v21);
+        const word v22 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v22);
+        const word v23 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v23);
     }
-    const word v44 = load64(scratch + 3072);
-    store64(out + 3072, v44);
-    const word v45 = load64(scratch + 3080);
-    store64(out + 3080, v45 & 0x7ffffu);
+    const word v24 = load64(scratch + 3072);
+    store64(out + 3072, v24);
+    const word v25 = load64(scratch + 3080);
+    store64(out + 3080, v25 & 0x7ffffu);
 }
 
 static const uint16_t permute_3082_corners[] = {
@@ -2055,93 +1792,57 @@ static const uint16_t permute_3082_targets[] = {
  *   scratch   12320 bytes, scratch
  *
  * Plan: 12 transposed blocks
- * Size: 104 operations
+ * Size: 49 operations
  */
 void bikel3_kernel_permute_3082(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 96; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 3072);
-    store64(scratch + 3072, v5);
-    const word v6 = load64(x + 3080);
-    const word v7 = load64(x);
-    const word v8 = (v6 & 0x7ffffu) | ((v7 & 0x1fffffffffffu) << 19);
-    store64(scratch + 3080, v8);
-    const word v9 = load64(x);
-    word v10 = v9;
-    for (size_t i = 0; i < 96; i++) {
-        const word v11 = load64(x + 8 + 32 * i);
-        store64(scratch + 3088 + 32 * i, (v10 >> 45) | (v11 << 19));
-        const word v12 = load64(x + 16 + 32 * i);
-        store64(scratch + 3096 + 32 * i, (v11 >> 45) | (v12 << 19));
-        const word v13 = load64(x + 24 + 32 * i);
-        store64(scratch + 3104 + 32 * i, (v12 >> 45) | (v13 << 19));
-        const word v14 = load64(x + 32 + 32 * i);
-        store64(scratch + 3112 + 32 * i, (v13 >> 45) | (v14 << 19));
-        v10 = v14;
-    }
-    const word v15 = load64(x + 3072);
-    const word v16 = load64(x + 3080);
-    const word v17 = load64(x);
-    const word v18 = (((v15 >> 45) | (v16 << 19)) & 0x3fffffffffu) | ((v17 & 0x3ffffffu) << 38);
-    store64(scratch + 6160, v18);
-    const word v19 = load64(x);
-    const word v20 = load64(x + 8);
-    store64(scratch + 6168, (v19 >> 26) | (v20 << 38));
+    bikel3_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 12; i++) {
-        const word v21 = permute_3082_corners[1 * i];
+        const word v1 = permute_3082_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v22 = permute_3082_rows[1 * j];
-            const word v23 = v21 + v22;
-            const word v24 = load64(scratch + (v23 >> 3));
-            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v24, v23 & 7u));
+            const word v2 = permute_3082_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel3_kernel_transpose(scratch + 6176 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 112; i++) {
-        const word v25 = permute_3082_sources[4 * i];
-        const word v26 = load64(scratch + 6176 + (v25 & 0xfffffffffffffff8u));
-        const word v27 = permute_3082_targets[4 * i];
-        store64(scratch + v27, shift_right_public(v26, v25 & 7u));
-        const word v28 = permute_3082_sources[1 + 4 * i];
-        const word v29 = load64(scratch + 6176 + (v28 & 0xfffffffffffffff8u));
-        const word v30 = permute_3082_targets[1 + 4 * i];
-        store64(scratch + v30, shift_right_public(v29, v28 & 7u));
-        const word v31 = permute_3082_sources[2 + 4 * i];
-        const word v32 = load64(scratch + 6176 + (v31 & 0xfffffffffffffff8u));
-        const word v33 = permute_3082_targets[2 + 4 * i];
-        store64(scratch + v33, shift_right_public(v32, v31 & 7u));
-        const word v34 = permute_3082_sources[3 + 4 * i];
-        const word v35 = load64(scratch + 6176 + (v34 & 0xfffffffffffffff8u));
-        const word v36 = permute_3082_targets[3 + 4 * i];
-        store64(scratch + v36, shift_right_public(v35, v34 & 7u));
+        const word v5 = permute_3082_sources[4 * i];
+        const word v6 = load64(scratch + 6176 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_3082_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_3082_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 6176 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_3082_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_3082_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 6176 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_3082_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_3082_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 6176 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_3082_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
     /* clear the padding */
     for (size_t i = 0; i < 96; i++) {
-        const word v37 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v37);
-        const word v38 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v38);
-        const word v39 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v39);
-        const word v40 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v40);
+        const word v17 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v17);
+        const word v18 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v18);
+        const word v19 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v19);
+        const word v20 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v20);
     }
-    const word v41 = load64(scratch + 3072);
-    store64(out + 3072, v41);
-    const word v42 = load64(scratch + 3080);
-    store64(out + 3080, v42 & 0x7ffffu);
+    const word v21 = load64(scratch + 3072);
+    store64(out + 3072, v21);
+    const word v22 = load64(scratch + 3080);
+    store64(out + 3080, v22 & 0x7ffffu);
 }
 
 static const uint16_t permute_6164_corners[] = {
@@ -2249,105 +1950,69 @@ static const uint16_t permute_6164_targets[] = {
  *   scratch   10784 bytes, scratch
  *
  * Plan: 9 transposed blocks
- * Size: 125 operations
+ * Size: 70 operations
  */
 void bikel3_kernel_permute_6164(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 96; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 3072);
-    store64(scratch + 3072, v5);
-    const word v6 = load64(x + 3080);
-    const word v7 = load64(x);
-    const word v8 = (v6 & 0x7ffffu) | ((v7 & 0x1fffffffffffu) << 19);
-    store64(scratch + 3080, v8);
-    const word v9 = load64(x);
-    word v10 = v9;
-    for (size_t i = 0; i < 96; i++) {
-        const word v11 = load64(x + 8 + 32 * i);
-        store64(scratch + 3088 + 32 * i, (v10 >> 45) | (v11 << 19));
-        const word v12 = load64(x + 16 + 32 * i);
-        store64(scratch + 3096 + 32 * i, (v11 >> 45) | (v12 << 19));
-        const word v13 = load64(x + 24 + 32 * i);
-        store64(scratch + 3104 + 32 * i, (v12 >> 45) | (v13 << 19));
-        const word v14 = load64(x + 32 + 32 * i);
-        store64(scratch + 3112 + 32 * i, (v13 >> 45) | (v14 << 19));
-        v10 = v14;
-    }
-    const word v15 = load64(x + 3072);
-    const word v16 = load64(x + 3080);
-    const word v17 = load64(x);
-    const word v18 = (((v15 >> 45) | (v16 << 19)) & 0x3fffffffffu) | ((v17 & 0x3ffffffu) << 38);
-    store64(scratch + 6160, v18);
-    const word v19 = load64(x);
-    const word v20 = load64(x + 8);
-    store64(scratch + 6168, (v19 >> 26) | (v20 << 38));
+    bikel3_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 9; i++) {
-        const word v21 = permute_6164_corners[1 * i];
+        const word v1 = permute_6164_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v22 = permute_6164_rows[1 * j];
-            const word v23 = v21 + v22;
-            const word v24 = load64(scratch + (v23 >> 3));
-            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v24, v23 & 7u));
+            const word v2 = permute_6164_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel3_kernel_transpose(scratch + 6176 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 114; i++) {
-        const word v25 = permute_6164_sources[4 * i];
-        const word v26 = load64(scratch + 6176 + (v25 & 0xfffffffffffffff8u));
-        const word v27 = permute_6164_targets[4 * i];
-        store64(scratch + v27, shift_right_public(v26, v25 & 7u));
-        const word v28 = permute_6164_sources[1 + 4 * i];
-        const word v29 = load64(scratch + 6176 + (v28 & 0xfffffffffffffff8u));
-        const word v30 = permute_6164_targets[1 + 4 * i];
-        store64(scratch + v30, shift_right_public(v29, v28 & 7u));
-        const word v31 = permute_6164_sources[2 + 4 * i];
-        const word v32 = load64(scratch + 6176 + (v31 & 0xfffffffffffffff8u));
-        const word v33 = permute_6164_targets[2 + 4 * i];
-        store64(scratch + v33, shift_right_public(v32, v31 & 7u));
-        const word v34 = permute_6164_sources[3 + 4 * i];
-        const word v35 = load64(scratch + 6176 + (v34 & 0xfffffffffffffff8u));
-        const word v36 = permute_6164_targets[3 + 4 * i];
-        store64(scratch + v36, shift_right_public(v35, v34 & 7u));
+        const word v5 = permute_6164_sources[4 * i];
+        const word v6 = load64(scratch + 6176 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_6164_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_6164_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 6176 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_6164_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_6164_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 6176 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_6164_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_6164_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 6176 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_6164_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v37 = permute_6164_sources[456];
-    const word v38 = load64(scratch + 6176 + (v37 & 0xfffffffffffffff8u));
-    const word v39 = permute_6164_targets[456];
-    store64(scratch + v39, shift_right_public(v38, v37 & 7u));
-    const word v40 = permute_6164_sources[457];
-    const word v41 = load64(scratch + 6176 + (v40 & 0xfffffffffffffff8u));
-    const word v42 = permute_6164_targets[457];
-    store64(scratch + v42, shift_right_public(v41, v40 & 7u));
-    const word v43 = permute_6164_sources[458];
-    const word v44 = load64(scratch + 6176 + (v43 & 0xfffffffffffffff8u));
-    const word v45 = permute_6164_targets[458];
-    store64(scratch + v45, shift_right_public(v44, v43 & 7u));
+    const word v17 = permute_6164_sources[456];
+    const word v18 = load64(scratch + 6176 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_6164_targets[456];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_6164_sources[457];
+    const word v21 = load64(scratch + 6176 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_6164_targets[457];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
+    const word v23 = permute_6164_sources[458];
+    const word v24 = load64(scratch + 6176 + (v23 & 0xfffffffffffffff8u));
+    const word v25 = permute_6164_targets[458];
+    store64(scratch + v25, shift_right_public(v24, v23 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 96; i++) {
-        const word v46 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v46);
-        const word v47 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v47);
-        const word v48 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v48);
-        const word v49 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v49);
+        const word v26 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v26);
+        const word v27 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v27);
+        const word v28 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v28);
+        const word v29 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v29);
     }
-    const word v50 = load64(scratch + 3072);
-    store64(out + 3072, v50);
-    const word v51 = load64(scratch + 3080);
-    store64(out + 3080, v51 & 0x7ffffu);
+    const word v30 = load64(scratch + 3072);
+    store64(out + 3072, v30);
+    const word v31 = load64(scratch + 3080);
+    store64(out + 3080, v31 & 0x7ffffu);
 }
 
 static const uint16_t permute_8_corners[] = {
@@ -2459,101 +2124,65 @@ static const uint16_t permute_8_targets[] = {
  *   scratch   11296 bytes, scratch
  *
  * Plan: 10 transposed blocks
- * Size: 118 operations
+ * Size: 63 operations
  */
 static NO_INLINE void bikel3_kernel_permute_8(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 96; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 3072);
-    store64(scratch + 3072, v5);
-    const word v6 = load64(x + 3080);
-    const word v7 = load64(x);
-    const word v8 = (v6 & 0x7ffffu) | ((v7 & 0x1fffffffffffu) << 19);
-    store64(scratch + 3080, v8);
-    const word v9 = load64(x);
-    word v10 = v9;
-    for (size_t i = 0; i < 96; i++) {
-        const word v11 = load64(x + 8 + 32 * i);
-        store64(scratch + 3088 + 32 * i, (v10 >> 45) | (v11 << 19));
-        const word v12 = load64(x + 16 + 32 * i);
-        store64(scratch + 3096 + 32 * i, (v11 >> 45) | (v12 << 19));
-        const word v13 = load64(x + 24 + 32 * i);
-        store64(scratch + 3104 + 32 * i, (v12 >> 45) | (v13 << 19));
-        const word v14 = load64(x + 32 + 32 * i);
-        store64(scratch + 3112 + 32 * i, (v13 >> 45) | (v14 << 19));
-        v10 = v14;
-    }
-    const word v15 = load64(x + 3072);
-    const word v16 = load64(x + 3080);
-    const word v17 = load64(x);
-    const word v18 = (((v15 >> 45) | (v16 << 19)) & 0x3fffffffffu) | ((v17 & 0x3ffffffu) << 38);
-    store64(scratch + 6160, v18);
-    const word v19 = load64(x);
-    const word v20 = load64(x + 8);
-    store64(scratch + 6168, (v19 >> 26) | (v20 << 38));
+    bikel3_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 10; i++) {
-        const word v21 = permute_8_corners[1 * i];
+        const word v1 = permute_8_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v22 = permute_8_rows[1 * j];
-            const word v23 = v21 + v22;
-            const word v24 = load64(scratch + (v23 >> 3));
-            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v24, v23 & 7u));
+            const word v2 = permute_8_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel3_kernel_transpose(scratch + 6176 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 120; i++) {
-        const word v25 = permute_8_sources[4 * i];
-        const word v26 = load64(scratch + 6176 + (v25 & 0xfffffffffffffff8u));
-        const word v27 = permute_8_targets[4 * i];
-        store64(scratch + v27, shift_right_public(v26, v25 & 7u));
-        const word v28 = permute_8_sources[1 + 4 * i];
-        const word v29 = load64(scratch + 6176 + (v28 & 0xfffffffffffffff8u));
-        const word v30 = permute_8_targets[1 + 4 * i];
-        store64(scratch + v30, shift_right_public(v29, v28 & 7u));
-        const word v31 = permute_8_sources[2 + 4 * i];
-        const word v32 = load64(scratch + 6176 + (v31 & 0xfffffffffffffff8u));
-        const word v33 = permute_8_targets[2 + 4 * i];
-        store64(scratch + v33, shift_right_public(v32, v31 & 7u));
-        const word v34 = permute_8_sources[3 + 4 * i];
-        const word v35 = load64(scratch + 6176 + (v34 & 0xfffffffffffffff8u));
-        const word v36 = permute_8_targets[3 + 4 * i];
-        store64(scratch + v36, shift_right_public(v35, v34 & 7u));
+        const word v5 = permute_8_sources[4 * i];
+        const word v6 = load64(scratch + 6176 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_8_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_8_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 6176 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_8_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_8_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 6176 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_8_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_8_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 6176 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_8_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v37 = permute_8_sources[480];
-    const word v38 = load64(scratch + 6176 + (v37 & 0xfffffffffffffff8u));
-    const word v39 = permute_8_targets[480];
-    store64(scratch + v39, shift_right_public(v38, v37 & 7u));
-    const word v40 = permute_8_sources[481];
-    const word v41 = load64(scratch + 6176 + (v40 & 0xfffffffffffffff8u));
-    const word v42 = permute_8_targets[481];
-    store64(scratch + v42, shift_right_public(v41, v40 & 7u));
+    const word v17 = permute_8_sources[480];
+    const word v18 = load64(scratch + 6176 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_8_targets[480];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_8_sources[481];
+    const word v21 = load64(scratch + 6176 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_8_targets[481];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 96; i++) {
-        const word v43 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v43);
-        const word v44 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v44);
-        const word v45 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v45);
-        const word v46 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v46);
+        const word v23 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v23);
+        const word v24 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v24);
+        const word v25 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v25);
+        const word v26 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v26);
     }
-    const word v47 = load64(scratch + 3072);
-    store64(out + 3072, v47);
-    const word v48 = load64(scratch + 3080);
-    store64(out + 3080, v48 & 0x7ffffu);
+    const word v27 = load64(scratch + 3072);
+    store64(out + 3072, v27);
+    const word v28 = load64(scratch + 3080);
+    store64(out + 3080, v28 & 0x7ffffu);
 }
 
 static const uint16_t permute_12320_corners[] = {
@@ -2669,93 +2298,57 @@ static const uint16_t permute_12320_targets[] = {
  *   scratch   10784 bytes, scratch
  *
  * Plan: 9 transposed blocks
- * Size: 104 operations
+ * Size: 49 operations
  */
 static NO_INLINE void bikel3_kernel_permute_12320(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 96; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 3072);
-    store64(scratch + 3072, v5);
-    const word v6 = load64(x + 3080);
-    const word v7 = load64(x);
-    const word v8 = (v6 & 0x7ffffu) | ((v7 & 0x1fffffffffffu) << 19);
-    store64(scratch + 3080, v8);
-    const word v9 = load64(x);
-    word v10 = v9;
-    for (size_t i = 0; i < 96; i++) {
-        const word v11 = load64(x + 8 + 32 * i);
-        store64(scratch + 3088 + 32 * i, (v10 >> 45) | (v11 << 19));
-        const word v12 = load64(x + 16 + 32 * i);
-        store64(scratch + 3096 + 32 * i, (v11 >> 45) | (v12 << 19));
-        const word v13 = load64(x + 24 + 32 * i);
-        store64(scratch + 3104 + 32 * i, (v12 >> 45) | (v13 << 19));
-        const word v14 = load64(x + 32 + 32 * i);
-        store64(scratch + 3112 + 32 * i, (v13 >> 45) | (v14 << 19));
-        v10 = v14;
-    }
-    const word v15 = load64(x + 3072);
-    const word v16 = load64(x + 3080);
-    const word v17 = load64(x);
-    const word v18 = (((v15 >> 45) | (v16 << 19)) & 0x3fffffffffu) | ((v17 & 0x3ffffffu) << 38);
-    store64(scratch + 6160, v18);
-    const word v19 = load64(x);
-    const word v20 = load64(x + 8);
-    store64(scratch + 6168, (v19 >> 26) | (v20 << 38));
+    bikel3_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 9; i++) {
-        const word v21 = permute_12320_corners[1 * i];
+        const word v1 = permute_12320_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v22 = permute_12320_rows[1 * j];
-            const word v23 = v21 + v22;
-            const word v24 = load64(scratch + (v23 >> 3));
-            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v24, v23 & 7u));
+            const word v2 = permute_12320_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 6176 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel3_kernel_transpose(scratch + 6176 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 128; i++) {
-        const word v25 = permute_12320_sources[4 * i];
-        const word v26 = load64(scratch + 6176 + (v25 & 0xfffffffffffffff8u));
-        const word v27 = permute_12320_targets[4 * i];
-        store64(scratch + v27, shift_right_public(v26, v25 & 7u));
-        const word v28 = permute_12320_sources[1 + 4 * i];
-        const word v29 = load64(scratch + 6176 + (v28 & 0xfffffffffffffff8u));
-        const word v30 = permute_12320_targets[1 + 4 * i];
-        store64(scratch + v30, shift_right_public(v29, v28 & 7u));
-        const word v31 = permute_12320_sources[2 + 4 * i];
-        const word v32 = load64(scratch + 6176 + (v31 & 0xfffffffffffffff8u));
-        const word v33 = permute_12320_targets[2 + 4 * i];
-        store64(scratch + v33, shift_right_public(v32, v31 & 7u));
-        const word v34 = permute_12320_sources[3 + 4 * i];
-        const word v35 = load64(scratch + 6176 + (v34 & 0xfffffffffffffff8u));
-        const word v36 = permute_12320_targets[3 + 4 * i];
-        store64(scratch + v36, shift_right_public(v35, v34 & 7u));
+        const word v5 = permute_12320_sources[4 * i];
+        const word v6 = load64(scratch + 6176 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_12320_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_12320_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 6176 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_12320_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_12320_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 6176 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_12320_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_12320_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 6176 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_12320_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
     /* clear the padding */
     for (size_t i = 0; i < 96; i++) {
-        const word v37 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v37);
-        const word v38 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v38);
-        const word v39 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v39);
-        const word v40 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v40);
+        const word v17 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v17);
+        const word v18 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v18);
+        const word v19 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v19);
+        const word v20 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v20);
     }
-    const word v41 = load64(scratch + 3072);
-    store64(out + 3072, v41);
-    const word v42 = load64(scratch + 3080);
-    store64(out + 3080, v42 & 0x7ffffu);
+    const word v21 = load64(scratch + 3072);
+    store64(out + 3072, v21);
+    const word v22 = load64(scratch + 3080);
+    store64(out + 3080, v22 & 0x7ffffu);
 }
 
 /*
@@ -2779,7 +2372,7 @@ void bikel3_kernel_power_12328(uint8_t *restrict out, const uint8_t *restrict x,
  *
  *   out        3088 bytes, out
  *   x          3088 bytes, in
- *   scratch   37504 bytes, scratch
+ *   scratch   28096 bytes, scratch
  *
  * Plan: searched chain: 1 2 3 6 12 24 48 96 192 384 385 770 1540 1541 3082 6164 12328 24656 24657
  * Size: 0 operations

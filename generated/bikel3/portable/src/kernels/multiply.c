@@ -441,7 +441,7 @@ static NO_INLINE void bikel3_kernel_product_4(uint8_t *restrict out, const uint8
  *   out          64 bytes, out
  *   x            32 bytes, in
  *   y            32 bytes, in
- *   scratch      64 bytes, scratch
+ *   scratch      32 bytes, scratch
  *
  * Plan: 8 digits: karatsuba into 3 x 4 (27 carry-less multiplies)
  * Size: 42 operations
@@ -451,37 +451,37 @@ static NO_INLINE void bikel3_kernel_product_8(uint8_t *restrict out, const uint8
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 16);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 16);
-    store64(scratch + 16, v3 ^ v4);
+    store64(out + 16, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 24);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 24);
-    store64(scratch + 24, v7 ^ v8);
+    store64(out + 24, v7 ^ v8);
+    bikel3_kernel_product_4(scratch, out, out + 16);
     bikel3_kernel_product_4(out, x, y);
     bikel3_kernel_product_4(out + 32, x + 16, y + 16);
-    bikel3_kernel_product_4(scratch + 32, scratch, scratch + 16);
     /* add the middle coefficient */
     const word v9 = load64(out + 16);
     const word v10 = load64(out + 32);
     const word v11 = v9 ^ v10;
     const word v12 = load64(out);
-    const word v13 = load64(scratch + 32);
+    const word v13 = load64(scratch);
     store64(out + 16, (v11 ^ v12) ^ v13);
     const word v14 = load64(out + 48);
-    const word v15 = load64(scratch + 48);
+    const word v15 = load64(scratch + 16);
     store64(out + 32, (v11 ^ v14) ^ v15);
     const word v16 = load64(out + 24);
     const word v17 = load64(out + 40);
     const word v18 = v16 ^ v17;
     const word v19 = load64(out + 8);
-    const word v20 = load64(scratch + 40);
+    const word v20 = load64(scratch + 8);
     store64(out + 24, (v18 ^ v19) ^ v20);
     const word v21 = load64(out + 56);
-    const word v22 = load64(scratch + 56);
+    const word v22 = load64(scratch + 24);
     store64(out + 40, (v18 ^ v21) ^ v22);
 }
 
@@ -558,7 +558,7 @@ static NO_INLINE void bikel3_kernel_product_2(uint8_t *restrict out, const uint8
  *   out          48 bytes, out
  *   x            24 bytes, in
  *   y            24 bytes, in
- *   scratch      64 bytes, scratch
+ *   scratch      32 bytes, scratch
  *
  * Plan: 6 digits: karatsuba into 1 x 2 + 2 x 4 (21 carry-less multiplies)
  * Size: 31 operations
@@ -568,30 +568,30 @@ static NO_INLINE void bikel3_kernel_product_6(uint8_t *restrict out, const uint8
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 8);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 8);
-    store64(scratch + 16, v3 ^ v4);
+    store64(out + 16, v3 ^ v4);
     const word v5 = load64(x + 16);
-    store64(scratch + 8, v5);
+    store64(out + 8, v5);
     const word v6 = load64(y + 16);
-    store64(scratch + 24, v6);
+    store64(out + 24, v6);
+    bikel3_kernel_product_4(scratch, out, out + 16);
     bikel3_kernel_product_2(out, x, y);
     bikel3_kernel_product_4(out + 16, x + 8, y + 8);
-    bikel3_kernel_product_4(scratch + 32, scratch, scratch + 16);
     /* add the middle coefficient */
     const word v7 = load64(out + 8);
     const word v8 = load64(out + 16);
     const word v9 = v7 ^ v8;
     const word v10 = load64(out);
-    const word v11 = load64(scratch + 32);
+    const word v11 = load64(scratch);
     store64(out + 8, (v9 ^ v10) ^ v11);
     const word v12 = load64(out + 24);
-    const word v13 = load64(scratch + 40);
+    const word v13 = load64(scratch + 8);
     store64(out + 16, (v9 ^ v12) ^ v13);
     const word v14 = load64(out + 24);
     const word v15 = load64(out + 32);
-    const word v16 = load64(scratch + 48);
+    const word v16 = load64(scratch + 16);
     store64(out + 24, (v14 ^ v15) ^ v16);
 }
 
@@ -601,21 +601,21 @@ static NO_INLINE void bikel3_kernel_product_6(uint8_t *restrict out, const uint8
  *   out         176 bytes, out
  *   x            88 bytes, in
  *   y            88 bytes, in
- *   scratch     624 bytes, scratch
+ *   scratch     400 bytes, scratch
  *
  * Plan: 22 digits: karatsuba3 into 1 x 6 + 5 x 8 (156 carry-less multiplies)
  * Size: 79 operations
  */
 static NO_INLINE void bikel3_kernel_product_22(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel3_kernel_evaluate_22(scratch + 368, x);
-    bikel3_kernel_evaluate_22(scratch + 464, y);
-    bikel3_kernel_product_8(scratch, x, y, scratch + 560);
-    bikel3_kernel_product_8(scratch + 64, x + 32, y + 32, scratch + 560);
-    bikel3_kernel_product_6(scratch + 128, x + 64, y + 64, scratch + 560);
-    bikel3_kernel_product_8(scratch + 176, scratch + 368, scratch + 464, scratch + 560);
-    bikel3_kernel_product_8(scratch + 240, scratch + 400, scratch + 496, scratch + 560);
-    bikel3_kernel_product_8(scratch + 304, scratch + 432, scratch + 528, scratch + 560);
+    bikel3_kernel_evaluate_22(out, x);
+    bikel3_kernel_evaluate_22(scratch, y);
+    bikel3_kernel_product_8(scratch + 176, out, scratch, scratch + 368);
+    bikel3_kernel_product_8(scratch + 240, out + 32, scratch + 32, scratch + 368);
+    bikel3_kernel_product_8(scratch + 304, out + 64, scratch + 64, scratch + 368);
+    bikel3_kernel_product_8(scratch, x, y, scratch + 368);
+    bikel3_kernel_product_8(scratch + 64, x + 32, y + 32, scratch + 368);
+    bikel3_kernel_product_6(scratch + 128, x + 64, y + 64, scratch + 368);
     /* interpolate karatsuba3 */
     for (size_t i = 0; i < 4; i++) {
         const word v1 = load64(scratch + 8 * i);
@@ -708,21 +708,21 @@ static NO_INLINE void bikel3_kernel_evaluate_24(uint8_t *restrict values, const 
  *   out         192 bytes, out
  *   x            96 bytes, in
  *   y            96 bytes, in
- *   scratch     640 bytes, scratch
+ *   scratch     416 bytes, scratch
  *
  * Plan: 24 digits: karatsuba3 into 6 x 8 (162 carry-less multiplies)
  * Size: 42 operations
  */
 static NO_INLINE void bikel3_kernel_product_24(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel3_kernel_evaluate_24(scratch + 384, x);
-    bikel3_kernel_evaluate_24(scratch + 480, y);
-    bikel3_kernel_product_8(scratch, x, y, scratch + 576);
-    bikel3_kernel_product_8(scratch + 64, x + 32, y + 32, scratch + 576);
-    bikel3_kernel_product_8(scratch + 128, x + 64, y + 64, scratch + 576);
-    bikel3_kernel_product_8(scratch + 192, scratch + 384, scratch + 480, scratch + 576);
-    bikel3_kernel_product_8(scratch + 256, scratch + 416, scratch + 512, scratch + 576);
-    bikel3_kernel_product_8(scratch + 320, scratch + 448, scratch + 544, scratch + 576);
+    bikel3_kernel_evaluate_24(out, x);
+    bikel3_kernel_evaluate_24(scratch, y);
+    bikel3_kernel_product_8(scratch + 192, out, scratch, scratch + 384);
+    bikel3_kernel_product_8(scratch + 256, out + 32, scratch + 32, scratch + 384);
+    bikel3_kernel_product_8(scratch + 320, out + 64, scratch + 64, scratch + 384);
+    bikel3_kernel_product_8(scratch, x, y, scratch + 384);
+    bikel3_kernel_product_8(scratch + 64, x + 32, y + 32, scratch + 384);
+    bikel3_kernel_product_8(scratch + 128, x + 64, y + 64, scratch + 384);
     /* interpolate karatsuba3 */
     for (size_t i = 0; i < 4; i++) {
         const word v1 = load64(scratch + 8 * i);
@@ -764,26 +764,26 @@ static NO_INLINE void bikel3_kernel_product_24(uint8_t *restrict out, const uint
  *   out         528 bytes, out
  *   x           264 bytes, in
  *   y           264 bytes, in
- *   scratch    2112 bytes, scratch
+ *   scratch    1328 bytes, scratch
  *
  * Plan: 66 digits: toom3 with y = x^32 into 3 x 22 + 2 x 24 (792 carry-less multiplies)
  * Size: 163 operations
  */
 static NO_INLINE void bikel3_kernel_product_66(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel3_kernel_evaluate_66(scratch + 912, x);
-    bikel3_kernel_evaluate_66(scratch + 1192, y);
-    bikel3_kernel_product_22(scratch, x, y, scratch + 1472);
-    bikel3_kernel_product_22(scratch + 176, scratch + 912, scratch + 1192, scratch + 1472);
-    bikel3_kernel_product_24(scratch + 352, scratch + 1000, scratch + 1280, scratch + 1472);
-    bikel3_kernel_product_24(scratch + 544, scratch + 1096, scratch + 1376, scratch + 1472);
-    bikel3_kernel_product_22(scratch + 736, x + 176, y + 176, scratch + 1472);
+    bikel3_kernel_evaluate_66(out, x);
+    bikel3_kernel_evaluate_66(scratch, y);
+    bikel3_kernel_product_22(scratch + 352, out, scratch, scratch + 912);
+    bikel3_kernel_product_24(scratch + 528, out + 88, scratch + 88, scratch + 912);
+    bikel3_kernel_product_24(scratch + 720, out + 184, scratch + 184, scratch + 912);
+    bikel3_kernel_product_22(scratch, x, y, scratch + 912);
+    bikel3_kernel_product_22(scratch + 176, x + 176, y + 176, scratch + 912);
     /* interpolate toom3 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 176);
-    const word v3 = load64(scratch + 352);
-    const word v4 = load64(scratch + 544);
-    const word v5 = load64(scratch + 736);
+    const word v2 = load64(scratch + 352);
+    const word v3 = load64(scratch + 528);
+    const word v4 = load64(scratch + 720);
+    const word v5 = load64(scratch + 176);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v6) ^ v5;
@@ -803,10 +803,10 @@ static NO_INLINE void bikel3_kernel_product_66(uint8_t *restrict out, const uint
     word v20 = v11;
     for (size_t i = 0; i < 10; i++) {
         const word v21 = load64(scratch + 8 + 8 * i);
-        const word v22 = load64(scratch + 184 + 8 * i);
-        const word v23 = load64(scratch + 360 + 8 * i);
-        const word v24 = load64(scratch + 552 + 8 * i);
-        const word v25 = load64(scratch + 744 + 8 * i);
+        const word v22 = load64(scratch + 360 + 8 * i);
+        const word v23 = load64(scratch + 536 + 8 * i);
+        const word v24 = load64(scratch + 728 + 8 * i);
+        const word v25 = load64(scratch + 184 + 8 * i);
         const word v26 = (v23 ^ v15) ^ v21;
         const word v27 = (v22 ^ v25) ^ v21;
         const word v28 = (((v24 ^ v26) ^ v13) ^ v25) ^ v17;
@@ -832,10 +832,10 @@ static NO_INLINE void bikel3_kernel_product_66(uint8_t *restrict out, const uint
         v20 = v32;
     }
     const word v35 = load64(scratch + 88);
-    const word v36 = load64(scratch + 264);
-    const word v37 = load64(scratch + 440);
-    const word v38 = load64(scratch + 632);
-    const word v39 = load64(scratch + 824);
+    const word v36 = load64(scratch + 440);
+    const word v37 = load64(scratch + 616);
+    const word v38 = load64(scratch + 808);
+    const word v39 = load64(scratch + 264);
     const word v40 = (v37 ^ v15) ^ v35;
     const word v41 = (v36 ^ v39) ^ v35;
     const word v42 = (((v38 ^ v40) ^ v13) ^ v39) ^ v17;
@@ -860,10 +860,10 @@ static NO_INLINE void bikel3_kernel_product_66(uint8_t *restrict out, const uint
     word v56 = v46;
     for (size_t i = 0; i < 10; i++) {
         const word v57 = load64(scratch + 96 + 8 * i);
-        const word v58 = load64(scratch + 272 + 8 * i);
-        const word v59 = load64(scratch + 448 + 8 * i);
-        const word v60 = load64(scratch + 640 + 8 * i);
-        const word v61 = load64(scratch + 832 + 8 * i);
+        const word v58 = load64(scratch + 448 + 8 * i);
+        const word v59 = load64(scratch + 624 + 8 * i);
+        const word v60 = load64(scratch + 816 + 8 * i);
+        const word v61 = load64(scratch + 272 + 8 * i);
         const word v62 = (v59 ^ v51) ^ v57;
         const word v63 = (v58 ^ v61) ^ v57;
         const word v64 = (((v60 ^ v62) ^ v49) ^ v61) ^ v53;
@@ -892,8 +892,8 @@ static NO_INLINE void bikel3_kernel_product_66(uint8_t *restrict out, const uint
         v55 = v67;
         v56 = v68;
     }
-    const word v75 = load64(scratch + 528);
-    const word v76 = load64(scratch + 720);
+    const word v75 = load64(scratch + 704);
+    const word v76 = load64(scratch + 896);
     const word v77 = v75 ^ v51;
     const word v78 = ((v76 ^ v77) ^ v49) ^ v53;
     const word v79 = (v54 >> 32) | (((v52 >> 32) ^ v78) << 32);
@@ -1105,7 +1105,7 @@ static NO_INLINE void bikel3_kernel_product_3(uint8_t *restrict out, const uint8
  *   out          56 bytes, out
  *   x            32 bytes, in
  *   y            32 bytes, in
- *   scratch      64 bytes, scratch
+ *   scratch      32 bytes, scratch
  *
  * Plan: 7 digits: karatsuba into 1 x 3 + 2 x 4 (24 carry-less multiplies)
  * Size: 40 operations
@@ -1115,36 +1115,36 @@ static NO_INLINE void bikel3_kernel_product_7(uint8_t *restrict out, const uint8
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 16);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 16);
-    store64(scratch + 16, v3 ^ v4);
+    store64(out + 16, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 24);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 24);
-    store64(scratch + 24, v7 ^ v8);
+    store64(out + 24, v7 ^ v8);
+    bikel3_kernel_product_4(scratch, out, out + 16);
     bikel3_kernel_product_4(out, x, y);
     bikel3_kernel_product_3(out + 32, x + 16, y + 16);
-    bikel3_kernel_product_4(scratch + 32, scratch, scratch + 16);
     /* add the middle coefficient */
     const word v9 = load64(out + 16);
     const word v10 = load64(out + 32);
     const word v11 = v9 ^ v10;
     const word v12 = load64(out);
-    const word v13 = load64(scratch + 32);
+    const word v13 = load64(scratch);
     store64(out + 16, (v11 ^ v12) ^ v13);
     const word v14 = load64(out + 48);
-    const word v15 = load64(scratch + 48);
+    const word v15 = load64(scratch + 16);
     store64(out + 32, (v11 ^ v14) ^ v15);
     const word v16 = load64(out + 24);
     const word v17 = load64(out + 40);
     const word v18 = v16 ^ v17;
     const word v19 = load64(out + 8);
-    const word v20 = load64(scratch + 40);
+    const word v20 = load64(scratch + 8);
     store64(out + 24, (v18 ^ v19) ^ v20);
-    const word v21 = load64(scratch + 56);
+    const word v21 = load64(scratch + 24);
     store64(out + 40, v18 ^ v21);
 }
 
@@ -1154,21 +1154,21 @@ static NO_INLINE void bikel3_kernel_product_7(uint8_t *restrict out, const uint8
  *   out         184 bytes, out
  *   x            96 bytes, in
  *   y            96 bytes, in
- *   scratch     632 bytes, scratch
+ *   scratch     408 bytes, scratch
  *
  * Plan: 23 digits: karatsuba3 into 1 x 7 + 5 x 8 (159 carry-less multiplies)
  * Size: 63 operations
  */
 static NO_INLINE void bikel3_kernel_product_23(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel3_kernel_evaluate_23(scratch + 376, x);
-    bikel3_kernel_evaluate_23(scratch + 472, y);
-    bikel3_kernel_product_8(scratch, x, y, scratch + 568);
-    bikel3_kernel_product_8(scratch + 64, x + 32, y + 32, scratch + 568);
-    bikel3_kernel_product_7(scratch + 128, x + 64, y + 64, scratch + 568);
-    bikel3_kernel_product_8(scratch + 184, scratch + 376, scratch + 472, scratch + 568);
-    bikel3_kernel_product_8(scratch + 248, scratch + 408, scratch + 504, scratch + 568);
-    bikel3_kernel_product_8(scratch + 312, scratch + 440, scratch + 536, scratch + 568);
+    bikel3_kernel_evaluate_23(out, x);
+    bikel3_kernel_evaluate_23(scratch, y);
+    bikel3_kernel_product_8(scratch + 184, out, scratch, scratch + 376);
+    bikel3_kernel_product_8(scratch + 248, out + 32, scratch + 32, scratch + 376);
+    bikel3_kernel_product_8(scratch + 312, out + 64, scratch + 64, scratch + 376);
+    bikel3_kernel_product_8(scratch, x, y, scratch + 376);
+    bikel3_kernel_product_8(scratch + 64, x + 32, y + 32, scratch + 376);
+    bikel3_kernel_product_7(scratch + 128, x + 64, y + 64, scratch + 376);
     /* interpolate karatsuba3 */
     for (size_t i = 0; i < 4; i++) {
         const word v1 = load64(scratch + 8 * i);
@@ -1224,26 +1224,26 @@ static NO_INLINE void bikel3_kernel_product_23(uint8_t *restrict out, const uint
  *   out         536 bytes, out
  *   x           272 bytes, in
  *   y           272 bytes, in
- *   scratch    2136 bytes, scratch
+ *   scratch    1336 bytes, scratch
  *
  * Plan: 67 digits: toom3 with y = x^16 into 1 x 22 + 3 x 23 + 1 x 24 (795 carry-less multiplies)
  * Size: 249 operations
  */
 static NO_INLINE void bikel3_kernel_product_67(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel3_kernel_evaluate_67(scratch + 920, x);
-    bikel3_kernel_evaluate_67(scratch + 1208, y);
-    bikel3_kernel_product_22(scratch, x, y, scratch + 1496);
-    bikel3_kernel_product_23(scratch + 176, scratch + 920, scratch + 1208, scratch + 1496);
-    bikel3_kernel_product_24(scratch + 360, scratch + 1016, scratch + 1304, scratch + 1496);
-    bikel3_kernel_product_23(scratch + 552, scratch + 1112, scratch + 1400, scratch + 1496);
-    bikel3_kernel_product_23(scratch + 736, x + 176, y + 176, scratch + 1496);
+    bikel3_kernel_evaluate_67(out, x);
+    bikel3_kernel_evaluate_67(scratch, y);
+    bikel3_kernel_product_23(scratch + 360, out, scratch, scratch + 920);
+    bikel3_kernel_product_24(scratch + 544, out + 96, scratch + 96, scratch + 920);
+    bikel3_kernel_product_23(scratch + 736, out + 192, scratch + 192, scratch + 920);
+    bikel3_kernel_product_22(scratch, x, y, scratch + 920);
+    bikel3_kernel_product_23(scratch + 176, x + 176, y + 176, scratch + 920);
     /* interpolate toom3 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 176);
-    const word v3 = load64(scratch + 360);
-    const word v4 = load64(scratch + 552);
-    const word v5 = load64(scratch + 736);
+    const word v2 = load64(scratch + 360);
+    const word v3 = load64(scratch + 544);
+    const word v4 = load64(scratch + 736);
+    const word v5 = load64(scratch + 176);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v6) ^ v5;
@@ -1265,10 +1265,10 @@ static NO_INLINE void bikel3_kernel_product_67(uint8_t *restrict out, const uint
     word v22 = v13;
     for (size_t i = 0; i < 10; i++) {
         const word v23 = load64(scratch + 8 + 8 * i);
-        const word v24 = load64(scratch + 184 + 8 * i);
-        const word v25 = load64(scratch + 368 + 8 * i);
-        const word v26 = load64(scratch + 560 + 8 * i);
-        const word v27 = load64(scratch + 744 + 8 * i);
+        const word v24 = load64(scratch + 368 + 8 * i);
+        const word v25 = load64(scratch + 552 + 8 * i);
+        const word v26 = load64(scratch + 744 + 8 * i);
+        const word v27 = load64(scratch + 184 + 8 * i);
         const word v28 = (v25 ^ v15) ^ v23;
         const word v29 = (v24 ^ v27) ^ v23;
         const word v30 = ((v26 ^ v28) ^ v14) ^ v27;
@@ -1293,10 +1293,10 @@ static NO_INLINE void bikel3_kernel_product_67(uint8_t *restrict out, const uint
         v22 = v35;
     }
     const word v36 = load64(scratch + 88);
-    const word v37 = load64(scratch + 264);
-    const word v38 = load64(scratch + 448);
-    const word v39 = load64(scratch + 640);
-    const word v40 = load64(scratch + 824);
+    const word v37 = load64(scratch + 448);
+    const word v38 = load64(scratch + 632);
+    const word v39 = load64(scratch + 824);
+    const word v40 = load64(scratch + 264);
     const word v41 = (v38 ^ v15) ^ v36;
     const word v42 = (v37 ^ v40) ^ v36;
     const word v43 = ((v39 ^ v41) ^ v14) ^ v40;
@@ -1322,10 +1322,10 @@ static NO_INLINE void bikel3_kernel_product_67(uint8_t *restrict out, const uint
     word v58 = v48;
     for (size_t i = 0; i < 10; i++) {
         const word v59 = load64(scratch + 96 + 8 * i);
-        const word v60 = load64(scratch + 272 + 8 * i);
-        const word v61 = load64(scratch + 456 + 8 * i);
-        const word v62 = load64(scratch + 648 + 8 * i);
-        const word v63 = load64(scratch + 832 + 8 * i);
+        const word v60 = load64(scratch + 456 + 8 * i);
+        const word v61 = load64(scratch + 640 + 8 * i);
+        const word v62 = load64(scratch + 832 + 8 * i);
+        const word v63 = load64(scratch + 272 + 8 * i);
         const word v64 = (v61 ^ v51) ^ v59;
         const word v65 = (v60 ^ v63) ^ v59;
         const word v66 = ((v62 ^ v64) ^ v50) ^ v63;
@@ -1353,10 +1353,10 @@ static NO_INLINE void bikel3_kernel_product_67(uint8_t *restrict out, const uint
         v57 = v70;
         v58 = v71;
     }
-    const word v76 = load64(scratch + 352);
-    const word v77 = load64(scratch + 536);
-    const word v78 = load64(scratch + 728);
-    const word v79 = load64(scratch + 912);
+    const word v76 = load64(scratch + 536);
+    const word v77 = load64(scratch + 720);
+    const word v78 = load64(scratch + 912);
+    const word v79 = load64(scratch + 352);
     const word v80 = v77 ^ v51;
     const word v81 = v76 ^ v79;
     const word v82 = ((v78 ^ v80) ^ v50) ^ v79;
@@ -1371,7 +1371,7 @@ static NO_INLINE void bikel3_kernel_product_67(uint8_t *restrict out, const uint
     const word v89 = load64(out + 432);
     store64(out + 432, v89 ^ ((v57 >> 16) | (v86 << 48)));
     store64(out + 528, v79);
-    const word v90 = load64(scratch + 544);
+    const word v90 = load64(scratch + 728);
     const word v91 = v90 ^ v79;
     const word v92 = (v91 ^ ((v82 >> 32) | (v91 << 32))) ^ v83;
     const word v93 = (v81 >> 48) ^ v92;
@@ -1384,85 +1384,12 @@ static NO_INLINE void bikel3_kernel_product_67(uint8_t *restrict out, const uint
 }
 
 /*
- * bikel3_kernel_product_14: out = x * y in GF(2)[x]
- *
- *   out         112 bytes, out
- *   x            56 bytes, in
- *   y            56 bytes, in
- *   scratch     192 bytes, scratch
- *
- * Plan: 14 digits: karatsuba into 1 x 6 + 2 x 8 (75 carry-less multiplies)
- * Size: 73 operations
- */
-static NO_INLINE void bikel3_kernel_product_14(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
-{
-    /* add the halves */
-    const word v1 = load64(x);
-    const word v2 = load64(x + 24);
-    store64(scratch, v1 ^ v2);
-    const word v3 = load64(y);
-    const word v4 = load64(y + 24);
-    store64(scratch + 32, v3 ^ v4);
-    const word v5 = load64(x + 8);
-    const word v6 = load64(x + 32);
-    store64(scratch + 8, v5 ^ v6);
-    const word v7 = load64(y + 8);
-    const word v8 = load64(y + 32);
-    store64(scratch + 40, v7 ^ v8);
-    const word v9 = load64(x + 16);
-    const word v10 = load64(x + 40);
-    store64(scratch + 16, v9 ^ v10);
-    const word v11 = load64(y + 16);
-    const word v12 = load64(y + 40);
-    store64(scratch + 48, v11 ^ v12);
-    const word v13 = load64(x + 48);
-    store64(scratch + 24, v13);
-    const word v14 = load64(y + 48);
-    store64(scratch + 56, v14);
-    bikel3_kernel_product_6(out, x, y, scratch + 128);
-    bikel3_kernel_product_8(out + 48, x + 24, y + 24, scratch + 128);
-    bikel3_kernel_product_8(scratch + 64, scratch, scratch + 32, scratch + 128);
-    /* add the middle coefficient */
-    const word v15 = load64(out + 24);
-    const word v16 = load64(out + 48);
-    const word v17 = v15 ^ v16;
-    const word v18 = load64(out);
-    const word v19 = load64(scratch + 64);
-    store64(out + 24, (v17 ^ v18) ^ v19);
-    const word v20 = load64(out + 72);
-    const word v21 = load64(scratch + 88);
-    store64(out + 48, (v17 ^ v20) ^ v21);
-    const word v22 = load64(out + 32);
-    const word v23 = load64(out + 56);
-    const word v24 = v22 ^ v23;
-    const word v25 = load64(out + 8);
-    const word v26 = load64(scratch + 72);
-    store64(out + 32, (v24 ^ v25) ^ v26);
-    const word v27 = load64(out + 80);
-    const word v28 = load64(scratch + 96);
-    store64(out + 56, (v24 ^ v27) ^ v28);
-    const word v29 = load64(out + 40);
-    const word v30 = load64(out + 64);
-    const word v31 = v29 ^ v30;
-    const word v32 = load64(out + 16);
-    const word v33 = load64(scratch + 80);
-    store64(out + 40, (v31 ^ v32) ^ v33);
-    const word v34 = load64(out + 88);
-    const word v35 = load64(scratch + 104);
-    store64(out + 64, (v31 ^ v34) ^ v35);
-    const word v36 = load64(out + 72);
-    const word v37 = load64(out + 96);
-    const word v38 = load64(scratch + 112);
-    store64(out + 72, (v36 ^ v37) ^ v38);
-}
-
-/*
  * bikel3_kernel_product_16: out = x * y in GF(2)[x]
  *
  *   out         128 bytes, out
  *   x            64 bytes, in
  *   y            64 bytes, in
- *   scratch     192 bytes, scratch
+ *   scratch      96 bytes, scratch
  *
  * Plan: 16 digits: karatsuba into 3 x 8 (81 carry-less multiplies)
  * Size: 84 operations
@@ -1472,201 +1399,68 @@ static NO_INLINE void bikel3_kernel_product_16(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 32);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 32);
-    store64(scratch + 32, v3 ^ v4);
+    store64(out + 32, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 40);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 40);
-    store64(scratch + 40, v7 ^ v8);
+    store64(out + 40, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 48);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 48);
-    store64(scratch + 48, v11 ^ v12);
+    store64(out + 48, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 56);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 56);
-    store64(scratch + 56, v15 ^ v16);
-    bikel3_kernel_product_8(out, x, y, scratch + 128);
-    bikel3_kernel_product_8(out + 64, x + 32, y + 32, scratch + 128);
-    bikel3_kernel_product_8(scratch + 64, scratch, scratch + 32, scratch + 128);
+    store64(out + 56, v15 ^ v16);
+    bikel3_kernel_product_8(scratch, out, out + 32, scratch + 64);
+    bikel3_kernel_product_8(out, x, y, scratch + 64);
+    bikel3_kernel_product_8(out + 64, x + 32, y + 32, scratch + 64);
     /* add the middle coefficient */
     const word v17 = load64(out + 32);
     const word v18 = load64(out + 64);
     const word v19 = v17 ^ v18;
     const word v20 = load64(out);
-    const word v21 = load64(scratch + 64);
+    const word v21 = load64(scratch);
     store64(out + 32, (v19 ^ v20) ^ v21);
     const word v22 = load64(out + 96);
-    const word v23 = load64(scratch + 96);
+    const word v23 = load64(scratch + 32);
     store64(out + 64, (v19 ^ v22) ^ v23);
     const word v24 = load64(out + 40);
     const word v25 = load64(out + 72);
     const word v26 = v24 ^ v25;
     const word v27 = load64(out + 8);
-    const word v28 = load64(scratch + 72);
+    const word v28 = load64(scratch + 8);
     store64(out + 40, (v26 ^ v27) ^ v28);
     const word v29 = load64(out + 104);
-    const word v30 = load64(scratch + 104);
+    const word v30 = load64(scratch + 40);
     store64(out + 72, (v26 ^ v29) ^ v30);
     const word v31 = load64(out + 48);
     const word v32 = load64(out + 80);
     const word v33 = v31 ^ v32;
     const word v34 = load64(out + 16);
-    const word v35 = load64(scratch + 80);
+    const word v35 = load64(scratch + 16);
     store64(out + 48, (v33 ^ v34) ^ v35);
     const word v36 = load64(out + 112);
-    const word v37 = load64(scratch + 112);
+    const word v37 = load64(scratch + 48);
     store64(out + 80, (v33 ^ v36) ^ v37);
     const word v38 = load64(out + 56);
     const word v39 = load64(out + 88);
     const word v40 = v38 ^ v39;
     const word v41 = load64(out + 24);
-    const word v42 = load64(scratch + 88);
+    const word v42 = load64(scratch + 24);
     store64(out + 56, (v40 ^ v41) ^ v42);
     const word v43 = load64(out + 120);
-    const word v44 = load64(scratch + 120);
+    const word v44 = load64(scratch + 56);
     store64(out + 88, (v40 ^ v43) ^ v44);
-}
-
-/*
- * bikel3_kernel_product_30: out = x * y in GF(2)[x]
- *
- *   out         240 bytes, out
- *   x           120 bytes, in
- *   y           120 bytes, in
- *   scratch     448 bytes, scratch
- *
- * Plan: 30 digits: karatsuba into 1 x 14 + 2 x 16 (237 carry-less multiplies)
- * Size: 157 operations
- */
-static NO_INLINE void bikel3_kernel_product_30(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
-{
-    /* add the halves */
-    const word v1 = load64(x);
-    const word v2 = load64(x + 56);
-    store64(scratch, v1 ^ v2);
-    const word v3 = load64(y);
-    const word v4 = load64(y + 56);
-    store64(scratch + 64, v3 ^ v4);
-    const word v5 = load64(x + 8);
-    const word v6 = load64(x + 64);
-    store64(scratch + 8, v5 ^ v6);
-    const word v7 = load64(y + 8);
-    const word v8 = load64(y + 64);
-    store64(scratch + 72, v7 ^ v8);
-    const word v9 = load64(x + 16);
-    const word v10 = load64(x + 72);
-    store64(scratch + 16, v9 ^ v10);
-    const word v11 = load64(y + 16);
-    const word v12 = load64(y + 72);
-    store64(scratch + 80, v11 ^ v12);
-    const word v13 = load64(x + 24);
-    const word v14 = load64(x + 80);
-    store64(scratch + 24, v13 ^ v14);
-    const word v15 = load64(y + 24);
-    const word v16 = load64(y + 80);
-    store64(scratch + 88, v15 ^ v16);
-    const word v17 = load64(x + 32);
-    const word v18 = load64(x + 88);
-    store64(scratch + 32, v17 ^ v18);
-    const word v19 = load64(y + 32);
-    const word v20 = load64(y + 88);
-    store64(scratch + 96, v19 ^ v20);
-    const word v21 = load64(x + 40);
-    const word v22 = load64(x + 96);
-    store64(scratch + 40, v21 ^ v22);
-    const word v23 = load64(y + 40);
-    const word v24 = load64(y + 96);
-    store64(scratch + 104, v23 ^ v24);
-    const word v25 = load64(x + 48);
-    const word v26 = load64(x + 104);
-    store64(scratch + 48, v25 ^ v26);
-    const word v27 = load64(y + 48);
-    const word v28 = load64(y + 104);
-    store64(scratch + 112, v27 ^ v28);
-    const word v29 = load64(x + 112);
-    store64(scratch + 56, v29);
-    const word v30 = load64(y + 112);
-    store64(scratch + 120, v30);
-    bikel3_kernel_product_14(out, x, y, scratch + 256);
-    bikel3_kernel_product_16(out + 112, x + 56, y + 56, scratch + 256);
-    bikel3_kernel_product_16(scratch + 128, scratch, scratch + 64, scratch + 256);
-    /* add the middle coefficient */
-    const word v31 = load64(out + 56);
-    const word v32 = load64(out + 112);
-    const word v33 = v31 ^ v32;
-    const word v34 = load64(out);
-    const word v35 = load64(scratch + 128);
-    store64(out + 56, (v33 ^ v34) ^ v35);
-    const word v36 = load64(out + 168);
-    const word v37 = load64(scratch + 184);
-    store64(out + 112, (v33 ^ v36) ^ v37);
-    const word v38 = load64(out + 64);
-    const word v39 = load64(out + 120);
-    const word v40 = v38 ^ v39;
-    const word v41 = load64(out + 8);
-    const word v42 = load64(scratch + 136);
-    store64(out + 64, (v40 ^ v41) ^ v42);
-    const word v43 = load64(out + 176);
-    const word v44 = load64(scratch + 192);
-    store64(out + 120, (v40 ^ v43) ^ v44);
-    const word v45 = load64(out + 72);
-    const word v46 = load64(out + 128);
-    const word v47 = v45 ^ v46;
-    const word v48 = load64(out + 16);
-    const word v49 = load64(scratch + 144);
-    store64(out + 72, (v47 ^ v48) ^ v49);
-    const word v50 = load64(out + 184);
-    const word v51 = load64(scratch + 200);
-    store64(out + 128, (v47 ^ v50) ^ v51);
-    const word v52 = load64(out + 80);
-    const word v53 = load64(out + 136);
-    const word v54 = v52 ^ v53;
-    const word v55 = load64(out + 24);
-    const word v56 = load64(scratch + 152);
-    store64(out + 80, (v54 ^ v55) ^ v56);
-    const word v57 = load64(out + 192);
-    const word v58 = load64(scratch + 208);
-    store64(out + 136, (v54 ^ v57) ^ v58);
-    const word v59 = load64(out + 88);
-    const word v60 = load64(out + 144);
-    const word v61 = v59 ^ v60;
-    const word v62 = load64(out + 32);
-    const word v63 = load64(scratch + 160);
-    store64(out + 88, (v61 ^ v62) ^ v63);
-    const word v64 = load64(out + 200);
-    const word v65 = load64(scratch + 216);
-    store64(out + 144, (v61 ^ v64) ^ v65);
-    const word v66 = load64(out + 96);
-    const word v67 = load64(out + 152);
-    const word v68 = v66 ^ v67;
-    const word v69 = load64(out + 40);
-    const word v70 = load64(scratch + 168);
-    store64(out + 96, (v68 ^ v69) ^ v70);
-    const word v71 = load64(out + 208);
-    const word v72 = load64(scratch + 224);
-    store64(out + 152, (v68 ^ v71) ^ v72);
-    const word v73 = load64(out + 104);
-    const word v74 = load64(out + 160);
-    const word v75 = v73 ^ v74;
-    const word v76 = load64(out + 48);
-    const word v77 = load64(scratch + 176);
-    store64(out + 104, (v75 ^ v76) ^ v77);
-    const word v78 = load64(out + 216);
-    const word v79 = load64(scratch + 232);
-    store64(out + 160, (v75 ^ v78) ^ v79);
-    const word v80 = load64(out + 168);
-    const word v81 = load64(out + 224);
-    const word v82 = load64(scratch + 240);
-    store64(out + 168, (v80 ^ v81) ^ v82);
 }
 
 /*
@@ -1675,7 +1469,7 @@ static NO_INLINE void bikel3_kernel_product_30(uint8_t *restrict out, const uint
  *   out         256 bytes, out
  *   x           128 bytes, in
  *   y           128 bytes, in
- *   scratch     448 bytes, scratch
+ *   scratch     224 bytes, scratch
  *
  * Plan: 32 digits: karatsuba into 3 x 16 (243 carry-less multiplies)
  * Size: 84 operations
@@ -1686,71 +1480,277 @@ static NO_INLINE void bikel3_kernel_product_32(uint8_t *restrict out, const uint
     for (size_t i = 0; i < 2; i++) {
         const word v1 = load64(x + 32 * i);
         const word v2 = load64(x + 64 + 32 * i);
-        store64(scratch + 32 * i, v1 ^ v2);
+        store64(out + 32 * i, v1 ^ v2);
         const word v3 = load64(y + 32 * i);
         const word v4 = load64(y + 64 + 32 * i);
-        store64(scratch + 64 + 32 * i, v3 ^ v4);
+        store64(out + 64 + 32 * i, v3 ^ v4);
         const word v5 = load64(x + 8 + 32 * i);
         const word v6 = load64(x + 72 + 32 * i);
-        store64(scratch + 8 + 32 * i, v5 ^ v6);
+        store64(out + 8 + 32 * i, v5 ^ v6);
         const word v7 = load64(y + 8 + 32 * i);
         const word v8 = load64(y + 72 + 32 * i);
-        store64(scratch + 72 + 32 * i, v7 ^ v8);
+        store64(out + 72 + 32 * i, v7 ^ v8);
         const word v9 = load64(x + 16 + 32 * i);
         const word v10 = load64(x + 80 + 32 * i);
-        store64(scratch + 16 + 32 * i, v9 ^ v10);
+        store64(out + 16 + 32 * i, v9 ^ v10);
         const word v11 = load64(y + 16 + 32 * i);
         const word v12 = load64(y + 80 + 32 * i);
-        store64(scratch + 80 + 32 * i, v11 ^ v12);
+        store64(out + 80 + 32 * i, v11 ^ v12);
         const word v13 = load64(x + 24 + 32 * i);
         const word v14 = load64(x + 88 + 32 * i);
-        store64(scratch + 24 + 32 * i, v13 ^ v14);
+        store64(out + 24 + 32 * i, v13 ^ v14);
         const word v15 = load64(y + 24 + 32 * i);
         const word v16 = load64(y + 88 + 32 * i);
-        store64(scratch + 88 + 32 * i, v15 ^ v16);
+        store64(out + 88 + 32 * i, v15 ^ v16);
     }
-    bikel3_kernel_product_16(out, x, y, scratch + 256);
-    bikel3_kernel_product_16(out + 128, x + 64, y + 64, scratch + 256);
-    bikel3_kernel_product_16(scratch + 128, scratch, scratch + 64, scratch + 256);
+    bikel3_kernel_product_16(scratch, out, out + 64, scratch + 128);
+    bikel3_kernel_product_16(out, x, y, scratch + 128);
+    bikel3_kernel_product_16(out + 128, x + 64, y + 64, scratch + 128);
     /* add the middle coefficient */
     for (size_t i = 0; i < 2; i++) {
         const word v17 = load64(out + 64 + 32 * i);
         const word v18 = load64(out + 128 + 32 * i);
         const word v19 = v17 ^ v18;
         const word v20 = load64(out + 32 * i);
-        const word v21 = load64(scratch + 128 + 32 * i);
+        const word v21 = load64(scratch + 32 * i);
         store64(out + 64 + 32 * i, (v19 ^ v20) ^ v21);
         const word v22 = load64(out + 192 + 32 * i);
-        const word v23 = load64(scratch + 192 + 32 * i);
+        const word v23 = load64(scratch + 64 + 32 * i);
         store64(out + 128 + 32 * i, (v19 ^ v22) ^ v23);
         const word v24 = load64(out + 72 + 32 * i);
         const word v25 = load64(out + 136 + 32 * i);
         const word v26 = v24 ^ v25;
         const word v27 = load64(out + 8 + 32 * i);
-        const word v28 = load64(scratch + 136 + 32 * i);
+        const word v28 = load64(scratch + 8 + 32 * i);
         store64(out + 72 + 32 * i, (v26 ^ v27) ^ v28);
         const word v29 = load64(out + 200 + 32 * i);
-        const word v30 = load64(scratch + 200 + 32 * i);
+        const word v30 = load64(scratch + 72 + 32 * i);
         store64(out + 136 + 32 * i, (v26 ^ v29) ^ v30);
         const word v31 = load64(out + 80 + 32 * i);
         const word v32 = load64(out + 144 + 32 * i);
         const word v33 = v31 ^ v32;
         const word v34 = load64(out + 16 + 32 * i);
-        const word v35 = load64(scratch + 144 + 32 * i);
+        const word v35 = load64(scratch + 16 + 32 * i);
         store64(out + 80 + 32 * i, (v33 ^ v34) ^ v35);
         const word v36 = load64(out + 208 + 32 * i);
-        const word v37 = load64(scratch + 208 + 32 * i);
+        const word v37 = load64(scratch + 80 + 32 * i);
         store64(out + 144 + 32 * i, (v33 ^ v36) ^ v37);
         const word v38 = load64(out + 88 + 32 * i);
         const word v39 = load64(out + 152 + 32 * i);
         const word v40 = v38 ^ v39;
         const word v41 = load64(out + 24 + 32 * i);
-        const word v42 = load64(scratch + 152 + 32 * i);
+        const word v42 = load64(scratch + 24 + 32 * i);
         store64(out + 88 + 32 * i, (v40 ^ v41) ^ v42);
         const word v43 = load64(out + 216 + 32 * i);
-        const word v44 = load64(scratch + 216 + 32 * i);
+        const word v44 = load64(scratch + 88 + 32 * i);
         store64(out + 152 + 32 * i, (v40 ^ v43) ^ v44);
     }
+}
+
+/*
+ * bikel3_kernel_product_14: out = x * y in GF(2)[x]
+ *
+ *   out         112 bytes, out
+ *   x            56 bytes, in
+ *   y            56 bytes, in
+ *   scratch      96 bytes, scratch
+ *
+ * Plan: 14 digits: karatsuba into 1 x 6 + 2 x 8 (75 carry-less multiplies)
+ * Size: 73 operations
+ */
+static NO_INLINE void bikel3_kernel_product_14(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
+{
+    /* add the halves */
+    const word v1 = load64(x);
+    const word v2 = load64(x + 24);
+    store64(out, v1 ^ v2);
+    const word v3 = load64(y);
+    const word v4 = load64(y + 24);
+    store64(out + 32, v3 ^ v4);
+    const word v5 = load64(x + 8);
+    const word v6 = load64(x + 32);
+    store64(out + 8, v5 ^ v6);
+    const word v7 = load64(y + 8);
+    const word v8 = load64(y + 32);
+    store64(out + 40, v7 ^ v8);
+    const word v9 = load64(x + 16);
+    const word v10 = load64(x + 40);
+    store64(out + 16, v9 ^ v10);
+    const word v11 = load64(y + 16);
+    const word v12 = load64(y + 40);
+    store64(out + 48, v11 ^ v12);
+    const word v13 = load64(x + 48);
+    store64(out + 24, v13);
+    const word v14 = load64(y + 48);
+    store64(out + 56, v14);
+    bikel3_kernel_product_8(scratch, out, out + 32, scratch + 64);
+    bikel3_kernel_product_6(out, x, y, scratch + 64);
+    bikel3_kernel_product_8(out + 48, x + 24, y + 24, scratch + 64);
+    /* add the middle coefficient */
+    const word v15 = load64(out + 24);
+    const word v16 = load64(out + 48);
+    const word v17 = v15 ^ v16;
+    const word v18 = load64(out);
+    const word v19 = load64(scratch);
+    store64(out + 24, (v17 ^ v18) ^ v19);
+    const word v20 = load64(out + 72);
+    const word v21 = load64(scratch + 24);
+    store64(out + 48, (v17 ^ v20) ^ v21);
+    const word v22 = load64(out + 32);
+    const word v23 = load64(out + 56);
+    const word v24 = v22 ^ v23;
+    const word v25 = load64(out + 8);
+    const word v26 = load64(scratch + 8);
+    store64(out + 32, (v24 ^ v25) ^ v26);
+    const word v27 = load64(out + 80);
+    const word v28 = load64(scratch + 32);
+    store64(out + 56, (v24 ^ v27) ^ v28);
+    const word v29 = load64(out + 40);
+    const word v30 = load64(out + 64);
+    const word v31 = v29 ^ v30;
+    const word v32 = load64(out + 16);
+    const word v33 = load64(scratch + 16);
+    store64(out + 40, (v31 ^ v32) ^ v33);
+    const word v34 = load64(out + 88);
+    const word v35 = load64(scratch + 40);
+    store64(out + 64, (v31 ^ v34) ^ v35);
+    const word v36 = load64(out + 72);
+    const word v37 = load64(out + 96);
+    const word v38 = load64(scratch + 48);
+    store64(out + 72, (v36 ^ v37) ^ v38);
+}
+
+/*
+ * bikel3_kernel_product_30: out = x * y in GF(2)[x]
+ *
+ *   out         240 bytes, out
+ *   x           120 bytes, in
+ *   y           120 bytes, in
+ *   scratch     224 bytes, scratch
+ *
+ * Plan: 30 digits: karatsuba into 1 x 14 + 2 x 16 (237 carry-less multiplies)
+ * Size: 157 operations
+ */
+static NO_INLINE void bikel3_kernel_product_30(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
+{
+    /* add the halves */
+    const word v1 = load64(x);
+    const word v2 = load64(x + 56);
+    store64(out, v1 ^ v2);
+    const word v3 = load64(y);
+    const word v4 = load64(y + 56);
+    store64(out + 64, v3 ^ v4);
+    const word v5 = load64(x + 8);
+    const word v6 = load64(x + 64);
+    store64(out + 8, v5 ^ v6);
+    const word v7 = load64(y + 8);
+    const word v8 = load64(y + 64);
+    store64(out + 72, v7 ^ v8);
+    const word v9 = load64(x + 16);
+    const word v10 = load64(x + 72);
+    store64(out + 16, v9 ^ v10);
+    const word v11 = load64(y + 16);
+    const word v12 = load64(y + 72);
+    store64(out + 80, v11 ^ v12);
+    const word v13 = load64(x + 24);
+    const word v14 = load64(x + 80);
+    store64(out + 24, v13 ^ v14);
+    const word v15 = load64(y + 24);
+    const word v16 = load64(y + 80);
+    store64(out + 88, v15 ^ v16);
+    const word v17 = load64(x + 32);
+    const word v18 = load64(x + 88);
+    store64(out + 32, v17 ^ v18);
+    const word v19 = load64(y + 32);
+    const word v20 = load64(y + 88);
+    store64(out + 96, v19 ^ v20);
+    const word v21 = load64(x + 40);
+    const word v22 = load64(x + 96);
+    store64(out + 40, v21 ^ v22);
+    const word v23 = load64(y + 40);
+    const word v24 = load64(y + 96);
+    store64(out + 104, v23 ^ v24);
+    const word v25 = load64(x + 48);
+    const word v26 = load64(x + 104);
+    store64(out + 48, v25 ^ v26);
+    const word v27 = load64(y + 48);
+    const word v28 = load64(y + 104);
+    store64(out + 112, v27 ^ v28);
+    const word v29 = load64(x + 112);
+    store64(out + 56, v29);
+    const word v30 = load64(y + 112);
+    store64(out + 120, v30);
+    bikel3_kernel_product_16(scratch, out, out + 64, scratch + 128);
+    bikel3_kernel_product_14(out, x, y, scratch + 128);
+    bikel3_kernel_product_16(out + 112, x + 56, y + 56, scratch + 128);
+    /* add the middle coefficient */
+    const word v31 = load64(out + 56);
+    const word v32 = load64(out + 112);
+    const word v33 = v31 ^ v32;
+    const word v34 = load64(out);
+    const word v35 = load64(scratch);
+    store64(out + 56, (v33 ^ v34) ^ v35);
+    const word v36 = load64(out + 168);
+    const word v37 = load64(scratch + 56);
+    store64(out + 112, (v33 ^ v36) ^ v37);
+    const word v38 = load64(out + 64);
+    const word v39 = load64(out + 120);
+    const word v40 = v38 ^ v39;
+    const word v41 = load64(out + 8);
+    const word v42 = load64(scratch + 8);
+    store64(out + 64, (v40 ^ v41) ^ v42);
+    const word v43 = load64(out + 176);
+    const word v44 = load64(scratch + 64);
+    store64(out + 120, (v40 ^ v43) ^ v44);
+    const word v45 = load64(out + 72);
+    const word v46 = load64(out + 128);
+    const word v47 = v45 ^ v46;
+    const word v48 = load64(out + 16);
+    const word v49 = load64(scratch + 16);
+    store64(out + 72, (v47 ^ v48) ^ v49);
+    const word v50 = load64(out + 184);
+    const word v51 = load64(scratch + 72);
+    store64(out + 128, (v47 ^ v50) ^ v51);
+    const word v52 = load64(out + 80);
+    const word v53 = load64(out + 136);
+    const word v54 = v52 ^ v53;
+    const word v55 = load64(out + 24);
+    const word v56 = load64(scratch + 24);
+    store64(out + 80, (v54 ^ v55) ^ v56);
+    const word v57 = load64(out + 192);
+    const word v58 = load64(scratch + 80);
+    store64(out + 136, (v54 ^ v57) ^ v58);
+    const word v59 = load64(out + 88);
+    const word v60 = load64(out + 144);
+    const word v61 = v59 ^ v60;
+    const word v62 = load64(out + 32);
+    const word v63 = load64(scratch + 32);
+    store64(out + 88, (v61 ^ v62) ^ v63);
+    const word v64 = load64(out + 200);
+    const word v65 = load64(scratch + 88);
+    store64(out + 144, (v61 ^ v64) ^ v65);
+    const word v66 = load64(out + 96);
+    const word v67 = load64(out + 152);
+    const word v68 = v66 ^ v67;
+    const word v69 = load64(out + 40);
+    const word v70 = load64(scratch + 40);
+    store64(out + 96, (v68 ^ v69) ^ v70);
+    const word v71 = load64(out + 208);
+    const word v72 = load64(scratch + 96);
+    store64(out + 152, (v68 ^ v71) ^ v72);
+    const word v73 = load64(out + 104);
+    const word v74 = load64(out + 160);
+    const word v75 = v73 ^ v74;
+    const word v76 = load64(out + 48);
+    const word v77 = load64(scratch + 48);
+    store64(out + 104, (v75 ^ v76) ^ v77);
+    const word v78 = load64(out + 216);
+    const word v79 = load64(scratch + 104);
+    store64(out + 160, (v75 ^ v78) ^ v79);
+    const word v80 = load64(out + 168);
+    const word v81 = load64(out + 224);
+    const word v82 = load64(scratch + 112);
+    store64(out + 168, (v80 ^ v81) ^ v82);
 }
 
 /*
@@ -1759,7 +1759,7 @@ static NO_INLINE void bikel3_kernel_product_32(uint8_t *restrict out, const uint
  *   out         496 bytes, out
  *   x           248 bytes, in
  *   y           248 bytes, in
- *   scratch     960 bytes, scratch
+ *   scratch     480 bytes, scratch
  *
  * Plan: 62 digits: karatsuba into 1 x 30 + 2 x 32 (723 carry-less multiplies)
  * Size: 157 operations
@@ -1770,123 +1770,123 @@ static NO_INLINE void bikel3_kernel_product_62(uint8_t *restrict out, const uint
     for (size_t i = 0; i < 3; i++) {
         const word v1 = load64(x + 32 * i);
         const word v2 = load64(x + 120 + 32 * i);
-        store64(scratch + 32 * i, v1 ^ v2);
+        store64(out + 32 * i, v1 ^ v2);
         const word v3 = load64(y + 32 * i);
         const word v4 = load64(y + 120 + 32 * i);
-        store64(scratch + 128 + 32 * i, v3 ^ v4);
+        store64(out + 128 + 32 * i, v3 ^ v4);
         const word v5 = load64(x + 8 + 32 * i);
         const word v6 = load64(x + 128 + 32 * i);
-        store64(scratch + 8 + 32 * i, v5 ^ v6);
+        store64(out + 8 + 32 * i, v5 ^ v6);
         const word v7 = load64(y + 8 + 32 * i);
         const word v8 = load64(y + 128 + 32 * i);
-        store64(scratch + 136 + 32 * i, v7 ^ v8);
+        store64(out + 136 + 32 * i, v7 ^ v8);
         const word v9 = load64(x + 16 + 32 * i);
         const word v10 = load64(x + 136 + 32 * i);
-        store64(scratch + 16 + 32 * i, v9 ^ v10);
+        store64(out + 16 + 32 * i, v9 ^ v10);
         const word v11 = load64(y + 16 + 32 * i);
         const word v12 = load64(y + 136 + 32 * i);
-        store64(scratch + 144 + 32 * i, v11 ^ v12);
+        store64(out + 144 + 32 * i, v11 ^ v12);
         const word v13 = load64(x + 24 + 32 * i);
         const word v14 = load64(x + 144 + 32 * i);
-        store64(scratch + 24 + 32 * i, v13 ^ v14);
+        store64(out + 24 + 32 * i, v13 ^ v14);
         const word v15 = load64(y + 24 + 32 * i);
         const word v16 = load64(y + 144 + 32 * i);
-        store64(scratch + 152 + 32 * i, v15 ^ v16);
+        store64(out + 152 + 32 * i, v15 ^ v16);
     }
     const word v17 = load64(x + 96);
     const word v18 = load64(x + 216);
-    store64(scratch + 96, v17 ^ v18);
+    store64(out + 96, v17 ^ v18);
     const word v19 = load64(y + 96);
     const word v20 = load64(y + 216);
-    store64(scratch + 224, v19 ^ v20);
+    store64(out + 224, v19 ^ v20);
     const word v21 = load64(x + 104);
     const word v22 = load64(x + 224);
-    store64(scratch + 104, v21 ^ v22);
+    store64(out + 104, v21 ^ v22);
     const word v23 = load64(y + 104);
     const word v24 = load64(y + 224);
-    store64(scratch + 232, v23 ^ v24);
+    store64(out + 232, v23 ^ v24);
     const word v25 = load64(x + 112);
     const word v26 = load64(x + 232);
-    store64(scratch + 112, v25 ^ v26);
+    store64(out + 112, v25 ^ v26);
     const word v27 = load64(y + 112);
     const word v28 = load64(y + 232);
-    store64(scratch + 240, v27 ^ v28);
+    store64(out + 240, v27 ^ v28);
     const word v29 = load64(x + 240);
-    store64(scratch + 120, v29);
+    store64(out + 120, v29);
     const word v30 = load64(y + 240);
-    store64(scratch + 248, v30);
-    bikel3_kernel_product_30(out, x, y, scratch + 512);
-    bikel3_kernel_product_32(out + 240, x + 120, y + 120, scratch + 512);
-    bikel3_kernel_product_32(scratch + 256, scratch, scratch + 128, scratch + 512);
+    store64(out + 248, v30);
+    bikel3_kernel_product_32(scratch, out, out + 128, scratch + 256);
+    bikel3_kernel_product_30(out, x, y, scratch + 256);
+    bikel3_kernel_product_32(out + 240, x + 120, y + 120, scratch + 256);
     /* add the middle coefficient */
     for (size_t i = 0; i < 3; i++) {
         const word v31 = load64(out + 120 + 32 * i);
         const word v32 = load64(out + 240 + 32 * i);
         const word v33 = v31 ^ v32;
         const word v34 = load64(out + 32 * i);
-        const word v35 = load64(scratch + 256 + 32 * i);
+        const word v35 = load64(scratch + 32 * i);
         store64(out + 120 + 32 * i, (v33 ^ v34) ^ v35);
         const word v36 = load64(out + 360 + 32 * i);
-        const word v37 = load64(scratch + 376 + 32 * i);
+        const word v37 = load64(scratch + 120 + 32 * i);
         store64(out + 240 + 32 * i, (v33 ^ v36) ^ v37);
         const word v38 = load64(out + 128 + 32 * i);
         const word v39 = load64(out + 248 + 32 * i);
         const word v40 = v38 ^ v39;
         const word v41 = load64(out + 8 + 32 * i);
-        const word v42 = load64(scratch + 264 + 32 * i);
+        const word v42 = load64(scratch + 8 + 32 * i);
         store64(out + 128 + 32 * i, (v40 ^ v41) ^ v42);
         const word v43 = load64(out + 368 + 32 * i);
-        const word v44 = load64(scratch + 384 + 32 * i);
+        const word v44 = load64(scratch + 128 + 32 * i);
         store64(out + 248 + 32 * i, (v40 ^ v43) ^ v44);
         const word v45 = load64(out + 136 + 32 * i);
         const word v46 = load64(out + 256 + 32 * i);
         const word v47 = v45 ^ v46;
         const word v48 = load64(out + 16 + 32 * i);
-        const word v49 = load64(scratch + 272 + 32 * i);
+        const word v49 = load64(scratch + 16 + 32 * i);
         store64(out + 136 + 32 * i, (v47 ^ v48) ^ v49);
         const word v50 = load64(out + 376 + 32 * i);
-        const word v51 = load64(scratch + 392 + 32 * i);
+        const word v51 = load64(scratch + 136 + 32 * i);
         store64(out + 256 + 32 * i, (v47 ^ v50) ^ v51);
         const word v52 = load64(out + 144 + 32 * i);
         const word v53 = load64(out + 264 + 32 * i);
         const word v54 = v52 ^ v53;
         const word v55 = load64(out + 24 + 32 * i);
-        const word v56 = load64(scratch + 280 + 32 * i);
+        const word v56 = load64(scratch + 24 + 32 * i);
         store64(out + 144 + 32 * i, (v54 ^ v55) ^ v56);
         const word v57 = load64(out + 384 + 32 * i);
-        const word v58 = load64(scratch + 400 + 32 * i);
+        const word v58 = load64(scratch + 144 + 32 * i);
         store64(out + 264 + 32 * i, (v54 ^ v57) ^ v58);
     }
     const word v59 = load64(out + 216);
     const word v60 = load64(out + 336);
     const word v61 = v59 ^ v60;
     const word v62 = load64(out + 96);
-    const word v63 = load64(scratch + 352);
+    const word v63 = load64(scratch + 96);
     store64(out + 216, (v61 ^ v62) ^ v63);
     const word v64 = load64(out + 456);
-    const word v65 = load64(scratch + 472);
+    const word v65 = load64(scratch + 216);
     store64(out + 336, (v61 ^ v64) ^ v65);
     const word v66 = load64(out + 224);
     const word v67 = load64(out + 344);
     const word v68 = v66 ^ v67;
     const word v69 = load64(out + 104);
-    const word v70 = load64(scratch + 360);
+    const word v70 = load64(scratch + 104);
     store64(out + 224, (v68 ^ v69) ^ v70);
     const word v71 = load64(out + 464);
-    const word v72 = load64(scratch + 480);
+    const word v72 = load64(scratch + 224);
     store64(out + 344, (v68 ^ v71) ^ v72);
     const word v73 = load64(out + 232);
     const word v74 = load64(out + 352);
     const word v75 = v73 ^ v74;
     const word v76 = load64(out + 112);
-    const word v77 = load64(scratch + 368);
+    const word v77 = load64(scratch + 112);
     store64(out + 232, (v75 ^ v76) ^ v77);
     const word v78 = load64(out + 472);
-    const word v79 = load64(scratch + 488);
+    const word v79 = load64(scratch + 232);
     store64(out + 352, (v75 ^ v78) ^ v79);
     const word v80 = load64(out + 360);
     const word v81 = load64(out + 480);
-    const word v82 = load64(scratch + 496);
+    const word v82 = load64(scratch + 240);
     store64(out + 360, (v80 ^ v81) ^ v82);
 }
 
@@ -1896,26 +1896,26 @@ static NO_INLINE void bikel3_kernel_product_62(uint8_t *restrict out, const uint
  *   out        1552 bytes, out
  *   x           776 bytes, in
  *   y           776 bytes, in
- *   scratch    6376 bytes, scratch
+ *   scratch    3960 bytes, scratch
  *
  * Plan: 194 digits: bernstein5 with y = x^32 into 1 x 62 + 2 x 66 + 2 x 67 (3897 carry-less multiplies)
  * Size: 275 operations
  */
 static NO_INLINE void bikel3_kernel_product_194(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel3_kernel_evaluate_194(scratch + 2624, x);
-    bikel3_kernel_evaluate_194(scratch + 3432, y);
-    bikel3_kernel_product_66(scratch, x, y, scratch + 4240);
-    bikel3_kernel_product_66(scratch + 528, scratch + 2624, scratch + 3432, scratch + 4240);
-    bikel3_kernel_product_67(scratch + 1056, scratch + 2888, scratch + 3696, scratch + 4240);
-    bikel3_kernel_product_67(scratch + 1592, scratch + 3160, scratch + 3968, scratch + 4240);
-    bikel3_kernel_product_62(scratch + 2128, x + 528, y + 528, scratch + 4240);
+    bikel3_kernel_evaluate_194(out, x);
+    bikel3_kernel_evaluate_194(scratch, y);
+    bikel3_kernel_product_66(scratch + 1024, out, scratch, scratch + 2624);
+    bikel3_kernel_product_67(scratch + 1552, out + 264, scratch + 264, scratch + 2624);
+    bikel3_kernel_product_67(scratch + 2088, out + 536, scratch + 536, scratch + 2624);
+    bikel3_kernel_product_66(scratch, x, y, scratch + 2624);
+    bikel3_kernel_product_62(scratch + 528, x + 528, y + 528, scratch + 2624);
     /* interpolate bernstein5 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 528);
-    const word v3 = load64(scratch + 1056);
-    const word v4 = load64(scratch + 1592);
-    const word v5 = load64(scratch + 2128);
+    const word v2 = load64(scratch + 1024);
+    const word v3 = load64(scratch + 1552);
+    const word v4 = load64(scratch + 2088);
+    const word v5 = load64(scratch + 528);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v2) ^ v6;
@@ -1936,10 +1936,10 @@ static NO_INLINE void bikel3_kernel_product_194(uint8_t *restrict out, const uin
     word v21 = v13;
     for (size_t i = 0; i < 32; i++) {
         const word v22 = load64(scratch + 8 + 8 * i);
-        const word v23 = load64(scratch + 536 + 8 * i);
-        const word v24 = load64(scratch + 1064 + 8 * i);
-        const word v25 = load64(scratch + 1600 + 8 * i);
-        const word v26 = load64(scratch + 2136 + 8 * i);
+        const word v23 = load64(scratch + 1032 + 8 * i);
+        const word v24 = load64(scratch + 1560 + 8 * i);
+        const word v25 = load64(scratch + 2096 + 8 * i);
+        const word v26 = load64(scratch + 536 + 8 * i);
         const word v27 = v24 ^ v22;
         const word v28 = (v23 ^ v26) ^ v22;
         const word v29 = (v25 ^ v23) ^ v27;
@@ -1964,10 +1964,10 @@ static NO_INLINE void bikel3_kernel_product_194(uint8_t *restrict out, const uin
         v21 = v34;
     }
     const word v36 = load64(scratch + 264);
-    const word v37 = load64(scratch + 792);
-    const word v38 = load64(scratch + 1320);
-    const word v39 = load64(scratch + 1856);
-    const word v40 = load64(scratch + 2392);
+    const word v37 = load64(scratch + 1288);
+    const word v38 = load64(scratch + 1816);
+    const word v39 = load64(scratch + 2352);
+    const word v40 = load64(scratch + 792);
     const word v41 = v38 ^ v36;
     const word v42 = (v37 ^ v40) ^ v36;
     const word v43 = (v39 ^ v37) ^ v41;
@@ -1992,10 +1992,10 @@ static NO_INLINE void bikel3_kernel_product_194(uint8_t *restrict out, const uin
     word v57 = v48;
     for (size_t i = 0; i < 28; i++) {
         const word v58 = load64(scratch + 272 + 8 * i);
-        const word v59 = load64(scratch + 800 + 8 * i);
-        const word v60 = load64(scratch + 1328 + 8 * i);
-        const word v61 = load64(scratch + 1864 + 8 * i);
-        const word v62 = load64(scratch + 2400 + 8 * i);
+        const word v59 = load64(scratch + 1296 + 8 * i);
+        const word v60 = load64(scratch + 1824 + 8 * i);
+        const word v61 = load64(scratch + 2360 + 8 * i);
+        const word v62 = load64(scratch + 800 + 8 * i);
         const word v63 = v60 ^ v58;
         const word v64 = (v59 ^ v62) ^ v58;
         const word v65 = (v61 ^ v59) ^ v63;
@@ -2033,9 +2033,9 @@ static NO_INLINE void bikel3_kernel_product_194(uint8_t *restrict out, const uin
     word v83 = v57;
     for (size_t i = 0; i < 3; i++) {
         const word v84 = load64(scratch + 496 + 8 * i);
-        const word v85 = load64(scratch + 1024 + 8 * i);
-        const word v86 = load64(scratch + 1552 + 8 * i);
-        const word v87 = load64(scratch + 2088 + 8 * i);
+        const word v85 = load64(scratch + 1520 + 8 * i);
+        const word v86 = load64(scratch + 2048 + 8 * i);
+        const word v87 = load64(scratch + 2584 + 8 * i);
         const word v88 = v86 ^ v84;
         const word v89 = v85 ^ v84;
         const word v90 = (v87 ^ v85) ^ v88;
@@ -2063,9 +2063,9 @@ static NO_INLINE void bikel3_kernel_product_194(uint8_t *restrict out, const uin
         v83 = v95;
     }
     const word v101 = load64(scratch + 520);
-    const word v102 = load64(scratch + 1048);
-    const word v103 = load64(scratch + 1576);
-    const word v104 = load64(scratch + 2112);
+    const word v102 = load64(scratch + 1544);
+    const word v103 = load64(scratch + 2072);
+    const word v104 = load64(scratch + 2608);
     const word v105 = v103 ^ v101;
     const word v106 = v102 ^ v101;
     const word v107 = (v104 ^ v102) ^ v105;
@@ -2080,8 +2080,8 @@ static NO_INLINE void bikel3_kernel_product_194(uint8_t *restrict out, const uin
     store64(out + 776, v114 ^ ((v83 >> 32) | (v112 << 32)));
     const word v115 = load64(out + 1040);
     store64(out + 1040, v115 ^ ((v82 >> 32) | (v111 << 32)));
-    const word v116 = load64(scratch + 1584);
-    const word v117 = load64(scratch + 2120);
+    const word v116 = load64(scratch + 2080);
+    const word v117 = load64(scratch + 2616);
     const word v118 = v117 ^ v116;
     const word v119 = (v118 ^ ((v107 >> 32) | (v118 << 32))) ^ v108;
     const word v120 = (v106 >> 32) ^ v119;
@@ -2144,7 +2144,7 @@ static NO_INLINE void bikel3_kernel_evaluate_196(uint8_t *restrict values, const
  *   out         512 bytes, out
  *   x           256 bytes, in
  *   y           256 bytes, in
- *   scratch     960 bytes, scratch
+ *   scratch     480 bytes, scratch
  *
  * Plan: 64 digits: karatsuba into 3 x 32 (729 carry-less multiplies)
  * Size: 84 operations
@@ -2155,69 +2155,69 @@ static NO_INLINE void bikel3_kernel_product_64(uint8_t *restrict out, const uint
     for (size_t i = 0; i < 4; i++) {
         const word v1 = load64(x + 32 * i);
         const word v2 = load64(x + 128 + 32 * i);
-        store64(scratch + 32 * i, v1 ^ v2);
+        store64(out + 32 * i, v1 ^ v2);
         const word v3 = load64(y + 32 * i);
         const word v4 = load64(y + 128 + 32 * i);
-        store64(scratch + 128 + 32 * i, v3 ^ v4);
+        store64(out + 128 + 32 * i, v3 ^ v4);
         const word v5 = load64(x + 8 + 32 * i);
         const word v6 = load64(x + 136 + 32 * i);
-        store64(scratch + 8 + 32 * i, v5 ^ v6);
+        store64(out + 8 + 32 * i, v5 ^ v6);
         const word v7 = load64(y + 8 + 32 * i);
         const word v8 = load64(y + 136 + 32 * i);
-        store64(scratch + 136 + 32 * i, v7 ^ v8);
+        store64(out + 136 + 32 * i, v7 ^ v8);
         const word v9 = load64(x + 16 + 32 * i);
         const word v10 = load64(x + 144 + 32 * i);
-        store64(scratch + 16 + 32 * i, v9 ^ v10);
+        store64(out + 16 + 32 * i, v9 ^ v10);
         const word v11 = load64(y + 16 + 32 * i);
         const word v12 = load64(y + 144 + 32 * i);
-        store64(scratch + 144 + 32 * i, v11 ^ v12);
+        store64(out + 144 + 32 * i, v11 ^ v12);
         const word v13 = load64(x + 24 + 32 * i);
         const word v14 = load64(x + 152 + 32 * i);
-        store64(scratch + 24 + 32 * i, v13 ^ v14);
+        store64(out + 24 + 32 * i, v13 ^ v14);
         const word v15 = load64(y + 24 + 32 * i);
         const word v16 = load64(y + 152 + 32 * i);
-        store64(scratch + 152 + 32 * i, v15 ^ v16);
+        store64(out + 152 + 32 * i, v15 ^ v16);
     }
-    bikel3_kernel_product_32(out, x, y, scratch + 512);
-    bikel3_kernel_product_32(out + 256, x + 128, y + 128, scratch + 512);
-    bikel3_kernel_product_32(scratch + 256, scratch, scratch + 128, scratch + 512);
+    bikel3_kernel_product_32(scratch, out, out + 128, scratch + 256);
+    bikel3_kernel_product_32(out, x, y, scratch + 256);
+    bikel3_kernel_product_32(out + 256, x + 128, y + 128, scratch + 256);
     /* add the middle coefficient */
     for (size_t i = 0; i < 4; i++) {
         const word v17 = load64(out + 128 + 32 * i);
         const word v18 = load64(out + 256 + 32 * i);
         const word v19 = v17 ^ v18;
         const word v20 = load64(out + 32 * i);
-        const word v21 = load64(scratch + 256 + 32 * i);
+        const word v21 = load64(scratch + 32 * i);
         store64(out + 128 + 32 * i, (v19 ^ v20) ^ v21);
         const word v22 = load64(out + 384 + 32 * i);
-        const word v23 = load64(scratch + 384 + 32 * i);
+        const word v23 = load64(scratch + 128 + 32 * i);
         store64(out + 256 + 32 * i, (v19 ^ v22) ^ v23);
         const word v24 = load64(out + 136 + 32 * i);
         const word v25 = load64(out + 264 + 32 * i);
         const word v26 = v24 ^ v25;
         const word v27 = load64(out + 8 + 32 * i);
-        const word v28 = load64(scratch + 264 + 32 * i);
+        const word v28 = load64(scratch + 8 + 32 * i);
         store64(out + 136 + 32 * i, (v26 ^ v27) ^ v28);
         const word v29 = load64(out + 392 + 32 * i);
-        const word v30 = load64(scratch + 392 + 32 * i);
+        const word v30 = load64(scratch + 136 + 32 * i);
         store64(out + 264 + 32 * i, (v26 ^ v29) ^ v30);
         const word v31 = load64(out + 144 + 32 * i);
         const word v32 = load64(out + 272 + 32 * i);
         const word v33 = v31 ^ v32;
         const word v34 = load64(out + 16 + 32 * i);
-        const word v35 = load64(scratch + 272 + 32 * i);
+        const word v35 = load64(scratch + 16 + 32 * i);
         store64(out + 144 + 32 * i, (v33 ^ v34) ^ v35);
         const word v36 = load64(out + 400 + 32 * i);
-        const word v37 = load64(scratch + 400 + 32 * i);
+        const word v37 = load64(scratch + 144 + 32 * i);
         store64(out + 272 + 32 * i, (v33 ^ v36) ^ v37);
         const word v38 = load64(out + 152 + 32 * i);
         const word v39 = load64(out + 280 + 32 * i);
         const word v40 = v38 ^ v39;
         const word v41 = load64(out + 24 + 32 * i);
-        const word v42 = load64(scratch + 280 + 32 * i);
+        const word v42 = load64(scratch + 24 + 32 * i);
         store64(out + 152 + 32 * i, (v40 ^ v41) ^ v42);
         const word v43 = load64(out + 408 + 32 * i);
-        const word v44 = load64(scratch + 408 + 32 * i);
+        const word v44 = load64(scratch + 152 + 32 * i);
         store64(out + 280 + 32 * i, (v40 ^ v43) ^ v44);
     }
 }
@@ -2228,26 +2228,26 @@ static NO_INLINE void bikel3_kernel_product_64(uint8_t *restrict out, const uint
  *   out        1568 bytes, out
  *   x           784 bytes, in
  *   y           784 bytes, in
- *   scratch    6392 bytes, scratch
+ *   scratch    3976 bytes, scratch
  *
  * Plan: 196 digits: bernstein5 with y = x^32 into 1 x 64 + 2 x 66 + 2 x 67 (3903 carry-less multiplies)
  * Size: 234 operations
  */
 static NO_INLINE void bikel3_kernel_product_196(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel3_kernel_evaluate_196(scratch + 2640, x);
-    bikel3_kernel_evaluate_196(scratch + 3448, y);
-    bikel3_kernel_product_66(scratch, x, y, scratch + 4256);
-    bikel3_kernel_product_66(scratch + 528, scratch + 2640, scratch + 3448, scratch + 4256);
-    bikel3_kernel_product_67(scratch + 1056, scratch + 2904, scratch + 3712, scratch + 4256);
-    bikel3_kernel_product_67(scratch + 1592, scratch + 3176, scratch + 3984, scratch + 4256);
-    bikel3_kernel_product_64(scratch + 2128, x + 528, y + 528, scratch + 4256);
+    bikel3_kernel_evaluate_196(out, x);
+    bikel3_kernel_evaluate_196(scratch, y);
+    bikel3_kernel_product_66(scratch + 1040, out, scratch, scratch + 2640);
+    bikel3_kernel_product_67(scratch + 1568, out + 264, scratch + 264, scratch + 2640);
+    bikel3_kernel_product_67(scratch + 2104, out + 536, scratch + 536, scratch + 2640);
+    bikel3_kernel_product_66(scratch, x, y, scratch + 2640);
+    bikel3_kernel_product_64(scratch + 528, x + 528, y + 528, scratch + 2640);
     /* interpolate bernstein5 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 528);
-    const word v3 = load64(scratch + 1056);
-    const word v4 = load64(scratch + 1592);
-    const word v5 = load64(scratch + 2128);
+    const word v2 = load64(scratch + 1040);
+    const word v3 = load64(scratch + 1568);
+    const word v4 = load64(scratch + 2104);
+    const word v5 = load64(scratch + 528);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v2) ^ v6;
@@ -2268,10 +2268,10 @@ static NO_INLINE void bikel3_kernel_product_196(uint8_t *restrict out, const uin
     word v21 = v13;
     for (size_t i = 0; i < 32; i++) {
         const word v22 = load64(scratch + 8 + 8 * i);
-        const word v23 = load64(scratch + 536 + 8 * i);
-        const word v24 = load64(scratch + 1064 + 8 * i);
-        const word v25 = load64(scratch + 1600 + 8 * i);
-        const word v26 = load64(scratch + 2136 + 8 * i);
+        const word v23 = load64(scratch + 1048 + 8 * i);
+        const word v24 = load64(scratch + 1576 + 8 * i);
+        const word v25 = load64(scratch + 2112 + 8 * i);
+        const word v26 = load64(scratch + 536 + 8 * i);
         const word v27 = v24 ^ v22;
         const word v28 = (v23 ^ v26) ^ v22;
         const word v29 = (v25 ^ v23) ^ v27;
@@ -2296,10 +2296,10 @@ static NO_INLINE void bikel3_kernel_product_196(uint8_t *restrict out, const uin
         v21 = v34;
     }
     const word v36 = load64(scratch + 264);
-    const word v37 = load64(scratch + 792);
-    const word v38 = load64(scratch + 1320);
-    const word v39 = load64(scratch + 1856);
-    const word v40 = load64(scratch + 2392);
+    const word v37 = load64(scratch + 1304);
+    const word v38 = load64(scratch + 1832);
+    const word v39 = load64(scratch + 2368);
+    const word v40 = load64(scratch + 792);
     const word v41 = v38 ^ v36;
     const word v42 = (v37 ^ v40) ^ v36;
     const word v43 = (v39 ^ v37) ^ v41;
@@ -2324,10 +2324,10 @@ static NO_INLINE void bikel3_kernel_product_196(uint8_t *restrict out, const uin
     word v57 = v48;
     for (size_t i = 0; i < 30; i++) {
         const word v58 = load64(scratch + 272 + 8 * i);
-        const word v59 = load64(scratch + 800 + 8 * i);
-        const word v60 = load64(scratch + 1328 + 8 * i);
-        const word v61 = load64(scratch + 1864 + 8 * i);
-        const word v62 = load64(scratch + 2400 + 8 * i);
+        const word v59 = load64(scratch + 1312 + 8 * i);
+        const word v60 = load64(scratch + 1840 + 8 * i);
+        const word v61 = load64(scratch + 2376 + 8 * i);
+        const word v62 = load64(scratch + 800 + 8 * i);
         const word v63 = v60 ^ v58;
         const word v64 = (v59 ^ v62) ^ v58;
         const word v65 = (v61 ^ v59) ^ v63;
@@ -2365,9 +2365,9 @@ static NO_INLINE void bikel3_kernel_product_196(uint8_t *restrict out, const uin
     word v83 = v57;
     for (size_t i = 0; i < 2; i++) {
         const word v84 = load64(scratch + 512 + 8 * i);
-        const word v85 = load64(scratch + 1040 + 8 * i);
-        const word v86 = load64(scratch + 1568 + 8 * i);
-        const word v87 = load64(scratch + 2104 + 8 * i);
+        const word v85 = load64(scratch + 1552 + 8 * i);
+        const word v86 = load64(scratch + 2080 + 8 * i);
+        const word v87 = load64(scratch + 2616 + 8 * i);
         const word v88 = v86 ^ v84;
         const word v89 = v85 ^ v84;
         const word v90 = (v87 ^ v85) ^ v88;
@@ -2394,8 +2394,8 @@ static NO_INLINE void bikel3_kernel_product_196(uint8_t *restrict out, const uin
         v82 = v94;
         v83 = v95;
     }
-    const word v101 = load64(scratch + 1584);
-    const word v102 = load64(scratch + 2120);
+    const word v101 = load64(scratch + 2096);
+    const word v102 = load64(scratch + 2632);
     const word v103 = v102 ^ v101;
     const word v104 = (v78 >> 32) ^ ((v103 ^ ((v79 >> 32) | (v103 << 32))) ^ v80);
     const word v105 = ((v101 ^ v80) ^ v77) ^ v104;
@@ -2525,21 +2525,21 @@ static NO_INLINE void bikel3_kernel_evaluate_12(uint8_t *restrict values, const 
  *   out          96 bytes, out
  *   x            48 bytes, in
  *   y            48 bytes, in
- *   scratch     288 bytes, scratch
+ *   scratch     192 bytes, scratch
  *
  * Plan: 12 digits: karatsuba3 into 6 x 4 (54 carry-less multiplies)
  * Size: 42 operations
  */
 static NO_INLINE void bikel3_kernel_product_12(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel3_kernel_evaluate_12(scratch + 192, x);
-    bikel3_kernel_evaluate_12(scratch + 240, y);
+    bikel3_kernel_evaluate_12(out, x);
+    bikel3_kernel_evaluate_12(scratch, y);
+    bikel3_kernel_product_4(scratch + 96, out, scratch);
+    bikel3_kernel_product_4(scratch + 128, out + 16, scratch + 16);
+    bikel3_kernel_product_4(scratch + 160, out + 32, scratch + 32);
     bikel3_kernel_product_4(scratch, x, y);
     bikel3_kernel_product_4(scratch + 32, x + 16, y + 16);
     bikel3_kernel_product_4(scratch + 64, x + 32, y + 32);
-    bikel3_kernel_product_4(scratch + 96, scratch + 192, scratch + 240);
-    bikel3_kernel_product_4(scratch + 128, scratch + 208, scratch + 256);
-    bikel3_kernel_product_4(scratch + 160, scratch + 224, scratch + 272);
     /* interpolate karatsuba3 */
     for (size_t i = 0; i < 2; i++) {
         const word v1 = load64(scratch + 8 * i);
@@ -2581,7 +2581,7 @@ static NO_INLINE void bikel3_kernel_product_12(uint8_t *restrict out, const uint
  *   out          40 bytes, out
  *   x            24 bytes, in
  *   y            24 bytes, in
- *   scratch      56 bytes, scratch
+ *   scratch      24 bytes, scratch
  *
  * Plan: 5 digits: karatsuba into 1 x 2 + 2 x 3 (15 carry-less multiplies)
  * Size: 31 operations
@@ -2591,30 +2591,30 @@ static NO_INLINE void bikel3_kernel_product_5(uint8_t *restrict out, const uint8
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 8);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 8);
-    store64(scratch + 16, v3 ^ v4);
+    store64(out + 16, v3 ^ v4);
     const word v5 = load64(x + 16);
-    store64(scratch + 8, v5);
+    store64(out + 8, v5);
     const word v6 = load64(y + 16);
-    store64(scratch + 24, v6);
+    store64(out + 24, v6);
+    bikel3_kernel_product_3(scratch, out, out + 16);
     bikel3_kernel_product_2(out, x, y);
     bikel3_kernel_product_3(out + 16, x + 8, y + 8);
-    bikel3_kernel_product_3(scratch + 32, scratch, scratch + 16);
     /* add the middle coefficient */
     const word v7 = load64(out + 8);
     const word v8 = load64(out + 16);
     const word v9 = v7 ^ v8;
     const word v10 = load64(out);
-    const word v11 = load64(scratch + 32);
+    const word v11 = load64(scratch);
     store64(out + 8, (v9 ^ v10) ^ v11);
     const word v12 = load64(out + 24);
-    const word v13 = load64(scratch + 40);
+    const word v13 = load64(scratch + 8);
     store64(out + 16, (v9 ^ v12) ^ v13);
     const word v14 = load64(out + 24);
     const word v15 = load64(out + 32);
-    const word v16 = load64(scratch + 48);
+    const word v16 = load64(scratch + 16);
     store64(out + 24, (v14 ^ v15) ^ v16);
 }
 
@@ -2624,7 +2624,7 @@ static NO_INLINE void bikel3_kernel_product_5(uint8_t *restrict out, const uint8
  *   out          72 bytes, out
  *   x            40 bytes, in
  *   y            40 bytes, in
- *   scratch     144 bytes, scratch
+ *   scratch      64 bytes, scratch
  *
  * Plan: 9 digits: karatsuba into 1 x 4 + 2 x 5 (39 carry-less multiplies)
  * Size: 52 operations
@@ -2634,45 +2634,45 @@ static NO_INLINE void bikel3_kernel_product_9(uint8_t *restrict out, const uint8
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 16);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 16);
-    store64(scratch + 24, v3 ^ v4);
+    store64(out + 24, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 24);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 24);
-    store64(scratch + 32, v7 ^ v8);
+    store64(out + 32, v7 ^ v8);
     const word v9 = load64(x + 32);
-    store64(scratch + 16, v9);
+    store64(out + 16, v9);
     const word v10 = load64(y + 32);
-    store64(scratch + 40, v10);
+    store64(out + 40, v10);
+    bikel3_kernel_product_5(scratch, out, out + 24, scratch + 40);
     bikel3_kernel_product_4(out, x, y);
-    bikel3_kernel_product_5(out + 32, x + 16, y + 16, scratch + 88);
-    bikel3_kernel_product_5(scratch + 48, scratch, scratch + 24, scratch + 88);
+    bikel3_kernel_product_5(out + 32, x + 16, y + 16, scratch + 40);
     /* add the middle coefficient */
     const word v11 = load64(out + 16);
     const word v12 = load64(out + 32);
     const word v13 = v11 ^ v12;
     const word v14 = load64(out);
-    const word v15 = load64(scratch + 48);
+    const word v15 = load64(scratch);
     store64(out + 16, (v13 ^ v14) ^ v15);
     const word v16 = load64(out + 48);
-    const word v17 = load64(scratch + 64);
+    const word v17 = load64(scratch + 16);
     store64(out + 32, (v13 ^ v16) ^ v17);
     const word v18 = load64(out + 24);
     const word v19 = load64(out + 40);
     const word v20 = v18 ^ v19;
     const word v21 = load64(out + 8);
-    const word v22 = load64(scratch + 56);
+    const word v22 = load64(scratch + 8);
     store64(out + 24, (v20 ^ v21) ^ v22);
     const word v23 = load64(out + 56);
-    const word v24 = load64(scratch + 72);
+    const word v24 = load64(scratch + 24);
     store64(out + 40, (v20 ^ v23) ^ v24);
     const word v25 = load64(out + 48);
     const word v26 = load64(out + 64);
-    const word v27 = load64(scratch + 80);
+    const word v27 = load64(scratch + 32);
     store64(out + 48, (v25 ^ v26) ^ v27);
 }
 
@@ -2682,7 +2682,7 @@ static NO_INLINE void bikel3_kernel_product_9(uint8_t *restrict out, const uint8
  *   out         168 bytes, out
  *   x            88 bytes, in
  *   y            88 bytes, in
- *   scratch     480 bytes, scratch
+ *   scratch     288 bytes, scratch
  *
  * Plan: 21 digits: karatsuba into 1 x 9 + 2 x 12 (147 carry-less multiplies)
  * Size: 116 operations
@@ -2692,92 +2692,92 @@ static NO_INLINE void bikel3_kernel_product_21(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 48);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 48);
-    store64(scratch + 48, v3 ^ v4);
+    store64(out + 48, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 56);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 56);
-    store64(scratch + 56, v7 ^ v8);
+    store64(out + 56, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 64);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 64);
-    store64(scratch + 64, v11 ^ v12);
+    store64(out + 64, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 72);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 72);
-    store64(scratch + 72, v15 ^ v16);
+    store64(out + 72, v15 ^ v16);
     const word v17 = load64(x + 32);
     const word v18 = load64(x + 80);
-    store64(scratch + 32, v17 ^ v18);
+    store64(out + 32, v17 ^ v18);
     const word v19 = load64(y + 32);
     const word v20 = load64(y + 80);
-    store64(scratch + 80, v19 ^ v20);
+    store64(out + 80, v19 ^ v20);
     const word v21 = load64(x + 40);
-    store64(scratch + 40, v21);
+    store64(out + 40, v21);
     const word v22 = load64(y + 40);
-    store64(scratch + 88, v22);
-    bikel3_kernel_product_12(out, x, y, scratch + 192);
-    bikel3_kernel_product_9(out + 96, x + 48, y + 48, scratch + 192);
-    bikel3_kernel_product_12(scratch + 96, scratch, scratch + 48, scratch + 192);
+    store64(out + 88, v22);
+    bikel3_kernel_product_12(scratch, out, out + 48, scratch + 96);
+    bikel3_kernel_product_12(out, x, y, scratch + 96);
+    bikel3_kernel_product_9(out + 96, x + 48, y + 48, scratch + 96);
     /* add the middle coefficient */
     const word v23 = load64(out + 48);
     const word v24 = load64(out + 96);
     const word v25 = v23 ^ v24;
     const word v26 = load64(out);
-    const word v27 = load64(scratch + 96);
+    const word v27 = load64(scratch);
     store64(out + 48, (v25 ^ v26) ^ v27);
     const word v28 = load64(out + 144);
-    const word v29 = load64(scratch + 144);
+    const word v29 = load64(scratch + 48);
     store64(out + 96, (v25 ^ v28) ^ v29);
     const word v30 = load64(out + 56);
     const word v31 = load64(out + 104);
     const word v32 = v30 ^ v31;
     const word v33 = load64(out + 8);
-    const word v34 = load64(scratch + 104);
+    const word v34 = load64(scratch + 8);
     store64(out + 56, (v32 ^ v33) ^ v34);
     const word v35 = load64(out + 152);
-    const word v36 = load64(scratch + 152);
+    const word v36 = load64(scratch + 56);
     store64(out + 104, (v32 ^ v35) ^ v36);
     const word v37 = load64(out + 64);
     const word v38 = load64(out + 112);
     const word v39 = v37 ^ v38;
     const word v40 = load64(out + 16);
-    const word v41 = load64(scratch + 112);
+    const word v41 = load64(scratch + 16);
     store64(out + 64, (v39 ^ v40) ^ v41);
     const word v42 = load64(out + 160);
-    const word v43 = load64(scratch + 160);
+    const word v43 = load64(scratch + 64);
     store64(out + 112, (v39 ^ v42) ^ v43);
     const word v44 = load64(out + 72);
     const word v45 = load64(out + 120);
     const word v46 = v44 ^ v45;
     const word v47 = load64(out + 24);
-    const word v48 = load64(scratch + 120);
+    const word v48 = load64(scratch + 24);
     store64(out + 72, (v46 ^ v47) ^ v48);
-    const word v49 = load64(scratch + 168);
+    const word v49 = load64(scratch + 72);
     store64(out + 120, v46 ^ v49);
     const word v50 = load64(out + 80);
     const word v51 = load64(out + 128);
     const word v52 = v50 ^ v51;
     const word v53 = load64(out + 32);
-    const word v54 = load64(scratch + 128);
+    const word v54 = load64(scratch + 32);
     store64(out + 80, (v52 ^ v53) ^ v54);
-    const word v55 = load64(scratch + 176);
+    const word v55 = load64(scratch + 80);
     store64(out + 128, v52 ^ v55);
     const word v56 = load64(out + 88);
     const word v57 = load64(out + 136);
     const word v58 = v56 ^ v57;
     const word v59 = load64(out + 40);
-    const word v60 = load64(scratch + 136);
+    const word v60 = load64(scratch + 40);
     store64(out + 88, (v58 ^ v59) ^ v60);
-    const word v61 = load64(scratch + 184);
+    const word v61 = load64(scratch + 88);
     store64(out + 136, v58 ^ v61);
 }
 
@@ -2787,26 +2787,26 @@ static NO_INLINE void bikel3_kernel_product_21(uint8_t *restrict out, const uint
  *   out         520 bytes, out
  *   x           264 bytes, in
  *   y           264 bytes, in
- *   scratch    2096 bytes, scratch
+ *   scratch    1312 bytes, scratch
  *
  * Plan: 65 digits: toom3 with y = x^32 into 1 x 21 + 2 x 22 + 1 x 23 + 1 x 24 (780 carry-less multiplies)
  * Size: 202 operations
  */
 static NO_INLINE void bikel3_kernel_product_65(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel3_kernel_evaluate_65(scratch + 896, x);
-    bikel3_kernel_evaluate_65(scratch + 1176, y);
-    bikel3_kernel_product_22(scratch, x, y, scratch + 1456);
-    bikel3_kernel_product_22(scratch + 176, scratch + 896, scratch + 1176, scratch + 1456);
-    bikel3_kernel_product_23(scratch + 352, scratch + 984, scratch + 1264, scratch + 1456);
-    bikel3_kernel_product_24(scratch + 536, scratch + 1080, scratch + 1360, scratch + 1456);
-    bikel3_kernel_product_21(scratch + 728, x + 176, y + 176, scratch + 1456);
+    bikel3_kernel_evaluate_65(out, x);
+    bikel3_kernel_evaluate_65(scratch, y);
+    bikel3_kernel_product_22(scratch + 344, out, scratch, scratch + 896);
+    bikel3_kernel_product_23(scratch + 520, out + 88, scratch + 88, scratch + 896);
+    bikel3_kernel_product_24(scratch + 704, out + 184, scratch + 184, scratch + 896);
+    bikel3_kernel_product_22(scratch, x, y, scratch + 896);
+    bikel3_kernel_product_21(scratch + 176, x + 176, y + 176, scratch + 896);
     /* interpolate toom3 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 176);
-    const word v3 = load64(scratch + 352);
-    const word v4 = load64(scratch + 536);
-    const word v5 = load64(scratch + 728);
+    const word v2 = load64(scratch + 344);
+    const word v3 = load64(scratch + 520);
+    const word v4 = load64(scratch + 704);
+    const word v5 = load64(scratch + 176);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v6) ^ v5;
@@ -2826,10 +2826,10 @@ static NO_INLINE void bikel3_kernel_product_65(uint8_t *restrict out, const uint
     word v20 = v11;
     for (size_t i = 0; i < 10; i++) {
         const word v21 = load64(scratch + 8 + 8 * i);
-        const word v22 = load64(scratch + 184 + 8 * i);
-        const word v23 = load64(scratch + 360 + 8 * i);
-        const word v24 = load64(scratch + 544 + 8 * i);
-        const word v25 = load64(scratch + 736 + 8 * i);
+        const word v22 = load64(scratch + 352 + 8 * i);
+        const word v23 = load64(scratch + 528 + 8 * i);
+        const word v24 = load64(scratch + 712 + 8 * i);
+        const word v25 = load64(scratch + 184 + 8 * i);
         const word v26 = (v23 ^ v15) ^ v21;
         const word v27 = (v22 ^ v25) ^ v21;
         const word v28 = (((v24 ^ v26) ^ v13) ^ v25) ^ v17;
@@ -2855,10 +2855,10 @@ static NO_INLINE void bikel3_kernel_product_65(uint8_t *restrict out, const uint
         v20 = v32;
     }
     const word v35 = load64(scratch + 88);
-    const word v36 = load64(scratch + 264);
-    const word v37 = load64(scratch + 440);
-    const word v38 = load64(scratch + 624);
-    const word v39 = load64(scratch + 816);
+    const word v36 = load64(scratch + 432);
+    const word v37 = load64(scratch + 608);
+    const word v38 = load64(scratch + 792);
+    const word v39 = load64(scratch + 264);
     const word v40 = (v37 ^ v15) ^ v35;
     const word v41 = (v36 ^ v39) ^ v35;
     const word v42 = (((v38 ^ v40) ^ v13) ^ v39) ^ v17;
@@ -2883,10 +2883,10 @@ static NO_INLINE void bikel3_kernel_product_65(uint8_t *restrict out, const uint
     word v56 = v46;
     for (size_t i = 0; i < 9; i++) {
         const word v57 = load64(scratch + 96 + 8 * i);
-        const word v58 = load64(scratch + 272 + 8 * i);
-        const word v59 = load64(scratch + 448 + 8 * i);
-        const word v60 = load64(scratch + 632 + 8 * i);
-        const word v61 = load64(scratch + 824 + 8 * i);
+        const word v58 = load64(scratch + 440 + 8 * i);
+        const word v59 = load64(scratch + 616 + 8 * i);
+        const word v60 = load64(scratch + 800 + 8 * i);
+        const word v61 = load64(scratch + 272 + 8 * i);
         const word v62 = (v59 ^ v51) ^ v57;
         const word v63 = (v58 ^ v61) ^ v57;
         const word v64 = (((v60 ^ v62) ^ v49) ^ v61) ^ v53;
@@ -2916,9 +2916,9 @@ static NO_INLINE void bikel3_kernel_product_65(uint8_t *restrict out, const uint
         v56 = v68;
     }
     const word v75 = load64(scratch + 168);
-    const word v76 = load64(scratch + 344);
-    const word v77 = load64(scratch + 520);
-    const word v78 = load64(scratch + 704);
+    const word v76 = load64(scratch + 512);
+    const word v77 = load64(scratch + 688);
+    const word v78 = load64(scratch + 872);
     const word v79 = (v77 ^ v51) ^ v75;
     const word v80 = v76 ^ v75;
     const word v81 = ((v78 ^ v79) ^ v49) ^ v53;
@@ -2934,8 +2934,8 @@ static NO_INLINE void bikel3_kernel_product_65(uint8_t *restrict out, const uint
     store64(out + 336, v88 ^ v83);
     const word v89 = load64(out + 424);
     store64(out + 424, v89 ^ ((v55 >> 32) | (v84 << 32)));
-    const word v90 = load64(scratch + 528);
-    const word v91 = load64(scratch + 712);
+    const word v90 = load64(scratch + 696);
+    const word v91 = load64(scratch + 880);
     const word v92 = v90 ^ v50;
     const word v93 = ((v91 ^ v92) ^ v48) ^ v81;
     const word v94 = (v82 >> 32) | (((v80 >> 32) ^ v93) << 32);
@@ -2954,26 +2954,26 @@ static NO_INLINE void bikel3_kernel_product_65(uint8_t *restrict out, const uint
  *   out        1576 bytes, out
  *   x           792 bytes, in
  *   y           792 bytes, in
- *   scratch    6400 bytes, scratch
+ *   scratch    3984 bytes, scratch
  *
  * Plan: 197 digits: bernstein5 with y = x^32 into 1 x 65 + 2 x 66 + 2 x 67 (3954 carry-less multiplies)
  * Size: 240 operations
  */
 static NO_INLINE void bikel3_kernel_product_197(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel3_kernel_evaluate_197(scratch + 2648, x);
-    bikel3_kernel_evaluate_197(scratch + 3456, y);
-    bikel3_kernel_product_66(scratch, x, y, scratch + 4264);
-    bikel3_kernel_product_66(scratch + 528, scratch + 2648, scratch + 3456, scratch + 4264);
-    bikel3_kernel_product_67(scratch + 1056, scratch + 2912, scratch + 3720, scratch + 4264);
-    bikel3_kernel_product_67(scratch + 1592, scratch + 3184, scratch + 3992, scratch + 4264);
-    bikel3_kernel_product_65(scratch + 2128, x + 528, y + 528, scratch + 4264);
+    bikel3_kernel_evaluate_197(out, x);
+    bikel3_kernel_evaluate_197(scratch, y);
+    bikel3_kernel_product_66(scratch + 1048, out, scratch, scratch + 2648);
+    bikel3_kernel_product_67(scratch + 1576, out + 264, scratch + 264, scratch + 2648);
+    bikel3_kernel_product_67(scratch + 2112, out + 536, scratch + 536, scratch + 2648);
+    bikel3_kernel_product_66(scratch, x, y, scratch + 2648);
+    bikel3_kernel_product_65(scratch + 528, x + 528, y + 528, scratch + 2648);
     /* interpolate bernstein5 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 528);
-    const word v3 = load64(scratch + 1056);
-    const word v4 = load64(scratch + 1592);
-    const word v5 = load64(scratch + 2128);
+    const word v2 = load64(scratch + 1048);
+    const word v3 = load64(scratch + 1576);
+    const word v4 = load64(scratch + 2112);
+    const word v5 = load64(scratch + 528);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v2) ^ v6;
@@ -2994,10 +2994,10 @@ static NO_INLINE void bikel3_kernel_product_197(uint8_t *restrict out, const uin
     word v21 = v13;
     for (size_t i = 0; i < 32; i++) {
         const word v22 = load64(scratch + 8 + 8 * i);
-        const word v23 = load64(scratch + 536 + 8 * i);
-        const word v24 = load64(scratch + 1064 + 8 * i);
-        const word v25 = load64(scratch + 1600 + 8 * i);
-        const word v26 = load64(scratch + 2136 + 8 * i);
+        const word v23 = load64(scratch + 1056 + 8 * i);
+        const word v24 = load64(scratch + 1584 + 8 * i);
+        const word v25 = load64(scratch + 2120 + 8 * i);
+        const word v26 = load64(scratch + 536 + 8 * i);
         const word v27 = v24 ^ v22;
         const word v28 = (v23 ^ v26) ^ v22;
         const word v29 = (v25 ^ v23) ^ v27;
@@ -3022,10 +3022,10 @@ static NO_INLINE void bikel3_kernel_product_197(uint8_t *restrict out, const uin
         v21 = v34;
     }
     const word v36 = load64(scratch + 264);
-    const word v37 = load64(scratch + 792);
-    const word v38 = load64(scratch + 1320);
-    const word v39 = load64(scratch + 1856);
-    const word v40 = load64(scratch + 2392);
+    const word v37 = load64(scratch + 1312);
+    const word v38 = load64(scratch + 1840);
+    const word v39 = load64(scratch + 2376);
+    const word v40 = load64(scratch + 792);
     const word v41 = v38 ^ v36;
     const word v42 = (v37 ^ v40) ^ v36;
     const word v43 = (v39 ^ v37) ^ v41;
@@ -3050,10 +3050,10 @@ static NO_INLINE void bikel3_kernel_product_197(uint8_t *restrict out, const uin
     word v57 = v48;
     for (size_t i = 0; i < 31; i++) {
         const word v58 = load64(scratch + 272 + 8 * i);
-        const word v59 = load64(scratch + 800 + 8 * i);
-        const word v60 = load64(scratch + 1328 + 8 * i);
-        const word v61 = load64(scratch + 1864 + 8 * i);
-        const word v62 = load64(scratch + 2400 + 8 * i);
+        const word v59 = load64(scratch + 1320 + 8 * i);
+        const word v60 = load64(scratch + 1848 + 8 * i);
+        const word v61 = load64(scratch + 2384 + 8 * i);
+        const word v62 = load64(scratch + 800 + 8 * i);
         const word v63 = v60 ^ v58;
         const word v64 = (v59 ^ v62) ^ v58;
         const word v65 = (v61 ^ v59) ^ v63;
@@ -3082,9 +3082,9 @@ static NO_INLINE void bikel3_kernel_product_197(uint8_t *restrict out, const uin
         v57 = v70;
     }
     const word v76 = load64(scratch + 520);
-    const word v77 = load64(scratch + 1048);
-    const word v78 = load64(scratch + 1576);
-    const word v79 = load64(scratch + 2112);
+    const word v77 = load64(scratch + 1568);
+    const word v78 = load64(scratch + 2096);
+    const word v79 = load64(scratch + 2632);
     const word v80 = v78 ^ v76;
     const word v81 = v77 ^ v76;
     const word v82 = (v79 ^ v77) ^ v80;
@@ -3101,8 +3101,8 @@ static NO_INLINE void bikel3_kernel_product_197(uint8_t *restrict out, const uin
     store64(out + 1040, v90 ^ ((v56 >> 32) | (v86 << 32)));
     const word v91 = load64(out + 1304);
     store64(out + 1304, v91 ^ ((v54 >> 32) | (v83 << 32)));
-    const word v92 = load64(scratch + 1584);
-    const word v93 = load64(scratch + 2120);
+    const word v92 = load64(scratch + 2104);
+    const word v93 = load64(scratch + 2640);
     const word v94 = v93 ^ v92;
     const word v95 = (v94 ^ ((v82 >> 32) | (v94 << 32))) ^ v83;
     const word v96 = (v81 >> 32) ^ v95;
@@ -3172,7 +3172,7 @@ static NO_INLINE void bikel3_kernel_evaluate_189(uint8_t *restrict values, const
  *   out         120 bytes, out
  *   x            64 bytes, in
  *   y            64 bytes, in
- *   scratch     192 bytes, scratch
+ *   scratch      96 bytes, scratch
  *
  * Plan: 15 digits: karatsuba into 1 x 7 + 2 x 8 (78 carry-less multiplies)
  * Size: 82 operations
@@ -3182,66 +3182,66 @@ static NO_INLINE void bikel3_kernel_product_15(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 32);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 32);
-    store64(scratch + 32, v3 ^ v4);
+    store64(out + 32, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 40);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 40);
-    store64(scratch + 40, v7 ^ v8);
+    store64(out + 40, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 48);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 48);
-    store64(scratch + 48, v11 ^ v12);
+    store64(out + 48, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 56);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 56);
-    store64(scratch + 56, v15 ^ v16);
-    bikel3_kernel_product_8(out, x, y, scratch + 128);
-    bikel3_kernel_product_7(out + 64, x + 32, y + 32, scratch + 128);
-    bikel3_kernel_product_8(scratch + 64, scratch, scratch + 32, scratch + 128);
+    store64(out + 56, v15 ^ v16);
+    bikel3_kernel_product_8(scratch, out, out + 32, scratch + 64);
+    bikel3_kernel_product_8(out, x, y, scratch + 64);
+    bikel3_kernel_product_7(out + 64, x + 32, y + 32, scratch + 64);
     /* add the middle coefficient */
     const word v17 = load64(out + 32);
     const word v18 = load64(out + 64);
     const word v19 = v17 ^ v18;
     const word v20 = load64(out);
-    const word v21 = load64(scratch + 64);
+    const word v21 = load64(scratch);
     store64(out + 32, (v19 ^ v20) ^ v21);
     const word v22 = load64(out + 96);
-    const word v23 = load64(scratch + 96);
+    const word v23 = load64(scratch + 32);
     store64(out + 64, (v19 ^ v22) ^ v23);
     const word v24 = load64(out + 40);
     const word v25 = load64(out + 72);
     const word v26 = v24 ^ v25;
     const word v27 = load64(out + 8);
-    const word v28 = load64(scratch + 72);
+    const word v28 = load64(scratch + 8);
     store64(out + 40, (v26 ^ v27) ^ v28);
     const word v29 = load64(out + 104);
-    const word v30 = load64(scratch + 104);
+    const word v30 = load64(scratch + 40);
     store64(out + 72, (v26 ^ v29) ^ v30);
     const word v31 = load64(out + 48);
     const word v32 = load64(out + 80);
     const word v33 = v31 ^ v32;
     const word v34 = load64(out + 16);
-    const word v35 = load64(scratch + 80);
+    const word v35 = load64(scratch + 16);
     store64(out + 48, (v33 ^ v34) ^ v35);
     const word v36 = load64(out + 112);
-    const word v37 = load64(scratch + 112);
+    const word v37 = load64(scratch + 48);
     store64(out + 80, (v33 ^ v36) ^ v37);
     const word v38 = load64(out + 56);
     const word v39 = load64(out + 88);
     const word v40 = v38 ^ v39;
     const word v41 = load64(out + 24);
-    const word v42 = load64(scratch + 88);
+    const word v42 = load64(scratch + 24);
     store64(out + 56, (v40 ^ v41) ^ v42);
-    const word v43 = load64(scratch + 120);
+    const word v43 = load64(scratch + 56);
     store64(out + 88, v40 ^ v43);
 }
 
@@ -3251,7 +3251,7 @@ static NO_INLINE void bikel3_kernel_product_15(uint8_t *restrict out, const uint
  *   out         248 bytes, out
  *   x           128 bytes, in
  *   y           128 bytes, in
- *   scratch     448 bytes, scratch
+ *   scratch     224 bytes, scratch
  *
  * Plan: 31 digits: karatsuba into 1 x 15 + 2 x 16 (240 carry-less multiplies)
  * Size: 134 operations
@@ -3262,103 +3262,103 @@ static NO_INLINE void bikel3_kernel_product_31(uint8_t *restrict out, const uint
     for (size_t i = 0; i < 2; i++) {
         const word v1 = load64(x + 32 * i);
         const word v2 = load64(x + 64 + 32 * i);
-        store64(scratch + 32 * i, v1 ^ v2);
+        store64(out + 32 * i, v1 ^ v2);
         const word v3 = load64(y + 32 * i);
         const word v4 = load64(y + 64 + 32 * i);
-        store64(scratch + 64 + 32 * i, v3 ^ v4);
+        store64(out + 64 + 32 * i, v3 ^ v4);
         const word v5 = load64(x + 8 + 32 * i);
         const word v6 = load64(x + 72 + 32 * i);
-        store64(scratch + 8 + 32 * i, v5 ^ v6);
+        store64(out + 8 + 32 * i, v5 ^ v6);
         const word v7 = load64(y + 8 + 32 * i);
         const word v8 = load64(y + 72 + 32 * i);
-        store64(scratch + 72 + 32 * i, v7 ^ v8);
+        store64(out + 72 + 32 * i, v7 ^ v8);
         const word v9 = load64(x + 16 + 32 * i);
         const word v10 = load64(x + 80 + 32 * i);
-        store64(scratch + 16 + 32 * i, v9 ^ v10);
+        store64(out + 16 + 32 * i, v9 ^ v10);
         const word v11 = load64(y + 16 + 32 * i);
         const word v12 = load64(y + 80 + 32 * i);
-        store64(scratch + 80 + 32 * i, v11 ^ v12);
+        store64(out + 80 + 32 * i, v11 ^ v12);
         const word v13 = load64(x + 24 + 32 * i);
         const word v14 = load64(x + 88 + 32 * i);
-        store64(scratch + 24 + 32 * i, v13 ^ v14);
+        store64(out + 24 + 32 * i, v13 ^ v14);
         const word v15 = load64(y + 24 + 32 * i);
         const word v16 = load64(y + 88 + 32 * i);
-        store64(scratch + 88 + 32 * i, v15 ^ v16);
+        store64(out + 88 + 32 * i, v15 ^ v16);
     }
-    bikel3_kernel_product_16(out, x, y, scratch + 256);
-    bikel3_kernel_product_15(out + 128, x + 64, y + 64, scratch + 256);
-    bikel3_kernel_product_16(scratch + 128, scratch, scratch + 64, scratch + 256);
+    bikel3_kernel_product_16(scratch, out, out + 64, scratch + 128);
+    bikel3_kernel_product_16(out, x, y, scratch + 128);
+    bikel3_kernel_product_15(out + 128, x + 64, y + 64, scratch + 128);
     /* add the middle coefficient */
     const word v17 = load64(out + 64);
     const word v18 = load64(out + 128);
     const word v19 = v17 ^ v18;
     const word v20 = load64(out);
-    const word v21 = load64(scratch + 128);
+    const word v21 = load64(scratch);
     store64(out + 64, (v19 ^ v20) ^ v21);
     const word v22 = load64(out + 192);
-    const word v23 = load64(scratch + 192);
+    const word v23 = load64(scratch + 64);
     store64(out + 128, (v19 ^ v22) ^ v23);
     const word v24 = load64(out + 72);
     const word v25 = load64(out + 136);
     const word v26 = v24 ^ v25;
     const word v27 = load64(out + 8);
-    const word v28 = load64(scratch + 136);
+    const word v28 = load64(scratch + 8);
     store64(out + 72, (v26 ^ v27) ^ v28);
     const word v29 = load64(out + 200);
-    const word v30 = load64(scratch + 200);
+    const word v30 = load64(scratch + 72);
     store64(out + 136, (v26 ^ v29) ^ v30);
     const word v31 = load64(out + 80);
     const word v32 = load64(out + 144);
     const word v33 = v31 ^ v32;
     const word v34 = load64(out + 16);
-    const word v35 = load64(scratch + 144);
+    const word v35 = load64(scratch + 16);
     store64(out + 80, (v33 ^ v34) ^ v35);
     const word v36 = load64(out + 208);
-    const word v37 = load64(scratch + 208);
+    const word v37 = load64(scratch + 80);
     store64(out + 144, (v33 ^ v36) ^ v37);
     const word v38 = load64(out + 88);
     const word v39 = load64(out + 152);
     const word v40 = v38 ^ v39;
     const word v41 = load64(out + 24);
-    const word v42 = load64(scratch + 152);
+    const word v42 = load64(scratch + 24);
     store64(out + 88, (v40 ^ v41) ^ v42);
     const word v43 = load64(out + 216);
-    const word v44 = load64(scratch + 216);
+    const word v44 = load64(scratch + 88);
     store64(out + 152, (v40 ^ v43) ^ v44);
     const word v45 = load64(out + 96);
     const word v46 = load64(out + 160);
     const word v47 = v45 ^ v46;
     const word v48 = load64(out + 32);
-    const word v49 = load64(scratch + 160);
+    const word v49 = load64(scratch + 32);
     store64(out + 96, (v47 ^ v48) ^ v49);
     const word v50 = load64(out + 224);
-    const word v51 = load64(scratch + 224);
+    const word v51 = load64(scratch + 96);
     store64(out + 160, (v47 ^ v50) ^ v51);
     const word v52 = load64(out + 104);
     const word v53 = load64(out + 168);
     const word v54 = v52 ^ v53;
     const word v55 = load64(out + 40);
-    const word v56 = load64(scratch + 168);
+    const word v56 = load64(scratch + 40);
     store64(out + 104, (v54 ^ v55) ^ v56);
     const word v57 = load64(out + 232);
-    const word v58 = load64(scratch + 232);
+    const word v58 = load64(scratch + 104);
     store64(out + 168, (v54 ^ v57) ^ v58);
     const word v59 = load64(out + 112);
     const word v60 = load64(out + 176);
     const word v61 = v59 ^ v60;
     const word v62 = load64(out + 48);
-    const word v63 = load64(scratch + 176);
+    const word v63 = load64(scratch + 48);
     store64(out + 112, (v61 ^ v62) ^ v63);
     const word v64 = load64(out + 240);
-    const word v65 = load64(scratch + 240);
+    const word v65 = load64(scratch + 112);
     store64(out + 176, (v61 ^ v64) ^ v65);
     const word v66 = load64(out + 120);
     const word v67 = load64(out + 184);
     const word v68 = v66 ^ v67;
     const word v69 = load64(out + 56);
-    const word v70 = load64(scratch + 184);
+    const word v70 = load64(scratch + 56);
     store64(out + 120, (v68 ^ v69) ^ v70);
-    const word v71 = load64(scratch + 248);
+    const word v71 = load64(scratch + 120);
     store64(out + 184, v68 ^ v71);
 }
 
@@ -3368,7 +3368,7 @@ static NO_INLINE void bikel3_kernel_product_31(uint8_t *restrict out, const uint
  *   out         488 bytes, out
  *   x           248 bytes, in
  *   y           248 bytes, in
- *   scratch     952 bytes, scratch
+ *   scratch     472 bytes, scratch
  *
  * Plan: 61 digits: karatsuba into 1 x 30 + 2 x 31 (717 carry-less multiplies)
  * Size: 157 operations
@@ -3379,123 +3379,123 @@ static NO_INLINE void bikel3_kernel_product_61(uint8_t *restrict out, const uint
     for (size_t i = 0; i < 3; i++) {
         const word v1 = load64(x + 32 * i);
         const word v2 = load64(x + 120 + 32 * i);
-        store64(scratch + 32 * i, v1 ^ v2);
+        store64(out + 32 * i, v1 ^ v2);
         const word v3 = load64(y + 32 * i);
         const word v4 = load64(y + 120 + 32 * i);
-        store64(scratch + 128 + 32 * i, v3 ^ v4);
+        store64(out + 128 + 32 * i, v3 ^ v4);
         const word v5 = load64(x + 8 + 32 * i);
         const word v6 = load64(x + 128 + 32 * i);
-        store64(scratch + 8 + 32 * i, v5 ^ v6);
+        store64(out + 8 + 32 * i, v5 ^ v6);
         const word v7 = load64(y + 8 + 32 * i);
         const word v8 = load64(y + 128 + 32 * i);
-        store64(scratch + 136 + 32 * i, v7 ^ v8);
+        store64(out + 136 + 32 * i, v7 ^ v8);
         const word v9 = load64(x + 16 + 32 * i);
         const word v10 = load64(x + 136 + 32 * i);
-        store64(scratch + 16 + 32 * i, v9 ^ v10);
+        store64(out + 16 + 32 * i, v9 ^ v10);
         const word v11 = load64(y + 16 + 32 * i);
         const word v12 = load64(y + 136 + 32 * i);
-        store64(scratch + 144 + 32 * i, v11 ^ v12);
+        store64(out + 144 + 32 * i, v11 ^ v12);
         const word v13 = load64(x + 24 + 32 * i);
         const word v14 = load64(x + 144 + 32 * i);
-        store64(scratch + 24 + 32 * i, v13 ^ v14);
+        store64(out + 24 + 32 * i, v13 ^ v14);
         const word v15 = load64(y + 24 + 32 * i);
         const word v16 = load64(y + 144 + 32 * i);
-        store64(scratch + 152 + 32 * i, v15 ^ v16);
+        store64(out + 152 + 32 * i, v15 ^ v16);
     }
     const word v17 = load64(x + 96);
     const word v18 = load64(x + 216);
-    store64(scratch + 96, v17 ^ v18);
+    store64(out + 96, v17 ^ v18);
     const word v19 = load64(y + 96);
     const word v20 = load64(y + 216);
-    store64(scratch + 224, v19 ^ v20);
+    store64(out + 224, v19 ^ v20);
     const word v21 = load64(x + 104);
     const word v22 = load64(x + 224);
-    store64(scratch + 104, v21 ^ v22);
+    store64(out + 104, v21 ^ v22);
     const word v23 = load64(y + 104);
     const word v24 = load64(y + 224);
-    store64(scratch + 232, v23 ^ v24);
+    store64(out + 232, v23 ^ v24);
     const word v25 = load64(x + 112);
     const word v26 = load64(x + 232);
-    store64(scratch + 112, v25 ^ v26);
+    store64(out + 112, v25 ^ v26);
     const word v27 = load64(y + 112);
     const word v28 = load64(y + 232);
-    store64(scratch + 240, v27 ^ v28);
+    store64(out + 240, v27 ^ v28);
     const word v29 = load64(x + 240);
-    store64(scratch + 120, v29);
+    store64(out + 120, v29);
     const word v30 = load64(y + 240);
-    store64(scratch + 248, v30);
-    bikel3_kernel_product_30(out, x, y, scratch + 504);
-    bikel3_kernel_product_31(out + 240, x + 120, y + 120, scratch + 504);
-    bikel3_kernel_product_31(scratch + 256, scratch, scratch + 128, scratch + 504);
+    store64(out + 248, v30);
+    bikel3_kernel_product_31(scratch, out, out + 128, scratch + 248);
+    bikel3_kernel_product_30(out, x, y, scratch + 248);
+    bikel3_kernel_product_31(out + 240, x + 120, y + 120, scratch + 248);
     /* add the middle coefficient */
     for (size_t i = 0; i < 3; i++) {
         const word v31 = load64(out + 120 + 32 * i);
         const word v32 = load64(out + 240 + 32 * i);
         const word v33 = v31 ^ v32;
         const word v34 = load64(out + 32 * i);
-        const word v35 = load64(scratch + 256 + 32 * i);
+        const word v35 = load64(scratch + 32 * i);
         store64(out + 120 + 32 * i, (v33 ^ v34) ^ v35);
         const word v36 = load64(out + 360 + 32 * i);
-        const word v37 = load64(scratch + 376 + 32 * i);
+        const word v37 = load64(scratch + 120 + 32 * i);
         store64(out + 240 + 32 * i, (v33 ^ v36) ^ v37);
         const word v38 = load64(out + 128 + 32 * i);
         const word v39 = load64(out + 248 + 32 * i);
         const word v40 = v38 ^ v39;
         const word v41 = load64(out + 8 + 32 * i);
-        const word v42 = load64(scratch + 264 + 32 * i);
+        const word v42 = load64(scratch + 8 + 32 * i);
         store64(out + 128 + 32 * i, (v40 ^ v41) ^ v42);
         const word v43 = load64(out + 368 + 32 * i);
-        const word v44 = load64(scratch + 384 + 32 * i);
+        const word v44 = load64(scratch + 128 + 32 * i);
         store64(out + 248 + 32 * i, (v40 ^ v43) ^ v44);
         const word v45 = load64(out + 136 + 32 * i);
         const word v46 = load64(out + 256 + 32 * i);
         const word v47 = v45 ^ v46;
         const word v48 = load64(out + 16 + 32 * i);
-        const word v49 = load64(scratch + 272 + 32 * i);
+        const word v49 = load64(scratch + 16 + 32 * i);
         store64(out + 136 + 32 * i, (v47 ^ v48) ^ v49);
         const word v50 = load64(out + 376 + 32 * i);
-        const word v51 = load64(scratch + 392 + 32 * i);
+        const word v51 = load64(scratch + 136 + 32 * i);
         store64(out + 256 + 32 * i, (v47 ^ v50) ^ v51);
         const word v52 = load64(out + 144 + 32 * i);
         const word v53 = load64(out + 264 + 32 * i);
         const word v54 = v52 ^ v53;
         const word v55 = load64(out + 24 + 32 * i);
-        const word v56 = load64(scratch + 280 + 32 * i);
+        const word v56 = load64(scratch + 24 + 32 * i);
         store64(out + 144 + 32 * i, (v54 ^ v55) ^ v56);
         const word v57 = load64(out + 384 + 32 * i);
-        const word v58 = load64(scratch + 400 + 32 * i);
+        const word v58 = load64(scratch + 144 + 32 * i);
         store64(out + 264 + 32 * i, (v54 ^ v57) ^ v58);
     }
     const word v59 = load64(out + 216);
     const word v60 = load64(out + 336);
     const word v61 = v59 ^ v60;
     const word v62 = load64(out + 96);
-    const word v63 = load64(scratch + 352);
+    const word v63 = load64(scratch + 96);
     store64(out + 216, (v61 ^ v62) ^ v63);
     const word v64 = load64(out + 456);
-    const word v65 = load64(scratch + 472);
+    const word v65 = load64(scratch + 216);
     store64(out + 336, (v61 ^ v64) ^ v65);
     const word v66 = load64(out + 224);
     const word v67 = load64(out + 344);
     const word v68 = v66 ^ v67;
     const word v69 = load64(out + 104);
-    const word v70 = load64(scratch + 360);
+    const word v70 = load64(scratch + 104);
     store64(out + 224, (v68 ^ v69) ^ v70);
     const word v71 = load64(out + 464);
-    const word v72 = load64(scratch + 480);
+    const word v72 = load64(scratch + 224);
     store64(out + 344, (v68 ^ v71) ^ v72);
     const word v73 = load64(out + 232);
     const word v74 = load64(out + 352);
     const word v75 = v73 ^ v74;
     const word v76 = load64(out + 112);
-    const word v77 = load64(scratch + 368);
+    const word v77 = load64(scratch + 112);
     store64(out + 232, (v75 ^ v76) ^ v77);
     const word v78 = load64(out + 472);
-    const word v79 = load64(scratch + 488);
+    const word v79 = load64(scratch + 232);
     store64(out + 352, (v75 ^ v78) ^ v79);
     const word v80 = load64(out + 360);
     const word v81 = load64(out + 480);
-    const word v82 = load64(scratch + 496);
+    const word v82 = load64(scratch + 240);
     store64(out + 360, (v80 ^ v81) ^ v82);
 }
 
@@ -3505,26 +3505,26 @@ static NO_INLINE void bikel3_kernel_product_61(uint8_t *restrict out, const uint
  *   out        1512 bytes, out
  *   x           760 bytes, in
  *   y           760 bytes, in
- *   scratch    6248 bytes, scratch
+ *   scratch    3896 bytes, scratch
  *
  * Plan: 189 digits: bernstein5 with y = x^64 into 1 x 61 + 2 x 64 + 2 x 66 (3759 carry-less multiplies)
  * Size: 132 operations
  */
 static NO_INLINE void bikel3_kernel_product_189(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel3_kernel_evaluate_189(scratch + 2568, x);
-    bikel3_kernel_evaluate_189(scratch + 3352, y);
-    bikel3_kernel_product_64(scratch, x, y, scratch + 4136);
-    bikel3_kernel_product_64(scratch + 512, scratch + 2568, scratch + 3352, scratch + 4136);
-    bikel3_kernel_product_66(scratch + 1024, scratch + 2824, scratch + 3608, scratch + 4136);
-    bikel3_kernel_product_66(scratch + 1552, scratch + 3088, scratch + 3872, scratch + 4136);
-    bikel3_kernel_product_61(scratch + 2080, x + 512, y + 512, scratch + 4136);
+    bikel3_kernel_evaluate_189(out, x);
+    bikel3_kernel_evaluate_189(scratch, y);
+    bikel3_kernel_product_64(scratch + 1000, out, scratch, scratch + 2568);
+    bikel3_kernel_product_66(scratch + 1512, out + 256, scratch + 256, scratch + 2568);
+    bikel3_kernel_product_66(scratch + 2040, out + 520, scratch + 520, scratch + 2568);
+    bikel3_kernel_product_64(scratch, x, y, scratch + 2568);
+    bikel3_kernel_product_61(scratch + 512, x + 512, y + 512, scratch + 2568);
     /* interpolate bernstein5 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 512);
-    const word v3 = load64(scratch + 1024);
-    const word v4 = load64(scratch + 1552);
-    const word v5 = load64(scratch + 2080);
+    const word v2 = load64(scratch + 1000);
+    const word v3 = load64(scratch + 1512);
+    const word v4 = load64(scratch + 2040);
+    const word v5 = load64(scratch + 512);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v2) ^ v6;
@@ -3541,10 +3541,10 @@ static NO_INLINE void bikel3_kernel_product_189(uint8_t *restrict out, const uin
     word v17 = v9;
     for (size_t i = 0; i < 31; i++) {
         const word v18 = load64(scratch + 8 + 8 * i);
-        const word v19 = load64(scratch + 520 + 8 * i);
-        const word v20 = load64(scratch + 1032 + 8 * i);
-        const word v21 = load64(scratch + 1560 + 8 * i);
-        const word v22 = load64(scratch + 2088 + 8 * i);
+        const word v19 = load64(scratch + 1008 + 8 * i);
+        const word v20 = load64(scratch + 1520 + 8 * i);
+        const word v21 = load64(scratch + 2048 + 8 * i);
+        const word v22 = load64(scratch + 520 + 8 * i);
         const word v23 = v20 ^ v18;
         const word v24 = (v19 ^ v22) ^ v18;
         const word v25 = ((v21 ^ v19) ^ v23) ^ v15;
@@ -3569,10 +3569,10 @@ static NO_INLINE void bikel3_kernel_product_189(uint8_t *restrict out, const uin
         v17 = v27;
     }
     const word v32 = load64(scratch + 256);
-    const word v33 = load64(scratch + 768);
-    const word v34 = load64(scratch + 1280);
-    const word v35 = load64(scratch + 1808);
-    const word v36 = load64(scratch + 2336);
+    const word v33 = load64(scratch + 1256);
+    const word v34 = load64(scratch + 1768);
+    const word v35 = load64(scratch + 2296);
+    const word v36 = load64(scratch + 768);
     const word v37 = v34 ^ v32;
     const word v38 = (v33 ^ v36) ^ v32;
     const word v39 = ((v35 ^ v33) ^ v37) ^ v15;
@@ -3594,10 +3594,10 @@ static NO_INLINE void bikel3_kernel_product_189(uint8_t *restrict out, const uin
     word v50 = v41;
     for (size_t i = 0; i < 28; i++) {
         const word v51 = load64(scratch + 264 + 8 * i);
-        const word v52 = load64(scratch + 776 + 8 * i);
-        const word v53 = load64(scratch + 1288 + 8 * i);
-        const word v54 = load64(scratch + 1816 + 8 * i);
-        const word v55 = load64(scratch + 2344 + 8 * i);
+        const word v52 = load64(scratch + 1264 + 8 * i);
+        const word v53 = load64(scratch + 1776 + 8 * i);
+        const word v54 = load64(scratch + 2304 + 8 * i);
+        const word v55 = load64(scratch + 776 + 8 * i);
         const word v56 = v53 ^ v51;
         const word v57 = (v52 ^ v55) ^ v51;
         const word v58 = ((v54 ^ v52) ^ v56) ^ v48;
@@ -3635,9 +3635,9 @@ static NO_INLINE void bikel3_kernel_product_189(uint8_t *restrict out, const uin
     word v76 = v50;
     for (size_t i = 0; i < 3; i++) {
         const word v77 = load64(scratch + 488 + 8 * i);
-        const word v78 = load64(scratch + 1000 + 8 * i);
-        const word v79 = load64(scratch + 1512 + 8 * i);
-        const word v80 = load64(scratch + 2040 + 8 * i);
+        const word v78 = load64(scratch + 1488 + 8 * i);
+        const word v79 = load64(scratch + 2000 + 8 * i);
+        const word v80 = load64(scratch + 2528 + 8 * i);
         const word v81 = v79 ^ v77;
         const word v82 = v78 ^ v77;
         const word v83 = ((v80 ^ v78) ^ v81) ^ v74;
@@ -3664,8 +3664,8 @@ static NO_INLINE void bikel3_kernel_product_189(uint8_t *restrict out, const uin
         v75 = v93;
         v76 = v85;
     }
-    const word v94 = load64(scratch + 1536);
-    const word v95 = load64(scratch + 2064);
+    const word v94 = load64(scratch + 2024);
+    const word v95 = load64(scratch + 2552);
     const word v96 = v73 ^ ((v95 ^ v94) ^ v74);
     const word v97 = (((v94 ^ v75) ^ v72) ^ v96) ^ v76;
     const word v98 = load64(out + 760);
@@ -3680,30 +3680,30 @@ static NO_INLINE void bikel3_kernel_product_189(uint8_t *restrict out, const uin
  *   out        6168 bytes, out
  *   x          3088 bytes, in
  *   y          3088 bytes, in
- *   scratch   25160 bytes, scratch
+ *   scratch   15752 bytes, scratch
  *
  * Plan: 771 digits: toom4 with y = x^32 into 1 x 189 + 2 x 194 + 2 x 196 + 2 x 197 (27267 carry-less multiplies)
  * Size: 807 operations
  */
 static NO_INLINE void bikel3_kernel_product_771(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel3_kernel_evaluate_771(scratch + 10904, x);
-    bikel3_kernel_evaluate_771(scratch + 14832, y);
-    bikel3_kernel_product_194(scratch, x, y, scratch + 18760);
-    bikel3_kernel_product_194(scratch + 1552, scratch + 10904, scratch + 14832, scratch + 18760);
-    bikel3_kernel_product_196(scratch + 3104, scratch + 11680, scratch + 15608, scratch + 18760);
-    bikel3_kernel_product_197(scratch + 4672, scratch + 12464, scratch + 16392, scratch + 18760);
-    bikel3_kernel_product_196(scratch + 6248, scratch + 13256, scratch + 17184, scratch + 18760);
-    bikel3_kernel_product_197(scratch + 7816, scratch + 14040, scratch + 17968, scratch + 18760);
-    bikel3_kernel_product_189(scratch + 9392, x + 2328, y + 2328, scratch + 18760);
+    bikel3_kernel_evaluate_771(out, x);
+    bikel3_kernel_evaluate_771(scratch, y);
+    bikel3_kernel_product_194(scratch + 3928, out, scratch, scratch + 11768);
+    bikel3_kernel_product_196(scratch + 5480, out + 776, scratch + 776, scratch + 11768);
+    bikel3_kernel_product_197(scratch + 7048, out + 1560, scratch + 1560, scratch + 11768);
+    bikel3_kernel_product_196(scratch + 8624, out + 2352, scratch + 2352, scratch + 11768);
+    bikel3_kernel_product_197(scratch + 10192, out + 3136, scratch + 3136, scratch + 11768);
+    bikel3_kernel_product_194(scratch, x, y, scratch + 11768);
+    bikel3_kernel_product_189(scratch + 1552, x + 2328, y + 2328, scratch + 11768);
     /* interpolate toom4 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 1552);
-    const word v3 = load64(scratch + 3104);
-    const word v4 = load64(scratch + 4672);
-    const word v5 = load64(scratch + 6248);
-    const word v6 = load64(scratch + 7816);
-    const word v7 = load64(scratch + 9392);
+    const word v2 = load64(scratch + 3928);
+    const word v3 = load64(scratch + 5480);
+    const word v4 = load64(scratch + 7048);
+    const word v5 = load64(scratch + 8624);
+    const word v6 = load64(scratch + 10192);
+    const word v7 = load64(scratch + 1552);
     const word v8 = v6 ^ v4;
     const word v9 = v3 ^ v1;
     const word v10 = (v5 ^ v2) ^ v9;
@@ -3719,12 +3719,12 @@ static NO_INLINE void bikel3_kernel_product_771(uint8_t *restrict out, const uin
     store64(out, v1);
     store64(out + 4656, v7);
     const word v20 = load64(scratch + 8);
-    const word v21 = load64(scratch + 1560);
-    const word v22 = load64(scratch + 3112);
-    const word v23 = load64(scratch + 4680);
-    const word v24 = load64(scratch + 6256);
-    const word v25 = load64(scratch + 7824);
-    const word v26 = load64(scratch + 9400);
+    const word v21 = load64(scratch + 3936);
+    const word v22 = load64(scratch + 5488);
+    const word v23 = load64(scratch + 7056);
+    const word v24 = load64(scratch + 8632);
+    const word v25 = load64(scratch + 10200);
+    const word v26 = load64(scratch + 1560);
     const word v27 = v25 ^ v23;
     const word v28 = v22 ^ v20;
     const word v29 = (v24 ^ v21) ^ v28;
@@ -3781,12 +3781,12 @@ static NO_INLINE void bikel3_kernel_product_771(uint8_t *restrict out, const uin
     word v75 = v46;
     for (size_t i = 0; i < 95; i++) {
         const word v76 = load64(scratch + 16 + 8 * i);
-        const word v77 = load64(scratch + 1568 + 8 * i);
-        const word v78 = load64(scratch + 3120 + 8 * i);
-        const word v79 = load64(scratch + 4688 + 8 * i);
-        const word v80 = load64(scratch + 6264 + 8 * i);
-        const word v81 = load64(scratch + 7832 + 8 * i);
-        const word v82 = load64(scratch + 9408 + 8 * i);
+        const word v77 = load64(scratch + 3944 + 8 * i);
+        const word v78 = load64(scratch + 5496 + 8 * i);
+        const word v79 = load64(scratch + 7064 + 8 * i);
+        const word v80 = load64(scratch + 8640 + 8 * i);
+        const word v81 = load64(scratch + 10208 + 8 * i);
+        const word v82 = load64(scratch + 1568 + 8 * i);
         const word v83 = (v78 ^ v52) ^ v76;
         const word v84 = (v80 ^ v77) ^ v83;
         const word v85 = (v77 ^ v76) ^ v82;
@@ -3857,12 +3857,12 @@ static NO_INLINE void bikel3_kernel_product_771(uint8_t *restrict out, const uin
         v75 = v103;
     }
     const word v115 = load64(scratch + 776);
-    const word v116 = load64(scratch + 2328);
-    const word v117 = load64(scratch + 3880);
-    const word v118 = load64(scratch + 5448);
-    const word v119 = load64(scratch + 7024);
-    const word v120 = load64(scratch + 8592);
-    const word v121 = load64(scratch + 10168);
+    const word v116 = load64(scratch + 4704);
+    const word v117 = load64(scratch + 6256);
+    const word v118 = load64(scratch + 7824);
+    const word v119 = load64(scratch + 9400);
+    const word v120 = load64(scratch + 10968);
+    const word v121 = load64(scratch + 2328);
     const word v122 = (v117 ^ v52) ^ v115;
     const word v123 = (v119 ^ v116) ^ v122;
     const word v124 = (v116 ^ v115) ^ v121;
@@ -3893,12 +3893,12 @@ static NO_INLINE void bikel3_kernel_product_771(uint8_t *restrict out, const uin
     store64(out + 4648, v134);
     store64(out + 5432, v121);
     const word v144 = load64(scratch + 784);
-    const word v145 = load64(scratch + 2336);
-    const word v146 = load64(scratch + 3888);
-    const word v147 = load64(scratch + 5456);
-    const word v148 = load64(scratch + 7032);
-    const word v149 = load64(scratch + 8600);
-    const word v150 = load64(scratch + 10176);
+    const word v145 = load64(scratch + 4712);
+    const word v146 = load64(scratch + 6264);
+    const word v147 = load64(scratch + 7832);
+    const word v148 = load64(scratch + 9408);
+    const word v149 = load64(scratch + 10976);
+    const word v150 = load64(scratch + 2336);
     const word v151 = (v146 ^ v51) ^ v144;
     const word v152 = (v148 ^ v145) ^ v151;
     const word v153 = (v145 ^ v144) ^ v150;
@@ -3962,12 +3962,12 @@ static NO_INLINE void bikel3_kernel_product_771(uint8_t *restrict out, const uin
     word v204 = v171;
     for (size_t i = 0; i < 90; i++) {
         const word v205 = load64(scratch + 792 + 8 * i);
-        const word v206 = load64(scratch + 2344 + 8 * i);
-        const word v207 = load64(scratch + 3896 + 8 * i);
-        const word v208 = load64(scratch + 5464 + 8 * i);
-        const word v209 = load64(scratch + 7040 + 8 * i);
-        const word v210 = load64(scratch + 8608 + 8 * i);
-        const word v211 = load64(scratch + 10184 + 8 * i);
+        const word v206 = load64(scratch + 4720 + 8 * i);
+        const word v207 = load64(scratch + 6272 + 8 * i);
+        const word v208 = load64(scratch + 7840 + 8 * i);
+        const word v209 = load64(scratch + 9416 + 8 * i);
+        const word v210 = load64(scratch + 10984 + 8 * i);
+        const word v211 = load64(scratch + 2344 + 8 * i);
         const word v212 = (v207 ^ v181) ^ v205;
         const word v213 = (v209 ^ v206) ^ v212;
         const word v214 = (v206 ^ v205) ^ v211;
@@ -4074,11 +4074,11 @@ static NO_INLINE void bikel3_kernel_product_771(uint8_t *restrict out, const uin
     word v278 = v204;
     for (size_t i = 0; i < 4; i++) {
         const word v279 = load64(scratch + 1512 + 8 * i);
-        const word v280 = load64(scratch + 3064 + 8 * i);
-        const word v281 = load64(scratch + 4616 + 8 * i);
-        const word v282 = load64(scratch + 6184 + 8 * i);
-        const word v283 = load64(scratch + 7760 + 8 * i);
-        const word v284 = load64(scratch + 9328 + 8 * i);
+        const word v280 = load64(scratch + 5440 + 8 * i);
+        const word v281 = load64(scratch + 6992 + 8 * i);
+        const word v282 = load64(scratch + 8560 + 8 * i);
+        const word v283 = load64(scratch + 10136 + 8 * i);
+        const word v284 = load64(scratch + 11704 + 8 * i);
         const word v285 = v280 ^ v279;
         const word v286 = (v281 ^ v255) ^ v279;
         const word v287 = (v283 ^ v280) ^ v286;
@@ -4154,11 +4154,11 @@ static NO_INLINE void bikel3_kernel_product_771(uint8_t *restrict out, const uin
         v278 = v305;
     }
     const word v323 = load64(scratch + 1544);
-    const word v324 = load64(scratch + 3096);
-    const word v325 = load64(scratch + 4648);
-    const word v326 = load64(scratch + 6216);
-    const word v327 = load64(scratch + 7792);
-    const word v328 = load64(scratch + 9360);
+    const word v324 = load64(scratch + 5472);
+    const word v325 = load64(scratch + 7024);
+    const word v326 = load64(scratch + 8592);
+    const word v327 = load64(scratch + 10168);
+    const word v328 = load64(scratch + 11736);
     const word v329 = (v325 ^ v255) ^ v323;
     const word v330 = (v327 ^ v324) ^ v329;
     const word v331 = (v328 ^ v326) ^ v259;
@@ -4189,10 +4189,10 @@ static NO_INLINE void bikel3_kernel_product_771(uint8_t *restrict out, const uin
     store64(out + 3864, v352 ^ v339);
     const word v353 = load64(out + 4632);
     store64(out + 4632, v353 ^ ((v276 >> 32) | (v346 << 32)));
-    const word v354 = load64(scratch + 4656);
-    const word v355 = load64(scratch + 6224);
-    const word v356 = load64(scratch + 7800);
-    const word v357 = load64(scratch + 9368);
+    const word v354 = load64(scratch + 7032);
+    const word v355 = load64(scratch + 8600);
+    const word v356 = load64(scratch + 10176);
+    const word v357 = load64(scratch + 11744);
     const word v358 = v354 ^ v254;
     const word v359 = v356 ^ v358;
     const word v360 = (v357 ^ v355) ^ v258;
@@ -4221,10 +4221,10 @@ static NO_INLINE void bikel3_kernel_product_771(uint8_t *restrict out, const uin
     store64(out + 3872, v380 ^ v368);
     const word v381 = load64(out + 4640);
     store64(out + 4640, v381 ^ ((v346 >> 32) | (v375 << 32)));
-    const word v382 = load64(scratch + 4664);
-    const word v383 = load64(scratch + 6232);
-    const word v384 = load64(scratch + 7808);
-    const word v385 = load64(scratch + 9376);
+    const word v382 = load64(scratch + 7040);
+    const word v383 = load64(scratch + 8608);
+    const word v384 = load64(scratch + 10184);
+    const word v385 = load64(scratch + 11752);
     const word v386 = v382 ^ v253;
     const word v387 = (v385 ^ v383) ^ v257;
     const word v388 = ((v359 >> 32) | ((v384 ^ v386) << 32)) ^ v387;
@@ -4253,7 +4253,7 @@ static NO_INLINE void bikel3_kernel_product_771(uint8_t *restrict out, const uin
  *   out        3088 bytes, out
  *   x          3088 bytes, in
  *   y          3088 bytes, in
- *   scratch   31328 bytes, scratch
+ *   scratch   21920 bytes, scratch
  *
  * Plan: 771 digits: toom4 with y = x^32 into 1 x 189 + 2 x 194 + 2 x 196 + 2 x 197 (27267 carry-less multiplies)
  * Size: 41 operations

@@ -4,10 +4,101 @@
  * r = 40973, w = 274, t = 264, profile round4, target avx2.
  */
 
+#if !defined(__x86_64__)
+#error "These kernels are for x86-64. For another CPU, use bikegen's portable target."
+#endif
+
+/* One text for COFF, Mach-O and ELF. Kernels call one another by the System V convention, exported
+ * ones at their BODY. C calls them by the system's own, which on Windows ENTRY adapts. */
+#if defined(_WIN32) || defined(__CYGWIN__)
+#define FOR_WINDOWS
+#define WINDOWS(...) __VA_ARGS__
+#define BEGIN(name) .text; .def name; .scl 3; .type 32; .endef; .balign 32; .seh_proc name
+#define EXPORT(name) .def name; .scl 2; .type 32; .endef; .globl name
+#define ENTRY(name, arguments) adapt_windows_call BODY(name), arguments; END(name); \
+    BEGIN(BODY(name)); EXPORT(BODY(name)); BODY(name):
+#define BODY(name) name##_system_v
+#define END(name) .seh_endproc
+#define CONSTANTS .section .rdata, "dr"
+#elif defined(__APPLE__)
+#define WINDOWS(...)
+#define BEGIN(name) .text; .balign 32
+#ifdef BIKEGEN_EXPOSE_INTERNALS
+#define EXPORT(name) .globl _##name; _##name:
+#else
+#define EXPORT(name) .globl _##name; .private_extern _##name; _##name:
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) _##name
+#define END(name)
+#define CONSTANTS .const
+#else
+#define FOR_ELF
+#define WINDOWS(...)
+#define BEGIN(name) .section .text.name, "ax", @progbits; .type name, @function; .balign 32
 #ifdef BIKEGEN_EXPOSE_INTERNALS
 #define EXPORT(name) .globl name; .protected name
 #else
 #define EXPORT(name) .globl name; .hidden name
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) name
+#define END(name) .size name, . - name
+#define CONSTANTS .section .rodata
+#endif
+
+#ifdef FOR_WINDOWS
+/* Save what only Windows preserves, move the arguments, and call the body. */
+.macro adapt_windows_call body, arguments
+    pushq %rsi
+    WINDOWS(.seh_pushreg %rsi)
+    pushq %rdi
+    WINDOWS(.seh_pushreg %rdi)
+    subq $168, %rsp
+    WINDOWS(.seh_stackalloc 168)
+    movaps %xmm6, 0(%rsp)
+    WINDOWS(.seh_savexmm %xmm6, 0)
+    movaps %xmm7, 16(%rsp)
+    WINDOWS(.seh_savexmm %xmm7, 16)
+    movaps %xmm8, 32(%rsp)
+    WINDOWS(.seh_savexmm %xmm8, 32)
+    movaps %xmm9, 48(%rsp)
+    WINDOWS(.seh_savexmm %xmm9, 48)
+    movaps %xmm10, 64(%rsp)
+    WINDOWS(.seh_savexmm %xmm10, 64)
+    movaps %xmm11, 80(%rsp)
+    WINDOWS(.seh_savexmm %xmm11, 80)
+    movaps %xmm12, 96(%rsp)
+    WINDOWS(.seh_savexmm %xmm12, 96)
+    movaps %xmm13, 112(%rsp)
+    WINDOWS(.seh_savexmm %xmm13, 112)
+    movaps %xmm14, 128(%rsp)
+    WINDOWS(.seh_savexmm %xmm14, 128)
+    movaps %xmm15, 144(%rsp)
+    WINDOWS(.seh_savexmm %xmm15, 144)
+    WINDOWS(.seh_endprologue)
+    movq %rcx, %rdi
+    movq %rdx, %rsi
+    movq %r8, %rdx
+    movq %r9, %rcx
+    .if \arguments > 4; movq 224(%rsp), %r8; .endif
+    .if \arguments > 5; movq 232(%rsp), %r9; .endif
+    call \body
+    movaps 0(%rsp), %xmm6
+    movaps 16(%rsp), %xmm7
+    movaps 32(%rsp), %xmm8
+    movaps 48(%rsp), %xmm9
+    movaps 64(%rsp), %xmm10
+    movaps 80(%rsp), %xmm11
+    movaps 96(%rsp), %xmm12
+    movaps 112(%rsp), %xmm13
+    movaps 128(%rsp), %xmm14
+    movaps 144(%rsp), %xmm15
+    addq $168, %rsp
+    popq %rdi
+    popq %rsi
+    ret
+.endm
 #endif
 
 /*
@@ -20,29 +111,156 @@
  * Plan: k = 2: 2 squarings
  * Size: 17 instructions, 32 bytes of stack
  */
-    .section .text.bikel5_kernel_power_2, "ax", @progbits
+    BEGIN(bikel5_kernel_power_2)
     EXPORT(bikel5_kernel_power_2)
-    .type bikel5_kernel_power_2, @function
-    .balign 32
 bikel5_kernel_power_2:
     endbr64
+    ENTRY(bikel5_kernel_power_2, 3)
     subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     movq %rdx, %rax
     leaq 5152(%rdx), %r10
     movq %rdi, (%rsp)
     movq %rdx, 8(%rsp)
     movq %rax, %rdi
     movq %r10, %rdx
-    call bikel5_kernel_square
+    call BODY(bikel5_kernel_square)
     movq (%rsp), %rdi
     movq 8(%rsp), %rax
     movq %rax, %rsi
     leaq 5152(%rax), %rdx
-    call bikel5_kernel_square
-    addq $24, %rsp
+    call BODY(bikel5_kernel_square)
     vzeroall
+    addq $24, %rsp
     ret
-    .size bikel5_kernel_power_2, . - bikel5_kernel_power_2
+    END(bikel5_kernel_power_2)
+
+/*
+ * bikel5_kernel_repeat: out = copies of x, end to end
+ *
+ *   out   10272 bytes, out
+ *   x      5152 bytes, in
+ *
+ * Size: 111 instructions, 8 bytes of stack
+ */
+    BEGIN(bikel5_kernel_repeat)
+bikel5_kernel_repeat:
+    WINDOWS(.seh_endprologue)
+    vmovdqu (%rsi), %ymm0
+    vmovdqu %ymm0, (%rdi)
+    movq %rsi, %rax
+    movq %rdi, %r10
+    movl $39, %r11d
+.Lrepeat_loop3:
+    vmovdqu 32(%rax), %ymm0
+    vmovdqu 64(%rax), %ymm1
+    vmovdqu 96(%rax), %ymm2
+    vmovdqu 128(%rax), %ymm3
+    leaq 128(%rax), %rax
+    vmovdqu %ymm0, 32(%r10)
+    vmovdqu %ymm1, 64(%r10)
+    vmovdqu %ymm2, 96(%r10)
+    vmovdqu %ymm3, 128(%r10)
+    leaq 128(%r10), %r10
+    subq $1, %r11
+    jnz .Lrepeat_loop3
+    vmovdqu 5024(%rsi), %ymm0
+    vmovdqu 5056(%rsi), %ymm1
+    vmovdqu 5088(%rsi), %ymm2
+    vmovdqu (%rsi), %ymm3
+    vmovdqu (%rsi), %ymm4
+    vmovdqu 32(%rsi), %ymm5
+    vmovdqu %ymm0, 5024(%rdi)
+    vmovdqu %ymm1, 5056(%rdi)
+    vmovdqu .Lconstant0(%rip), %ymm0
+    vperm2i128 $33, %ymm3, %ymm0, %ymm1
+    vpsllq $13, %ymm3, %ymm6
+    vmovdqu %ymm2, 5088(%rdi)
+    vperm2i128 $33, %ymm5, %ymm4, %ymm4
+    vpsllq $13, %ymm5, %ymm2
+    vpalignr $8, %ymm1, %ymm3, %ymm1
+    vpsrlq $51, %ymm1, %ymm1
+    vpalignr $8, %ymm4, %ymm5, %ymm4
+    vpor %ymm6, %ymm1, %ymm1
+    vpsrlq $51, %ymm4, %ymm4
+    vpor 5120(%rsi), %ymm1, %ymm1
+    vpor %ymm2, %ymm4, %ymm2
+    vmovdqu %ymm2, 5152(%rdi)
+    vmovdqu %ymm1, 5120(%rdi)
+    movq %rsi, %rax
+    movq %rdi, %r10
+    movl $39, %r11d
+.Lrepeat_loop37:
+    vmovdqu 32(%rax), %ymm1
+    vmovdqu 64(%rax), %ymm2
+    vmovdqu 64(%rax), %ymm3
+    vmovdqu 96(%rax), %ymm4
+    vperm2i128 $33, %ymm2, %ymm1, %ymm1
+    vpsllq $13, %ymm2, %ymm5
+    vmovdqu 96(%rax), %ymm6
+    vmovdqu 128(%rax), %ymm7
+    vperm2i128 $33, %ymm4, %ymm3, %ymm3
+    vpsllq $13, %ymm4, %ymm8
+    vpalignr $8, %ymm1, %ymm2, %ymm1
+    vpsrlq $51, %ymm1, %ymm1
+    vpalignr $8, %ymm3, %ymm4, %ymm3
+    vmovdqu 128(%rax), %ymm2
+    vmovdqu 160(%rax), %ymm4
+    vpor %ymm5, %ymm1, %ymm1
+    vpsrlq $51, %ymm3, %ymm3
+    vmovdqu %ymm1, 5184(%r10)
+    vpor %ymm8, %ymm3, %ymm3
+    vmovdqu %ymm3, 5216(%r10)
+    vperm2i128 $33, %ymm7, %ymm6, %ymm6
+    vpsllq $13, %ymm7, %ymm1
+    leaq 128(%rax), %rax
+    vpalignr $8, %ymm6, %ymm7, %ymm6
+    vpsrlq $51, %ymm6, %ymm6
+    vperm2i128 $33, %ymm4, %ymm2, %ymm2
+    vpsllq $13, %ymm4, %ymm3
+    vpor %ymm1, %ymm6, %ymm1
+    vmovdqu %ymm1, 5248(%r10)
+    vpalignr $8, %ymm2, %ymm4, %ymm2
+    vpsrlq $51, %ymm2, %ymm2
+    vpor %ymm3, %ymm2, %ymm2
+    vmovdqu %ymm2, 5280(%r10)
+    leaq 128(%r10), %r10
+    subq $1, %r11
+    jnz .Lrepeat_loop37
+    vmovdqu 5024(%rsi), %ymm1
+    vmovdqu 5056(%rsi), %ymm2
+    vmovdqu 5056(%rsi), %ymm3
+    vmovdqu 5088(%rsi), %ymm4
+    vperm2i128 $33, %ymm2, %ymm1, %ymm1
+    vpsllq $13, %ymm2, %ymm5
+    vmovdqu 5088(%rsi), %ymm6
+    vmovdqu 5120(%rsi), %ymm7
+    vperm2i128 $33, %ymm4, %ymm3, %ymm3
+    vpsllq $13, %ymm4, %ymm8
+    vpalignr $8, %ymm1, %ymm2, %ymm1
+    vpsrlq $51, %ymm1, %ymm1
+    vpalignr $8, %ymm3, %ymm4, %ymm3
+    vmovdqu (%rsi), %ymm2
+    vpor %ymm5, %ymm1, %ymm1
+    vpsrlq $51, %ymm3, %ymm3
+    vmovdqu %ymm1, 10176(%rdi)
+    vpor %ymm8, %ymm3, %ymm3
+    vmovdqu %ymm3, 10208(%rdi)
+    vperm2i128 $33, %ymm7, %ymm6, %ymm6
+    vpsllq $13, %ymm7, %ymm1
+    vpalignr $8, %ymm6, %ymm7, %ymm6
+    vpsrlq $51, %ymm6, %ymm6
+    vperm2i128 $33, %ymm2, %ymm0, %ymm0
+    vpsllq $26, %ymm2, %ymm3
+    vpor %ymm1, %ymm6, %ymm1
+    vpalignr $8, %ymm0, %ymm2, %ymm0
+    vpsrlq $38, %ymm0, %ymm0
+    vpor %ymm3, %ymm0, %ymm0
+    vpor %ymm0, %ymm1, %ymm0
+    vmovdqu %ymm0, 10240(%rdi)
+    ret
+    END(bikel5_kernel_repeat)
 
 /*
  * bikel5_kernel_transpose: transpose the bit matrix in each lane of the rows
@@ -52,16 +270,15 @@ bikel5_kernel_power_2:
  * Plan: 64 x 64 transposition in 2 passes
  * Size: 192 instructions, 8 bytes of stack
  */
-    .section .text.bikel5_kernel_transpose, "ax", @progbits
-    .type bikel5_kernel_transpose, @function
-    .balign 32
+    BEGIN(bikel5_kernel_transpose)
 bikel5_kernel_transpose:
+    WINDOWS(.seh_endprologue)
     /* swap between rows 32, 16, 8 apart */
     movq %rdi, %rax
     movl $8, %r10d
-    vmovdqu .Lconstant0(%rip), %ymm0
-    vmovdqu .Lconstant1(%rip), %ymm1
-    vmovdqu .Lconstant2(%rip), %ymm2
+    vmovdqu .Lconstant1(%rip), %ymm0
+    vmovdqu .Lconstant2(%rip), %ymm1
+    vmovdqu .Lconstant3(%rip), %ymm2
 .Ltranspose_loop2:
     vmovdqu (%rax), %ymm3
     vmovdqu 256(%rax), %ymm4
@@ -156,9 +373,9 @@ bikel5_kernel_transpose:
     jnz .Ltranspose_loop2
     /* swap between rows 4, 2, 1 apart */
     movl $8, %eax
-    vmovdqu .Lconstant3(%rip), %ymm0
-    vmovdqu .Lconstant4(%rip), %ymm1
-    vmovdqu .Lconstant5(%rip), %ymm2
+    vmovdqu .Lconstant4(%rip), %ymm0
+    vmovdqu .Lconstant5(%rip), %ymm1
+    vmovdqu .Lconstant6(%rip), %ymm2
 .Ltranspose_loop94:
     vmovdqu (%rdi), %ymm3
     vmovdqu 32(%rdi), %ymm4
@@ -252,7 +469,7 @@ bikel5_kernel_transpose:
     subq $1, %rax
     jnz .Ltranspose_loop94
     ret
-    .size bikel5_kernel_transpose, . - bikel5_kernel_transpose
+    END(bikel5_kernel_transpose)
 
 /*
  * bikel5_kernel_permute_5: out = x^(2^5) mod x^40973 - 1
@@ -262,142 +479,48 @@ bikel5_kernel_transpose:
  *   scratch   22560 bytes, scratch
  *
  * Plan: 23 transposed blocks
- * Size: 238 instructions, 80 bytes of stack
+ * Size: 178 instructions, 80 bytes of stack
  */
-    .section .text.bikel5_kernel_permute_5, "ax", @progbits
+    BEGIN(bikel5_kernel_permute_5)
     EXPORT(bikel5_kernel_permute_5)
-    .type bikel5_kernel_permute_5, @function
-    .balign 32
 bikel5_kernel_permute_5:
     endbr64
+    ENTRY(bikel5_kernel_permute_5, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $160, %r11d
-.Lpermute_5_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_5_loop2
-    movq 5120(%rsi), %rax
-    movq .Lconstant6(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $8191, %rax
-    shlq $13, %r10
-    orq %r10, %rax
-    movq %rax, 5120(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $159, %r9d
-.Lpermute_5_loop21:
-    movq 8(%rax), %r8
-    shrq $51, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $13, %r12
-    shrq $51, %r8
-    movq %rcx, %r13
-    shlq $13, %r13
-    shrq $51, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 5128(%r10)
-    movq %rbx, %r12
-    shlq $13, %r12
-    shrq $51, %rbx
-    movq %rbp, %r13
-    shlq $13, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 5136(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 5144(%r10)
-    movq %rbx, 5152(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_5_loop21
-    movq 5096(%rsi), %rax
-    shrq $51, %r11
-    movq 5104(%rsi), %r10
-    movq 5112(%rsi), %r9
-    movq 5112(%rsi), %r8
-    movq %rax, %rcx
-    shlq $13, %rcx
-    shrq $51, %rax
-    movq %r10, %rbx
-    shlq $13, %rbx
-    shrq $51, %r10
-    movq 5120(%rsi), %rbp
-    orq %rcx, %r11
-    orq %rbx, %rax
-    shlq $13, %r9
-    shrq $51, %r8
-    movq %r11, 10216(%rdx)
-    orq %r9, %r10
-    movq .Lconstant7(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rcx
-    movq %rax, 10224(%rdx)
-    movq 16(%rsi), %rax
-    movq %r10, 10232(%rdx)
-    shlq $13, %rbp
-    orq %rbp, %r8
-    andq $67108863, %r8
-    shrq $38, %r9
-    movq %rcx, %r10
-    shlq $26, %r10
-    shrq $38, %rcx
-    movq 24(%rsi), %rsi
-    shlq $26, %r11
-    orq %r10, %r9
-    movq %rax, %r10
-    shlq $26, %r10
-    shrq $38, %rax
-    orq %r11, %r8
-    movq %r9, 10248(%rdx)
-    orq %r10, %rcx
-    movq %r8, 10240(%rdx)
-    movq %rcx, 10256(%rdx)
-    shlq $26, %rsi
-    orq %rsi, %rax
-    movq %rax, 10264(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $6, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_5_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel5_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $5, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_5_loop87:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_5_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_5_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_5_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_5_loop92:
+    movq 8(%rsp), %rdi
+.Lpermute_5_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -429,25 +552,63 @@ bikel5_kernel_permute_5:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_5_loop92
-    movq 24(%rsp), %r10
+    jnz .Lpermute_5_loop11
+    movq 32(%rsp), %r10
     leaq 10272(%r10), %r11
     movq %r11, %rdi
     call bikel5_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_5_loop87
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_5_loop6
+    leaq .Lpermute_5_corners(%rip), %rax
+    movzwl 40(%rax), %r10d
+    movzwl 42(%rax), %r11d
+    movzwl 44(%rax), %eax
+    leaq .Lpermute_5_rows(%rip), %r9
+    movq 8(%rsp), %r8
+    movl $64, %ecx
+    movq 8(%rsp), %rdx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_5_loop44:
+    movzwl (%r9), %esi
+    vmovdqu %ymm0, 20512(%r8)
+    movq %r10, %rdi
+    addq %rsi, %rdi
+    movq %r11, %rbx
+    addq %rsi, %rbx
+    addq %rax, %rsi
+    movq %rdi, %rbp
+    shrq $3, %rbp
+    andq $7, %rdi
+    movq %rbx, %r12
+    shrq $3, %r12
+    andq $7, %rbx
+    shrxq %rdi, (%rdx, %rbp), %rdi
+    movq %rsi, %rbp
+    shrq $3, %rbp
+    movq %rdi, 20512(%r8)
+    shrxq %rbx, (%rdx, %r12), %rbx
+    andq $7, %rsi
+    leaq 2(%r9), %r9
+    movq %rbx, 20520(%r8)
+    shrxq %rsi, (%rdx, %rbp), %rsi
+    movq %rsi, 20528(%r8)
+    leaq 32(%r8), %r8
+    subq $1, %rcx
+    jnz .Lpermute_5_loop44
+    leaq 20512(%rdx), %rdi
+    call bikel5_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_5_sources(%rip), %rax
     leaq .Lpermute_5_targets(%rip), %r10
     movl $160, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_5_loop123:
+    movq 8(%rsp), %r9
+.Lpermute_5_loop68:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -479,7 +640,7 @@ bikel5_kernel_permute_5:
     shrxq %r12, 10272(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_5_loop123
+    jnz .Lpermute_5_loop68
     leaq .Lpermute_5_sources(%rip), %rax
     movzwl 1280(%rax), %eax
     leaq .Lpermute_5_targets(%rip), %r10
@@ -493,7 +654,7 @@ bikel5_kernel_permute_5:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $40, %r11d
-.Lpermute_5_loop158:
+.Lpermute_5_loop103:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -505,19 +666,19 @@ bikel5_kernel_permute_5:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_5_loop158
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_5_loop103
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 5120(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 5120(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_permute_5, . - bikel5_kernel_permute_5
+    END(bikel5_kernel_permute_5)
 
 /*
  * bikel5_kernel_permute_10: out = x^(2^10) mod x^40973 - 1
@@ -527,142 +688,48 @@ bikel5_kernel_permute_5:
  *   scratch   20512 bytes, scratch
  *
  * Plan: 18 transposed blocks
- * Size: 238 instructions, 80 bytes of stack
+ * Size: 170 instructions, 80 bytes of stack
  */
-    .section .text.bikel5_kernel_permute_10, "ax", @progbits
+    BEGIN(bikel5_kernel_permute_10)
     EXPORT(bikel5_kernel_permute_10)
-    .type bikel5_kernel_permute_10, @function
-    .balign 32
 bikel5_kernel_permute_10:
     endbr64
+    ENTRY(bikel5_kernel_permute_10, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $160, %r11d
-.Lpermute_10_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_10_loop2
-    movq 5120(%rsi), %rax
-    movq .Lconstant6(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $8191, %rax
-    shlq $13, %r10
-    orq %r10, %rax
-    movq %rax, 5120(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $159, %r9d
-.Lpermute_10_loop21:
-    movq 8(%rax), %r8
-    shrq $51, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $13, %r12
-    shrq $51, %r8
-    movq %rcx, %r13
-    shlq $13, %r13
-    shrq $51, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 5128(%r10)
-    movq %rbx, %r12
-    shlq $13, %r12
-    shrq $51, %rbx
-    movq %rbp, %r13
-    shlq $13, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 5136(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 5144(%r10)
-    movq %rbx, 5152(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_10_loop21
-    movq 5096(%rsi), %rax
-    shrq $51, %r11
-    movq 5104(%rsi), %r10
-    movq 5112(%rsi), %r9
-    movq 5112(%rsi), %r8
-    movq %rax, %rcx
-    shlq $13, %rcx
-    shrq $51, %rax
-    movq %r10, %rbx
-    shlq $13, %rbx
-    shrq $51, %r10
-    movq 5120(%rsi), %rbp
-    orq %rcx, %r11
-    orq %rbx, %rax
-    shlq $13, %r9
-    shrq $51, %r8
-    movq %r11, 10216(%rdx)
-    orq %r9, %r10
-    movq .Lconstant7(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rcx
-    movq %rax, 10224(%rdx)
-    movq 16(%rsi), %rax
-    movq %r10, 10232(%rdx)
-    shlq $13, %rbp
-    orq %rbp, %r8
-    andq $67108863, %r8
-    shrq $38, %r9
-    movq %rcx, %r10
-    shlq $26, %r10
-    shrq $38, %rcx
-    movq 24(%rsi), %rsi
-    shlq $26, %r11
-    orq %r10, %r9
-    movq %rax, %r10
-    shlq $26, %r10
-    shrq $38, %rax
-    orq %r11, %r8
-    movq %r9, 10248(%rdx)
-    orq %r10, %rcx
-    movq %r8, 10240(%rdx)
-    movq %rcx, 10256(%rdx)
-    shlq $26, %rsi
-    orq %rsi, %rax
-    movq %rax, 10264(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $5, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_10_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel5_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $4, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_10_loop87:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_10_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_10_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_10_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_10_loop92:
+    movq 8(%rsp), %rdi
+.Lpermute_10_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -694,25 +761,55 @@ bikel5_kernel_permute_10:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_10_loop92
-    movq 24(%rsp), %r10
+    jnz .Lpermute_10_loop11
+    movq 32(%rsp), %r10
     leaq 10272(%r10), %r11
     movq %r11, %rdi
     call bikel5_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_10_loop87
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_10_loop6
+    leaq .Lpermute_10_corners(%rip), %rax
+    movzwl 32(%rax), %r10d
+    movzwl 34(%rax), %eax
+    leaq .Lpermute_10_rows(%rip), %r11
+    movq 8(%rsp), %r9
+    movl $64, %r8d
+    movq 8(%rsp), %rcx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_10_loop43:
+    movzwl (%r11), %edx
+    vmovdqu %ymm0, 18464(%r9)
+    leaq 2(%r11), %r11
+    movq %r10, %rsi
+    addq %rdx, %rsi
+    addq %rax, %rdx
+    movq %rsi, %rdi
+    shrq $3, %rdi
+    andq $7, %rsi
+    movq %rdx, %rbx
+    shrq $3, %rbx
+    andq $7, %rdx
+    shrxq %rsi, (%rcx, %rdi), %rsi
+    movq %rsi, 18464(%r9)
+    shrxq %rdx, (%rcx, %rbx), %rdx
+    movq %rdx, 18472(%r9)
+    leaq 32(%r9), %r9
+    subq $1, %r8
+    jnz .Lpermute_10_loop43
+    leaq 18464(%rcx), %rdi
+    call bikel5_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_10_sources(%rip), %rax
     leaq .Lpermute_10_targets(%rip), %r10
     movl $180, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_10_loop123:
+    movq 8(%rsp), %r9
+.Lpermute_10_loop62:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -744,7 +841,7 @@ bikel5_kernel_permute_10:
     shrxq %r12, 10272(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_10_loop123
+    jnz .Lpermute_10_loop62
     leaq .Lpermute_10_sources(%rip), %rax
     movzwl 1440(%rax), %eax
     leaq .Lpermute_10_targets(%rip), %r10
@@ -758,7 +855,7 @@ bikel5_kernel_permute_10:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $40, %r11d
-.Lpermute_10_loop158:
+.Lpermute_10_loop97:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -770,19 +867,19 @@ bikel5_kernel_permute_10:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_10_loop158
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_10_loop97
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 5120(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 5120(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_permute_10, . - bikel5_kernel_permute_10
+    END(bikel5_kernel_permute_10)
 
 /*
  * bikel5_kernel_permute_20: out = x^(2^20) mod x^40973 - 1
@@ -792,142 +889,48 @@ bikel5_kernel_permute_10:
  *   scratch   18464 bytes, scratch
  *
  * Plan: 16 transposed blocks
- * Size: 229 instructions, 80 bytes of stack
+ * Size: 132 instructions, 80 bytes of stack
  */
-    .section .text.bikel5_kernel_permute_20, "ax", @progbits
+    BEGIN(bikel5_kernel_permute_20)
     EXPORT(bikel5_kernel_permute_20)
-    .type bikel5_kernel_permute_20, @function
-    .balign 32
 bikel5_kernel_permute_20:
     endbr64
+    ENTRY(bikel5_kernel_permute_20, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $160, %r11d
-.Lpermute_20_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_20_loop2
-    movq 5120(%rsi), %rax
-    movq .Lconstant6(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $8191, %rax
-    shlq $13, %r10
-    orq %r10, %rax
-    movq %rax, 5120(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $159, %r9d
-.Lpermute_20_loop21:
-    movq 8(%rax), %r8
-    shrq $51, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $13, %r12
-    shrq $51, %r8
-    movq %rcx, %r13
-    shlq $13, %r13
-    shrq $51, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 5128(%r10)
-    movq %rbx, %r12
-    shlq $13, %r12
-    shrq $51, %rbx
-    movq %rbp, %r13
-    shlq $13, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 5136(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 5144(%r10)
-    movq %rbx, 5152(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_20_loop21
-    movq 5096(%rsi), %rax
-    shrq $51, %r11
-    movq 5104(%rsi), %r10
-    movq 5112(%rsi), %r9
-    movq 5112(%rsi), %r8
-    movq %rax, %rcx
-    shlq $13, %rcx
-    shrq $51, %rax
-    movq %r10, %rbx
-    shlq $13, %rbx
-    shrq $51, %r10
-    movq 5120(%rsi), %rbp
-    orq %rcx, %r11
-    orq %rbx, %rax
-    shlq $13, %r9
-    shrq $51, %r8
-    movq %r11, 10216(%rdx)
-    orq %r9, %r10
-    movq .Lconstant7(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rcx
-    movq %rax, 10224(%rdx)
-    movq 16(%rsi), %rax
-    movq %r10, 10232(%rdx)
-    shlq $13, %rbp
-    orq %rbp, %r8
-    andq $67108863, %r8
-    shrq $38, %r9
-    movq %rcx, %r10
-    shlq $26, %r10
-    shrq $38, %rcx
-    movq 24(%rsi), %rsi
-    shlq $26, %r11
-    orq %r10, %r9
-    movq %rax, %r10
-    shlq $26, %r10
-    shrq $38, %rax
-    orq %r11, %r8
-    movq %r9, 10248(%rdx)
-    orq %r10, %rcx
-    movq %r8, 10240(%rdx)
-    movq %rcx, 10256(%rdx)
-    shlq $26, %rsi
-    orq %rsi, %rax
-    movq %rax, 10264(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel5_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     movl $4, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_20_corners(%rip), %rax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_20_loop87:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_20_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_20_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_20_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_20_loop92:
+    movq 8(%rsp), %rdi
+.Lpermute_20_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -959,25 +962,25 @@ bikel5_kernel_permute_20:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_20_loop92
-    movq 24(%rsp), %r10
+    jnz .Lpermute_20_loop11
+    movq 32(%rsp), %r10
     leaq 10272(%r10), %r11
     movq %r11, %rdi
     call bikel5_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_20_loop87
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_20_loop6
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_20_sources(%rip), %rax
     leaq .Lpermute_20_targets(%rip), %r10
     movl $185, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_20_loop123:
+    movq 8(%rsp), %r9
+.Lpermute_20_loop42:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -1009,12 +1012,12 @@ bikel5_kernel_permute_20:
     shrxq %r12, 10272(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_20_loop123
+    jnz .Lpermute_20_loop42
     /* clear the padding */
     movq %r9, %rax
     movq (%rsp), %r10
     movl $40, %r11d
-.Lpermute_20_loop152:
+.Lpermute_20_loop71:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -1026,19 +1029,19 @@ bikel5_kernel_permute_20:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_20_loop152
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_20_loop71
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 5120(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 5120(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_permute_20, . - bikel5_kernel_permute_20
+    END(bikel5_kernel_permute_20)
 
 /*
  * bikel5_kernel_permute_40: out = x^(2^40) mod x^40973 - 1
@@ -1048,142 +1051,48 @@ bikel5_kernel_permute_20:
  *   scratch   20512 bytes, scratch
  *
  * Plan: 17 transposed blocks
- * Size: 238 instructions, 80 bytes of stack
+ * Size: 162 instructions, 80 bytes of stack
  */
-    .section .text.bikel5_kernel_permute_40, "ax", @progbits
+    BEGIN(bikel5_kernel_permute_40)
     EXPORT(bikel5_kernel_permute_40)
-    .type bikel5_kernel_permute_40, @function
-    .balign 32
 bikel5_kernel_permute_40:
     endbr64
+    ENTRY(bikel5_kernel_permute_40, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $160, %r11d
-.Lpermute_40_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_40_loop2
-    movq 5120(%rsi), %rax
-    movq .Lconstant6(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $8191, %rax
-    shlq $13, %r10
-    orq %r10, %rax
-    movq %rax, 5120(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $159, %r9d
-.Lpermute_40_loop21:
-    movq 8(%rax), %r8
-    shrq $51, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $13, %r12
-    shrq $51, %r8
-    movq %rcx, %r13
-    shlq $13, %r13
-    shrq $51, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 5128(%r10)
-    movq %rbx, %r12
-    shlq $13, %r12
-    shrq $51, %rbx
-    movq %rbp, %r13
-    shlq $13, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 5136(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 5144(%r10)
-    movq %rbx, 5152(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_40_loop21
-    movq 5096(%rsi), %rax
-    shrq $51, %r11
-    movq 5104(%rsi), %r10
-    movq 5112(%rsi), %r9
-    movq 5112(%rsi), %r8
-    movq %rax, %rcx
-    shlq $13, %rcx
-    shrq $51, %rax
-    movq %r10, %rbx
-    shlq $13, %rbx
-    shrq $51, %r10
-    movq 5120(%rsi), %rbp
-    orq %rcx, %r11
-    orq %rbx, %rax
-    shlq $13, %r9
-    shrq $51, %r8
-    movq %r11, 10216(%rdx)
-    orq %r9, %r10
-    movq .Lconstant7(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rcx
-    movq %rax, 10224(%rdx)
-    movq 16(%rsi), %rax
-    movq %r10, 10232(%rdx)
-    shlq $13, %rbp
-    orq %rbp, %r8
-    andq $67108863, %r8
-    shrq $38, %r9
-    movq %rcx, %r10
-    shlq $26, %r10
-    shrq $38, %rcx
-    movq 24(%rsi), %rsi
-    shlq $26, %r11
-    orq %r10, %r9
-    movq %rax, %r10
-    shlq $26, %r10
-    shrq $38, %rax
-    orq %r11, %r8
-    movq %r9, 10248(%rdx)
-    orq %r10, %rcx
-    movq %r8, 10240(%rdx)
-    movq %rcx, 10256(%rdx)
-    shlq $26, %rsi
-    orq %rsi, %rax
-    movq %rax, 10264(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $5, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_40_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel5_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $4, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_40_loop87:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_40_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_40_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_40_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_40_loop92:
+    movq 8(%rsp), %rdi
+.Lpermute_40_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -1215,25 +1124,47 @@ bikel5_kernel_permute_40:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_40_loop92
-    movq 24(%rsp), %r10
+    jnz .Lpermute_40_loop11
+    movq 32(%rsp), %r10
     leaq 10272(%r10), %r11
     movq %r11, %rdi
     call bikel5_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_40_loop87
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_40_loop6
+    leaq .Lpermute_40_corners(%rip), %rax
+    movzwl 32(%rax), %eax
+    leaq .Lpermute_40_rows(%rip), %r10
+    movq 8(%rsp), %r11
+    movl $64, %r9d
+    movq 8(%rsp), %r8
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_40_loop42:
+    movzwl (%r10), %ecx
+    vmovdqu %ymm0, 18464(%r11)
+    leaq 2(%r10), %r10
+    addq %rax, %rcx
+    movq %rcx, %rdx
+    shrq $3, %rdx
+    andq $7, %rcx
+    shrxq %rcx, (%r8, %rdx), %rcx
+    movq %rcx, 18464(%r11)
+    leaq 32(%r11), %r11
+    subq $1, %r9
+    jnz .Lpermute_40_loop42
+    leaq 18464(%r8), %rdi
+    call bikel5_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_40_sources(%rip), %rax
     leaq .Lpermute_40_targets(%rip), %r10
     movl $218, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_40_loop123:
+    movq 8(%rsp), %r9
+.Lpermute_40_loop56:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -1265,7 +1196,7 @@ bikel5_kernel_permute_40:
     shrxq %r12, 10272(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_40_loop123
+    jnz .Lpermute_40_loop56
     leaq .Lpermute_40_sources(%rip), %rax
     movzwl 1744(%rax), %eax
     leaq .Lpermute_40_targets(%rip), %r10
@@ -1279,7 +1210,7 @@ bikel5_kernel_permute_40:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $40, %r11d
-.Lpermute_40_loop158:
+.Lpermute_40_loop91:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -1291,19 +1222,19 @@ bikel5_kernel_permute_40:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_40_loop158
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_40_loop91
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 5120(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 5120(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_permute_40, . - bikel5_kernel_permute_40
+    END(bikel5_kernel_permute_40)
 
 /*
  * bikel5_kernel_permute_80: out = x^(2^80) mod x^40973 - 1
@@ -1313,142 +1244,48 @@ bikel5_kernel_permute_40:
  *   scratch   20512 bytes, scratch
  *
  * Plan: 20 transposed blocks
- * Size: 245 instructions, 80 bytes of stack
+ * Size: 148 instructions, 80 bytes of stack
  */
-    .section .text.bikel5_kernel_permute_80, "ax", @progbits
+    BEGIN(bikel5_kernel_permute_80)
     EXPORT(bikel5_kernel_permute_80)
-    .type bikel5_kernel_permute_80, @function
-    .balign 32
 bikel5_kernel_permute_80:
     endbr64
+    ENTRY(bikel5_kernel_permute_80, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $160, %r11d
-.Lpermute_80_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_80_loop2
-    movq 5120(%rsi), %rax
-    movq .Lconstant6(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $8191, %rax
-    shlq $13, %r10
-    orq %r10, %rax
-    movq %rax, 5120(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $159, %r9d
-.Lpermute_80_loop21:
-    movq 8(%rax), %r8
-    shrq $51, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $13, %r12
-    shrq $51, %r8
-    movq %rcx, %r13
-    shlq $13, %r13
-    shrq $51, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 5128(%r10)
-    movq %rbx, %r12
-    shlq $13, %r12
-    shrq $51, %rbx
-    movq %rbp, %r13
-    shlq $13, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 5136(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 5144(%r10)
-    movq %rbx, 5152(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_80_loop21
-    movq 5096(%rsi), %rax
-    shrq $51, %r11
-    movq 5104(%rsi), %r10
-    movq 5112(%rsi), %r9
-    movq 5112(%rsi), %r8
-    movq %rax, %rcx
-    shlq $13, %rcx
-    shrq $51, %rax
-    movq %r10, %rbx
-    shlq $13, %rbx
-    shrq $51, %r10
-    movq 5120(%rsi), %rbp
-    orq %rcx, %r11
-    orq %rbx, %rax
-    shlq $13, %r9
-    shrq $51, %r8
-    movq %r11, 10216(%rdx)
-    orq %r9, %r10
-    movq .Lconstant7(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rcx
-    movq %rax, 10224(%rdx)
-    movq 16(%rsi), %rax
-    movq %r10, 10232(%rdx)
-    shlq $13, %rbp
-    orq %rbp, %r8
-    andq $67108863, %r8
-    shrq $38, %r9
-    movq %rcx, %r10
-    shlq $26, %r10
-    shrq $38, %rcx
-    movq 24(%rsi), %rsi
-    shlq $26, %r11
-    orq %r10, %r9
-    movq %rax, %r10
-    shlq $26, %r10
-    shrq $38, %rax
-    orq %r11, %r8
-    movq %r9, 10248(%rdx)
-    orq %r10, %rcx
-    movq %r8, 10240(%rdx)
-    movq %rcx, 10256(%rdx)
-    shlq $26, %rsi
-    orq %rsi, %rax
-    movq %rax, 10264(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel5_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     movl $5, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_80_corners(%rip), %rax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_80_loop87:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_80_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_80_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_80_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_80_loop92:
+    movq 8(%rsp), %rdi
+.Lpermute_80_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -1480,25 +1317,25 @@ bikel5_kernel_permute_80:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_80_loop92
-    movq 24(%rsp), %r10
+    jnz .Lpermute_80_loop11
+    movq 32(%rsp), %r10
     leaq 10272(%r10), %r11
     movq %r11, %rdi
     call bikel5_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_80_loop87
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_80_loop6
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_80_sources(%rip), %rax
     leaq .Lpermute_80_targets(%rip), %r10
     movl $193, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_80_loop123:
+    movq 8(%rsp), %r9
+.Lpermute_80_loop42:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -1530,7 +1367,7 @@ bikel5_kernel_permute_80:
     shrxq %r12, 10272(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_80_loop123
+    jnz .Lpermute_80_loop42
     leaq .Lpermute_80_sources(%rip), %rax
     movzwl 1544(%rax), %r10d
     leaq .Lpermute_80_targets(%rip), %r11
@@ -1551,7 +1388,7 @@ bikel5_kernel_permute_80:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $40, %r11d
-.Lpermute_80_loop164:
+.Lpermute_80_loop83:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -1563,19 +1400,19 @@ bikel5_kernel_permute_80:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_80_loop164
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_80_loop83
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 5120(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 5120(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_permute_80, . - bikel5_kernel_permute_80
+    END(bikel5_kernel_permute_80)
 
 /*
  * bikel5_kernel_permute_160: out = x^(2^160) mod x^40973 - 1
@@ -1585,142 +1422,48 @@ bikel5_kernel_permute_80:
  *   scratch   20512 bytes, scratch
  *
  * Plan: 19 transposed blocks
- * Size: 252 instructions, 80 bytes of stack
+ * Size: 192 instructions, 80 bytes of stack
  */
-    .section .text.bikel5_kernel_permute_160, "ax", @progbits
+    BEGIN(bikel5_kernel_permute_160)
     EXPORT(bikel5_kernel_permute_160)
-    .type bikel5_kernel_permute_160, @function
-    .balign 32
 bikel5_kernel_permute_160:
     endbr64
+    ENTRY(bikel5_kernel_permute_160, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $160, %r11d
-.Lpermute_160_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_160_loop2
-    movq 5120(%rsi), %rax
-    movq .Lconstant6(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $8191, %rax
-    shlq $13, %r10
-    orq %r10, %rax
-    movq %rax, 5120(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $159, %r9d
-.Lpermute_160_loop21:
-    movq 8(%rax), %r8
-    shrq $51, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $13, %r12
-    shrq $51, %r8
-    movq %rcx, %r13
-    shlq $13, %r13
-    shrq $51, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 5128(%r10)
-    movq %rbx, %r12
-    shlq $13, %r12
-    shrq $51, %rbx
-    movq %rbp, %r13
-    shlq $13, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 5136(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 5144(%r10)
-    movq %rbx, 5152(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_160_loop21
-    movq 5096(%rsi), %rax
-    shrq $51, %r11
-    movq 5104(%rsi), %r10
-    movq 5112(%rsi), %r9
-    movq 5112(%rsi), %r8
-    movq %rax, %rcx
-    shlq $13, %rcx
-    shrq $51, %rax
-    movq %r10, %rbx
-    shlq $13, %rbx
-    shrq $51, %r10
-    movq 5120(%rsi), %rbp
-    orq %rcx, %r11
-    orq %rbx, %rax
-    shlq $13, %r9
-    shrq $51, %r8
-    movq %r11, 10216(%rdx)
-    orq %r9, %r10
-    movq .Lconstant7(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rcx
-    movq %rax, 10224(%rdx)
-    movq 16(%rsi), %rax
-    movq %r10, 10232(%rdx)
-    shlq $13, %rbp
-    orq %rbp, %r8
-    andq $67108863, %r8
-    shrq $38, %r9
-    movq %rcx, %r10
-    shlq $26, %r10
-    shrq $38, %rcx
-    movq 24(%rsi), %rsi
-    shlq $26, %r11
-    orq %r10, %r9
-    movq %rax, %r10
-    shlq $26, %r10
-    shrq $38, %rax
-    orq %r11, %r8
-    movq %r9, 10248(%rdx)
-    orq %r10, %rcx
-    movq %r8, 10240(%rdx)
-    movq %rcx, 10256(%rdx)
-    shlq $26, %rsi
-    orq %rsi, %rax
-    movq %rax, 10264(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $5, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_160_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel5_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $4, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_160_loop87:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_160_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_160_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_160_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_160_loop92:
+    movq 8(%rsp), %rdi
+.Lpermute_160_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -1752,25 +1495,63 @@ bikel5_kernel_permute_160:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_160_loop92
-    movq 24(%rsp), %r10
+    jnz .Lpermute_160_loop11
+    movq 32(%rsp), %r10
     leaq 10272(%r10), %r11
     movq %r11, %rdi
     call bikel5_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_160_loop87
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_160_loop6
+    leaq .Lpermute_160_corners(%rip), %rax
+    movzwl 32(%rax), %r10d
+    movzwl 34(%rax), %r11d
+    movzwl 36(%rax), %eax
+    leaq .Lpermute_160_rows(%rip), %r9
+    movq 8(%rsp), %r8
+    movl $64, %ecx
+    movq 8(%rsp), %rdx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_160_loop44:
+    movzwl (%r9), %esi
+    vmovdqu %ymm0, 18464(%r8)
+    movq %r10, %rdi
+    addq %rsi, %rdi
+    movq %r11, %rbx
+    addq %rsi, %rbx
+    addq %rax, %rsi
+    movq %rdi, %rbp
+    shrq $3, %rbp
+    andq $7, %rdi
+    movq %rbx, %r12
+    shrq $3, %r12
+    andq $7, %rbx
+    shrxq %rdi, (%rdx, %rbp), %rdi
+    movq %rsi, %rbp
+    shrq $3, %rbp
+    movq %rdi, 18464(%r8)
+    shrxq %rbx, (%rdx, %r12), %rbx
+    andq $7, %rsi
+    leaq 2(%r9), %r9
+    movq %rbx, 18472(%r8)
+    shrxq %rsi, (%rdx, %rbp), %rsi
+    movq %rsi, 18480(%r8)
+    leaq 32(%r8), %r8
+    subq $1, %rcx
+    jnz .Lpermute_160_loop44
+    leaq 18464(%rdx), %rdi
+    call bikel5_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_160_sources(%rip), %rax
     leaq .Lpermute_160_targets(%rip), %r10
     movl $185, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_160_loop123:
+    movq 8(%rsp), %r9
+.Lpermute_160_loop68:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -1802,7 +1583,7 @@ bikel5_kernel_permute_160:
     shrxq %r12, 10272(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_160_loop123
+    jnz .Lpermute_160_loop68
     leaq .Lpermute_160_sources(%rip), %rax
     movzwl 1480(%rax), %r10d
     leaq .Lpermute_160_targets(%rip), %r11
@@ -1830,7 +1611,7 @@ bikel5_kernel_permute_160:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $40, %r11d
-.Lpermute_160_loop170:
+.Lpermute_160_loop115:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -1842,19 +1623,19 @@ bikel5_kernel_permute_160:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_160_loop170
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_160_loop115
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 5120(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 5120(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_permute_160, . - bikel5_kernel_permute_160
+    END(bikel5_kernel_permute_160)
 
 /*
  * bikel5_kernel_permute_320: out = x^(2^320) mod x^40973 - 1
@@ -1864,142 +1645,48 @@ bikel5_kernel_permute_160:
  *   scratch   18464 bytes, scratch
  *
  * Plan: 15 transposed blocks
- * Size: 229 instructions, 80 bytes of stack
+ * Size: 169 instructions, 80 bytes of stack
  */
-    .section .text.bikel5_kernel_permute_320, "ax", @progbits
+    BEGIN(bikel5_kernel_permute_320)
     EXPORT(bikel5_kernel_permute_320)
-    .type bikel5_kernel_permute_320, @function
-    .balign 32
 bikel5_kernel_permute_320:
     endbr64
+    ENTRY(bikel5_kernel_permute_320, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $160, %r11d
-.Lpermute_320_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_320_loop2
-    movq 5120(%rsi), %rax
-    movq .Lconstant6(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $8191, %rax
-    shlq $13, %r10
-    orq %r10, %rax
-    movq %rax, 5120(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $159, %r9d
-.Lpermute_320_loop21:
-    movq 8(%rax), %r8
-    shrq $51, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $13, %r12
-    shrq $51, %r8
-    movq %rcx, %r13
-    shlq $13, %r13
-    shrq $51, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 5128(%r10)
-    movq %rbx, %r12
-    shlq $13, %r12
-    shrq $51, %rbx
-    movq %rbp, %r13
-    shlq $13, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 5136(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 5144(%r10)
-    movq %rbx, 5152(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_320_loop21
-    movq 5096(%rsi), %rax
-    shrq $51, %r11
-    movq 5104(%rsi), %r10
-    movq 5112(%rsi), %r9
-    movq 5112(%rsi), %r8
-    movq %rax, %rcx
-    shlq $13, %rcx
-    shrq $51, %rax
-    movq %r10, %rbx
-    shlq $13, %rbx
-    shrq $51, %r10
-    movq 5120(%rsi), %rbp
-    orq %rcx, %r11
-    orq %rbx, %rax
-    shlq $13, %r9
-    shrq $51, %r8
-    movq %r11, 10216(%rdx)
-    orq %r9, %r10
-    movq .Lconstant7(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rcx
-    movq %rax, 10224(%rdx)
-    movq 16(%rsi), %rax
-    movq %r10, 10232(%rdx)
-    shlq $13, %rbp
-    orq %rbp, %r8
-    andq $67108863, %r8
-    shrq $38, %r9
-    movq %rcx, %r10
-    shlq $26, %r10
-    shrq $38, %rcx
-    movq 24(%rsi), %rsi
-    shlq $26, %r11
-    orq %r10, %r9
-    movq %rax, %r10
-    shlq $26, %r10
-    shrq $38, %rax
-    orq %r11, %r8
-    movq %r9, 10248(%rdx)
-    orq %r10, %rcx
-    movq %r8, 10240(%rdx)
-    movq %rcx, 10256(%rdx)
-    shlq $26, %rsi
-    orq %rsi, %rax
-    movq %rax, 10264(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $4, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_320_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel5_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $3, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_320_loop87:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_320_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_320_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_320_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_320_loop92:
+    movq 8(%rsp), %rdi
+.Lpermute_320_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -2031,25 +1718,63 @@ bikel5_kernel_permute_320:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_320_loop92
-    movq 24(%rsp), %r10
+    jnz .Lpermute_320_loop11
+    movq 32(%rsp), %r10
     leaq 10272(%r10), %r11
     movq %r11, %rdi
     call bikel5_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_320_loop87
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_320_loop6
+    leaq .Lpermute_320_corners(%rip), %rax
+    movzwl 24(%rax), %r10d
+    movzwl 26(%rax), %r11d
+    movzwl 28(%rax), %eax
+    leaq .Lpermute_320_rows(%rip), %r9
+    movq 8(%rsp), %r8
+    movl $64, %ecx
+    movq 8(%rsp), %rdx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_320_loop44:
+    movzwl (%r9), %esi
+    vmovdqu %ymm0, 16416(%r8)
+    movq %r10, %rdi
+    addq %rsi, %rdi
+    movq %r11, %rbx
+    addq %rsi, %rbx
+    addq %rax, %rsi
+    movq %rdi, %rbp
+    shrq $3, %rbp
+    andq $7, %rdi
+    movq %rbx, %r12
+    shrq $3, %r12
+    andq $7, %rbx
+    shrxq %rdi, (%rdx, %rbp), %rdi
+    movq %rsi, %rbp
+    shrq $3, %rbp
+    movq %rdi, 16416(%r8)
+    shrxq %rbx, (%rdx, %r12), %rbx
+    andq $7, %rsi
+    leaq 2(%r9), %r9
+    movq %rbx, 16424(%r8)
+    shrxq %rsi, (%rdx, %rbp), %rsi
+    movq %rsi, 16432(%r8)
+    leaq 32(%r8), %r8
+    subq $1, %rcx
+    jnz .Lpermute_320_loop44
+    leaq 16416(%rdx), %rdi
+    call bikel5_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_320_sources(%rip), %rax
     leaq .Lpermute_320_targets(%rip), %r10
     movl $205, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_320_loop123:
+    movq 8(%rsp), %r9
+.Lpermute_320_loop68:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -2081,12 +1806,12 @@ bikel5_kernel_permute_320:
     shrxq %r12, 10272(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_320_loop123
+    jnz .Lpermute_320_loop68
     /* clear the padding */
     movq %r9, %rax
     movq (%rsp), %r10
     movl $40, %r11d
-.Lpermute_320_loop152:
+.Lpermute_320_loop97:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -2098,19 +1823,19 @@ bikel5_kernel_permute_320:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_320_loop152
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_320_loop97
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 5120(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 5120(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_permute_320, . - bikel5_kernel_permute_320
+    END(bikel5_kernel_permute_320)
 
 /*
  * bikel5_kernel_permute_640: out = x^(2^640) mod x^40973 - 1
@@ -2120,142 +1845,48 @@ bikel5_kernel_permute_320:
  *   scratch   18464 bytes, scratch
  *
  * Plan: 16 transposed blocks
- * Size: 238 instructions, 80 bytes of stack
+ * Size: 141 instructions, 80 bytes of stack
  */
-    .section .text.bikel5_kernel_permute_640, "ax", @progbits
+    BEGIN(bikel5_kernel_permute_640)
     EXPORT(bikel5_kernel_permute_640)
-    .type bikel5_kernel_permute_640, @function
-    .balign 32
 bikel5_kernel_permute_640:
     endbr64
+    ENTRY(bikel5_kernel_permute_640, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $160, %r11d
-.Lpermute_640_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_640_loop2
-    movq 5120(%rsi), %rax
-    movq .Lconstant6(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $8191, %rax
-    shlq $13, %r10
-    orq %r10, %rax
-    movq %rax, 5120(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $159, %r9d
-.Lpermute_640_loop21:
-    movq 8(%rax), %r8
-    shrq $51, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $13, %r12
-    shrq $51, %r8
-    movq %rcx, %r13
-    shlq $13, %r13
-    shrq $51, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 5128(%r10)
-    movq %rbx, %r12
-    shlq $13, %r12
-    shrq $51, %rbx
-    movq %rbp, %r13
-    shlq $13, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 5136(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 5144(%r10)
-    movq %rbx, 5152(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_640_loop21
-    movq 5096(%rsi), %rax
-    shrq $51, %r11
-    movq 5104(%rsi), %r10
-    movq 5112(%rsi), %r9
-    movq 5112(%rsi), %r8
-    movq %rax, %rcx
-    shlq $13, %rcx
-    shrq $51, %rax
-    movq %r10, %rbx
-    shlq $13, %rbx
-    shrq $51, %r10
-    movq 5120(%rsi), %rbp
-    orq %rcx, %r11
-    orq %rbx, %rax
-    shlq $13, %r9
-    shrq $51, %r8
-    movq %r11, 10216(%rdx)
-    orq %r9, %r10
-    movq .Lconstant7(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rcx
-    movq %rax, 10224(%rdx)
-    movq 16(%rsi), %rax
-    movq %r10, 10232(%rdx)
-    shlq $13, %rbp
-    orq %rbp, %r8
-    andq $67108863, %r8
-    shrq $38, %r9
-    movq %rcx, %r10
-    shlq $26, %r10
-    shrq $38, %rcx
-    movq 24(%rsi), %rsi
-    shlq $26, %r11
-    orq %r10, %r9
-    movq %rax, %r10
-    shlq $26, %r10
-    shrq $38, %rax
-    orq %r11, %r8
-    movq %r9, 10248(%rdx)
-    orq %r10, %rcx
-    movq %r8, 10240(%rdx)
-    movq %rcx, 10256(%rdx)
-    shlq $26, %rsi
-    orq %rsi, %rax
-    movq %rax, 10264(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel5_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     movl $4, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_640_corners(%rip), %rax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_640_loop87:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_640_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_640_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_640_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_640_loop92:
+    movq 8(%rsp), %rdi
+.Lpermute_640_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -2287,25 +1918,25 @@ bikel5_kernel_permute_640:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_640_loop92
-    movq 24(%rsp), %r10
+    jnz .Lpermute_640_loop11
+    movq 32(%rsp), %r10
     leaq 10272(%r10), %r11
     movq %r11, %rdi
     call bikel5_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_640_loop87
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_640_loop6
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_640_sources(%rip), %rax
     leaq .Lpermute_640_targets(%rip), %r10
     movl $216, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_640_loop123:
+    movq 8(%rsp), %r9
+.Lpermute_640_loop42:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -2337,7 +1968,7 @@ bikel5_kernel_permute_640:
     shrxq %r12, 10272(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_640_loop123
+    jnz .Lpermute_640_loop42
     leaq .Lpermute_640_sources(%rip), %rax
     movzwl 1728(%rax), %eax
     leaq .Lpermute_640_targets(%rip), %r10
@@ -2351,7 +1982,7 @@ bikel5_kernel_permute_640:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $40, %r11d
-.Lpermute_640_loop158:
+.Lpermute_640_loop77:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -2363,19 +1994,19 @@ bikel5_kernel_permute_640:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_640_loop158
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_640_loop77
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 5120(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 5120(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_permute_640, . - bikel5_kernel_permute_640
+    END(bikel5_kernel_permute_640)
 
 /*
  * bikel5_kernel_permute_1280: out = x^(2^1280) mod x^40973 - 1
@@ -2385,142 +2016,48 @@ bikel5_kernel_permute_640:
  *   scratch   20512 bytes, scratch
  *
  * Plan: 18 transposed blocks
- * Size: 238 instructions, 80 bytes of stack
+ * Size: 170 instructions, 80 bytes of stack
  */
-    .section .text.bikel5_kernel_permute_1280, "ax", @progbits
+    BEGIN(bikel5_kernel_permute_1280)
     EXPORT(bikel5_kernel_permute_1280)
-    .type bikel5_kernel_permute_1280, @function
-    .balign 32
 bikel5_kernel_permute_1280:
     endbr64
+    ENTRY(bikel5_kernel_permute_1280, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $160, %r11d
-.Lpermute_1280_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_1280_loop2
-    movq 5120(%rsi), %rax
-    movq .Lconstant6(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $8191, %rax
-    shlq $13, %r10
-    orq %r10, %rax
-    movq %rax, 5120(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $159, %r9d
-.Lpermute_1280_loop21:
-    movq 8(%rax), %r8
-    shrq $51, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $13, %r12
-    shrq $51, %r8
-    movq %rcx, %r13
-    shlq $13, %r13
-    shrq $51, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 5128(%r10)
-    movq %rbx, %r12
-    shlq $13, %r12
-    shrq $51, %rbx
-    movq %rbp, %r13
-    shlq $13, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 5136(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 5144(%r10)
-    movq %rbx, 5152(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_1280_loop21
-    movq 5096(%rsi), %rax
-    shrq $51, %r11
-    movq 5104(%rsi), %r10
-    movq 5112(%rsi), %r9
-    movq 5112(%rsi), %r8
-    movq %rax, %rcx
-    shlq $13, %rcx
-    shrq $51, %rax
-    movq %r10, %rbx
-    shlq $13, %rbx
-    shrq $51, %r10
-    movq 5120(%rsi), %rbp
-    orq %rcx, %r11
-    orq %rbx, %rax
-    shlq $13, %r9
-    shrq $51, %r8
-    movq %r11, 10216(%rdx)
-    orq %r9, %r10
-    movq .Lconstant7(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rcx
-    movq %rax, 10224(%rdx)
-    movq 16(%rsi), %rax
-    movq %r10, 10232(%rdx)
-    shlq $13, %rbp
-    orq %rbp, %r8
-    andq $67108863, %r8
-    shrq $38, %r9
-    movq %rcx, %r10
-    shlq $26, %r10
-    shrq $38, %rcx
-    movq 24(%rsi), %rsi
-    shlq $26, %r11
-    orq %r10, %r9
-    movq %rax, %r10
-    shlq $26, %r10
-    shrq $38, %rax
-    orq %r11, %r8
-    movq %r9, 10248(%rdx)
-    orq %r10, %rcx
-    movq %r8, 10240(%rdx)
-    movq %rcx, 10256(%rdx)
-    shlq $26, %rsi
-    orq %rsi, %rax
-    movq %rax, 10264(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $5, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_1280_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel5_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $4, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_1280_loop87:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_1280_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_1280_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_1280_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_1280_loop92:
+    movq 8(%rsp), %rdi
+.Lpermute_1280_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -2552,25 +2089,55 @@ bikel5_kernel_permute_1280:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_1280_loop92
-    movq 24(%rsp), %r10
+    jnz .Lpermute_1280_loop11
+    movq 32(%rsp), %r10
     leaq 10272(%r10), %r11
     movq %r11, %rdi
     call bikel5_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_1280_loop87
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_1280_loop6
+    leaq .Lpermute_1280_corners(%rip), %rax
+    movzwl 32(%rax), %r10d
+    movzwl 34(%rax), %eax
+    leaq .Lpermute_1280_rows(%rip), %r11
+    movq 8(%rsp), %r9
+    movl $64, %r8d
+    movq 8(%rsp), %rcx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_1280_loop43:
+    movzwl (%r11), %edx
+    vmovdqu %ymm0, 18464(%r9)
+    leaq 2(%r11), %r11
+    movq %r10, %rsi
+    addq %rdx, %rsi
+    addq %rax, %rdx
+    movq %rsi, %rdi
+    shrq $3, %rdi
+    andq $7, %rsi
+    movq %rdx, %rbx
+    shrq $3, %rbx
+    andq $7, %rdx
+    shrxq %rsi, (%rcx, %rdi), %rsi
+    movq %rsi, 18464(%r9)
+    shrxq %rdx, (%rcx, %rbx), %rdx
+    movq %rdx, 18472(%r9)
+    leaq 32(%r9), %r9
+    subq $1, %r8
+    jnz .Lpermute_1280_loop43
+    leaq 18464(%rcx), %rdi
+    call bikel5_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_1280_sources(%rip), %rax
     leaq .Lpermute_1280_targets(%rip), %r10
     movl $241, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_1280_loop123:
+    movq 8(%rsp), %r9
+.Lpermute_1280_loop62:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -2602,7 +2169,7 @@ bikel5_kernel_permute_1280:
     shrxq %r12, 10272(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_1280_loop123
+    jnz .Lpermute_1280_loop62
     leaq .Lpermute_1280_sources(%rip), %rax
     movzwl 1928(%rax), %eax
     leaq .Lpermute_1280_targets(%rip), %r10
@@ -2616,7 +2183,7 @@ bikel5_kernel_permute_1280:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $40, %r11d
-.Lpermute_1280_loop158:
+.Lpermute_1280_loop97:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -2628,19 +2195,19 @@ bikel5_kernel_permute_1280:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_1280_loop158
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_1280_loop97
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 5120(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 5120(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_permute_1280, . - bikel5_kernel_permute_1280
+    END(bikel5_kernel_permute_1280)
 
 /*
  * bikel5_kernel_permute_2560: out = x^(2^2560) mod x^40973 - 1
@@ -2650,142 +2217,48 @@ bikel5_kernel_permute_1280:
  *   scratch   18464 bytes, scratch
  *
  * Plan: 16 transposed blocks
- * Size: 245 instructions, 80 bytes of stack
+ * Size: 148 instructions, 80 bytes of stack
  */
-    .section .text.bikel5_kernel_permute_2560, "ax", @progbits
+    BEGIN(bikel5_kernel_permute_2560)
     EXPORT(bikel5_kernel_permute_2560)
-    .type bikel5_kernel_permute_2560, @function
-    .balign 32
 bikel5_kernel_permute_2560:
     endbr64
+    ENTRY(bikel5_kernel_permute_2560, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $160, %r11d
-.Lpermute_2560_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_2560_loop2
-    movq 5120(%rsi), %rax
-    movq .Lconstant6(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $8191, %rax
-    shlq $13, %r10
-    orq %r10, %rax
-    movq %rax, 5120(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $159, %r9d
-.Lpermute_2560_loop21:
-    movq 8(%rax), %r8
-    shrq $51, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $13, %r12
-    shrq $51, %r8
-    movq %rcx, %r13
-    shlq $13, %r13
-    shrq $51, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 5128(%r10)
-    movq %rbx, %r12
-    shlq $13, %r12
-    shrq $51, %rbx
-    movq %rbp, %r13
-    shlq $13, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 5136(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 5144(%r10)
-    movq %rbx, 5152(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_2560_loop21
-    movq 5096(%rsi), %rax
-    shrq $51, %r11
-    movq 5104(%rsi), %r10
-    movq 5112(%rsi), %r9
-    movq 5112(%rsi), %r8
-    movq %rax, %rcx
-    shlq $13, %rcx
-    shrq $51, %rax
-    movq %r10, %rbx
-    shlq $13, %rbx
-    shrq $51, %r10
-    movq 5120(%rsi), %rbp
-    orq %rcx, %r11
-    orq %rbx, %rax
-    shlq $13, %r9
-    shrq $51, %r8
-    movq %r11, 10216(%rdx)
-    orq %r9, %r10
-    movq .Lconstant7(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rcx
-    movq %rax, 10224(%rdx)
-    movq 16(%rsi), %rax
-    movq %r10, 10232(%rdx)
-    shlq $13, %rbp
-    orq %rbp, %r8
-    andq $67108863, %r8
-    shrq $38, %r9
-    movq %rcx, %r10
-    shlq $26, %r10
-    shrq $38, %rcx
-    movq 24(%rsi), %rsi
-    shlq $26, %r11
-    orq %r10, %r9
-    movq %rax, %r10
-    shlq $26, %r10
-    shrq $38, %rax
-    orq %r11, %r8
-    movq %r9, 10248(%rdx)
-    orq %r10, %rcx
-    movq %r8, 10240(%rdx)
-    movq %rcx, 10256(%rdx)
-    shlq $26, %rsi
-    orq %rsi, %rax
-    movq %rax, 10264(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel5_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
     movl $4, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_2560_corners(%rip), %rax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_2560_loop87:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_2560_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_2560_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_2560_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_2560_loop92:
+    movq 8(%rsp), %rdi
+.Lpermute_2560_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -2817,25 +2290,25 @@ bikel5_kernel_permute_2560:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_2560_loop92
-    movq 24(%rsp), %r10
+    jnz .Lpermute_2560_loop11
+    movq 32(%rsp), %r10
     leaq 10272(%r10), %r11
     movq %r11, %rdi
     call bikel5_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_2560_loop87
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_2560_loop6
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_2560_sources(%rip), %rax
     leaq .Lpermute_2560_targets(%rip), %r10
     movl $198, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_2560_loop123:
+    movq 8(%rsp), %r9
+.Lpermute_2560_loop42:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -2867,7 +2340,7 @@ bikel5_kernel_permute_2560:
     shrxq %r12, 10272(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_2560_loop123
+    jnz .Lpermute_2560_loop42
     leaq .Lpermute_2560_sources(%rip), %rax
     movzwl 1584(%rax), %r10d
     leaq .Lpermute_2560_targets(%rip), %r11
@@ -2888,7 +2361,7 @@ bikel5_kernel_permute_2560:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $40, %r11d
-.Lpermute_2560_loop164:
+.Lpermute_2560_loop83:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -2900,19 +2373,19 @@ bikel5_kernel_permute_2560:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_2560_loop164
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_2560_loop83
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 5120(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 5120(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_permute_2560, . - bikel5_kernel_permute_2560
+    END(bikel5_kernel_permute_2560)
 
 /*
  * bikel5_kernel_permute_5120: out = x^(2^5120) mod x^40973 - 1
@@ -2922,142 +2395,48 @@ bikel5_kernel_permute_2560:
  *   scratch   18464 bytes, scratch
  *
  * Plan: 14 transposed blocks
- * Size: 229 instructions, 80 bytes of stack
+ * Size: 161 instructions, 80 bytes of stack
  */
-    .section .text.bikel5_kernel_permute_5120, "ax", @progbits
+    BEGIN(bikel5_kernel_permute_5120)
     EXPORT(bikel5_kernel_permute_5120)
-    .type bikel5_kernel_permute_5120, @function
-    .balign 32
 bikel5_kernel_permute_5120:
     endbr64
+    ENTRY(bikel5_kernel_permute_5120, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $160, %r11d
-.Lpermute_5120_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_5120_loop2
-    movq 5120(%rsi), %rax
-    movq .Lconstant6(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $8191, %rax
-    shlq $13, %r10
-    orq %r10, %rax
-    movq %rax, 5120(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $159, %r9d
-.Lpermute_5120_loop21:
-    movq 8(%rax), %r8
-    shrq $51, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $13, %r12
-    shrq $51, %r8
-    movq %rcx, %r13
-    shlq $13, %r13
-    shrq $51, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 5128(%r10)
-    movq %rbx, %r12
-    shlq $13, %r12
-    shrq $51, %rbx
-    movq %rbp, %r13
-    shlq $13, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 5136(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 5144(%r10)
-    movq %rbx, 5152(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_5120_loop21
-    movq 5096(%rsi), %rax
-    shrq $51, %r11
-    movq 5104(%rsi), %r10
-    movq 5112(%rsi), %r9
-    movq 5112(%rsi), %r8
-    movq %rax, %rcx
-    shlq $13, %rcx
-    shrq $51, %rax
-    movq %r10, %rbx
-    shlq $13, %rbx
-    shrq $51, %r10
-    movq 5120(%rsi), %rbp
-    orq %rcx, %r11
-    orq %rbx, %rax
-    shlq $13, %r9
-    shrq $51, %r8
-    movq %r11, 10216(%rdx)
-    orq %r9, %r10
-    movq .Lconstant7(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rcx
-    movq %rax, 10224(%rdx)
-    movq 16(%rsi), %rax
-    movq %r10, 10232(%rdx)
-    shlq $13, %rbp
-    orq %rbp, %r8
-    andq $67108863, %r8
-    shrq $38, %r9
-    movq %rcx, %r10
-    shlq $26, %r10
-    shrq $38, %rcx
-    movq 24(%rsi), %rsi
-    shlq $26, %r11
-    orq %r10, %r9
-    movq %rax, %r10
-    shlq $26, %r10
-    shrq $38, %rax
-    orq %r11, %r8
-    movq %r9, 10248(%rdx)
-    orq %r10, %rcx
-    movq %r8, 10240(%rdx)
-    movq %rcx, 10256(%rdx)
-    shlq $26, %rsi
-    orq %rsi, %rax
-    movq %rax, 10264(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $4, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_5120_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel5_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $3, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_5120_loop87:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_5120_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_5120_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_5120_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_5120_loop92:
+    movq 8(%rsp), %rdi
+.Lpermute_5120_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -3089,25 +2468,55 @@ bikel5_kernel_permute_5120:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_5120_loop92
-    movq 24(%rsp), %r10
+    jnz .Lpermute_5120_loop11
+    movq 32(%rsp), %r10
     leaq 10272(%r10), %r11
     movq %r11, %rdi
     call bikel5_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_5120_loop87
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_5120_loop6
+    leaq .Lpermute_5120_corners(%rip), %rax
+    movzwl 24(%rax), %r10d
+    movzwl 26(%rax), %eax
+    leaq .Lpermute_5120_rows(%rip), %r11
+    movq 8(%rsp), %r9
+    movl $64, %r8d
+    movq 8(%rsp), %rcx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_5120_loop43:
+    movzwl (%r11), %edx
+    vmovdqu %ymm0, 16416(%r9)
+    leaq 2(%r11), %r11
+    movq %r10, %rsi
+    addq %rdx, %rsi
+    addq %rax, %rdx
+    movq %rsi, %rdi
+    shrq $3, %rdi
+    andq $7, %rsi
+    movq %rdx, %rbx
+    shrq $3, %rbx
+    andq $7, %rdx
+    shrxq %rsi, (%rcx, %rdi), %rsi
+    movq %rsi, 16416(%r9)
+    shrxq %rdx, (%rcx, %rbx), %rdx
+    movq %rdx, 16424(%r9)
+    leaq 32(%r9), %r9
+    subq $1, %r8
+    jnz .Lpermute_5120_loop43
+    leaq 16416(%rcx), %rdi
+    call bikel5_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_5120_sources(%rip), %rax
     leaq .Lpermute_5120_targets(%rip), %r10
     movl $189, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_5120_loop123:
+    movq 8(%rsp), %r9
+.Lpermute_5120_loop62:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -3139,12 +2548,12 @@ bikel5_kernel_permute_5120:
     shrxq %r12, 10272(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_5120_loop123
+    jnz .Lpermute_5120_loop62
     /* clear the padding */
     movq %r9, %rax
     movq (%rsp), %r10
     movl $40, %r11d
-.Lpermute_5120_loop152:
+.Lpermute_5120_loop91:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -3156,19 +2565,19 @@ bikel5_kernel_permute_5120:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_5120_loop152
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_5120_loop91
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 5120(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 5120(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_permute_5120, . - bikel5_kernel_permute_5120
+    END(bikel5_kernel_permute_5120)
 
 /*
  * bikel5_kernel_permute_10240: out = x^(2^10240) mod x^40973 - 1
@@ -3178,142 +2587,48 @@ bikel5_kernel_permute_5120:
  *   scratch   18464 bytes, scratch
  *
  * Plan: 14 transposed blocks
- * Size: 245 instructions, 80 bytes of stack
+ * Size: 177 instructions, 80 bytes of stack
  */
-    .section .text.bikel5_kernel_permute_10240, "ax", @progbits
+    BEGIN(bikel5_kernel_permute_10240)
     EXPORT(bikel5_kernel_permute_10240)
-    .type bikel5_kernel_permute_10240, @function
-    .balign 32
 bikel5_kernel_permute_10240:
     endbr64
+    ENTRY(bikel5_kernel_permute_10240, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $160, %r11d
-.Lpermute_10240_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_10240_loop2
-    movq 5120(%rsi), %rax
-    movq .Lconstant6(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $8191, %rax
-    shlq $13, %r10
-    orq %r10, %rax
-    movq %rax, 5120(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $159, %r9d
-.Lpermute_10240_loop21:
-    movq 8(%rax), %r8
-    shrq $51, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $13, %r12
-    shrq $51, %r8
-    movq %rcx, %r13
-    shlq $13, %r13
-    shrq $51, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 5128(%r10)
-    movq %rbx, %r12
-    shlq $13, %r12
-    shrq $51, %rbx
-    movq %rbp, %r13
-    shlq $13, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 5136(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 5144(%r10)
-    movq %rbx, 5152(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_10240_loop21
-    movq 5096(%rsi), %rax
-    shrq $51, %r11
-    movq 5104(%rsi), %r10
-    movq 5112(%rsi), %r9
-    movq 5112(%rsi), %r8
-    movq %rax, %rcx
-    shlq $13, %rcx
-    shrq $51, %rax
-    movq %r10, %rbx
-    shlq $13, %rbx
-    shrq $51, %r10
-    movq 5120(%rsi), %rbp
-    orq %rcx, %r11
-    orq %rbx, %rax
-    shlq $13, %r9
-    shrq $51, %r8
-    movq %r11, 10216(%rdx)
-    orq %r9, %r10
-    movq .Lconstant7(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rcx
-    movq %rax, 10224(%rdx)
-    movq 16(%rsi), %rax
-    movq %r10, 10232(%rdx)
-    shlq $13, %rbp
-    orq %rbp, %r8
-    andq $67108863, %r8
-    shrq $38, %r9
-    movq %rcx, %r10
-    shlq $26, %r10
-    shrq $38, %rcx
-    movq 24(%rsi), %rsi
-    shlq $26, %r11
-    orq %r10, %r9
-    movq %rax, %r10
-    shlq $26, %r10
-    shrq $38, %rax
-    orq %r11, %r8
-    movq %r9, 10248(%rdx)
-    orq %r10, %rcx
-    movq %r8, 10240(%rdx)
-    movq %rcx, 10256(%rdx)
-    shlq $26, %rsi
-    orq %rsi, %rax
-    movq %rax, 10264(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $4, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_10240_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel5_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $3, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_10240_loop87:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_10240_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_10240_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_10240_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_10240_loop92:
+    movq 8(%rsp), %rdi
+.Lpermute_10240_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -3345,25 +2660,55 @@ bikel5_kernel_permute_10240:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_10240_loop92
-    movq 24(%rsp), %r10
+    jnz .Lpermute_10240_loop11
+    movq 32(%rsp), %r10
     leaq 10272(%r10), %r11
     movq %r11, %rdi
     call bikel5_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_10240_loop87
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_10240_loop6
+    leaq .Lpermute_10240_corners(%rip), %rax
+    movzwl 24(%rax), %r10d
+    movzwl 26(%rax), %eax
+    leaq .Lpermute_10240_rows(%rip), %r11
+    movq 8(%rsp), %r9
+    movl $64, %r8d
+    movq 8(%rsp), %rcx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_10240_loop43:
+    movzwl (%r11), %edx
+    vmovdqu %ymm0, 16416(%r9)
+    leaq 2(%r11), %r11
+    movq %r10, %rsi
+    addq %rdx, %rsi
+    addq %rax, %rdx
+    movq %rsi, %rdi
+    shrq $3, %rdi
+    andq $7, %rsi
+    movq %rdx, %rbx
+    shrq $3, %rbx
+    andq $7, %rdx
+    shrxq %rsi, (%rcx, %rdi), %rsi
+    movq %rsi, 16416(%r9)
+    shrxq %rdx, (%rcx, %rbx), %rdx
+    movq %rdx, 16424(%r9)
+    leaq 32(%r9), %r9
+    subq $1, %r8
+    jnz .Lpermute_10240_loop43
+    leaq 16416(%rcx), %rdi
+    call bikel5_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_10240_sources(%rip), %rax
     leaq .Lpermute_10240_targets(%rip), %r10
     movl $182, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_10240_loop123:
+    movq 8(%rsp), %r9
+.Lpermute_10240_loop62:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -3395,7 +2740,7 @@ bikel5_kernel_permute_10240:
     shrxq %r12, 10272(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_10240_loop123
+    jnz .Lpermute_10240_loop62
     leaq .Lpermute_10240_sources(%rip), %rax
     movzwl 1456(%rax), %r10d
     leaq .Lpermute_10240_targets(%rip), %r11
@@ -3416,7 +2761,7 @@ bikel5_kernel_permute_10240:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $40, %r11d
-.Lpermute_10240_loop164:
+.Lpermute_10240_loop103:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -3428,19 +2773,19 @@ bikel5_kernel_permute_10240:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_10240_loop164
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_10240_loop103
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 5120(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 5120(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_permute_10240, . - bikel5_kernel_permute_10240
+    END(bikel5_kernel_permute_10240)
 
 /*
  * bikel5_kernel_permute_20480: out = x^(2^20480) mod x^40973 - 1
@@ -3450,142 +2795,48 @@ bikel5_kernel_permute_10240:
  *   scratch   22560 bytes, scratch
  *
  * Plan: 23 transposed blocks
- * Size: 252 instructions, 80 bytes of stack
+ * Size: 192 instructions, 80 bytes of stack
  */
-    .section .text.bikel5_kernel_permute_20480, "ax", @progbits
+    BEGIN(bikel5_kernel_permute_20480)
     EXPORT(bikel5_kernel_permute_20480)
-    .type bikel5_kernel_permute_20480, @function
-    .balign 32
 bikel5_kernel_permute_20480:
     endbr64
+    ENTRY(bikel5_kernel_permute_20480, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* repeat the input, so that no row wraps */
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $160, %r11d
-.Lpermute_20480_loop2:
-    movq (%rax), %r9
-    movq 8(%rax), %r8
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    leaq 32(%rax), %rax
-    movq %r9, (%r10)
-    movq %r8, 8(%r10)
-    movq %rcx, 16(%r10)
-    movq %rbx, 24(%r10)
-    leaq 32(%r10), %r10
-    subq $1, %r11
-    jnz .Lpermute_20480_loop2
-    movq 5120(%rsi), %rax
-    movq .Lconstant6(%rip), %r10
-    andq (%rsi), %r10
-    movq (%rsi), %r11
-    andq $8191, %rax
-    shlq $13, %r10
-    orq %r10, %rax
-    movq %rax, 5120(%rdx)
-    movq %rsi, %rax
-    movq %rdx, %r10
-    movl $159, %r9d
-.Lpermute_20480_loop21:
-    movq 8(%rax), %r8
-    shrq $51, %r11
-    movq 16(%rax), %rcx
-    movq 24(%rax), %rbx
-    movq 32(%rax), %rbp
-    movq %r8, %r12
-    shlq $13, %r12
-    shrq $51, %r8
-    movq %rcx, %r13
-    shlq $13, %r13
-    shrq $51, %rcx
-    orq %r12, %r11
-    orq %r13, %r8
-    movq %r11, 5128(%r10)
-    movq %rbx, %r12
-    shlq $13, %r12
-    shrq $51, %rbx
-    movq %rbp, %r13
-    shlq $13, %r13
-    leaq 32(%rax), %rax
-    movq %r8, 5136(%r10)
-    orq %r12, %rcx
-    orq %r13, %rbx
-    movq %rcx, 5144(%r10)
-    movq %rbx, 5152(%r10)
-    leaq 32(%r10), %r10
-    movq %rbp, %r11
-    subq $1, %r9
-    jnz .Lpermute_20480_loop21
-    movq 5096(%rsi), %rax
-    shrq $51, %r11
-    movq 5104(%rsi), %r10
-    movq 5112(%rsi), %r9
-    movq 5112(%rsi), %r8
-    movq %rax, %rcx
-    shlq $13, %rcx
-    shrq $51, %rax
-    movq %r10, %rbx
-    shlq $13, %rbx
-    shrq $51, %r10
-    movq 5120(%rsi), %rbp
-    orq %rcx, %r11
-    orq %rbx, %rax
-    shlq $13, %r9
-    shrq $51, %r8
-    movq %r11, 10216(%rdx)
-    orq %r9, %r10
-    movq .Lconstant7(%rip), %r11
-    andq (%rsi), %r11
-    movq (%rsi), %r9
-    movq 8(%rsi), %rcx
-    movq %rax, 10224(%rdx)
-    movq 16(%rsi), %rax
-    movq %r10, 10232(%rdx)
-    shlq $13, %rbp
-    orq %rbp, %r8
-    andq $67108863, %r8
-    shrq $38, %r9
-    movq %rcx, %r10
-    shlq $26, %r10
-    shrq $38, %rcx
-    movq 24(%rsi), %rsi
-    shlq $26, %r11
-    orq %r10, %r9
-    movq %rax, %r10
-    shlq $26, %r10
-    shrq $38, %rax
-    orq %r11, %r8
-    movq %r9, 10248(%rdx)
-    orq %r10, %rcx
-    movq %r8, 10240(%rdx)
-    movq %rcx, 10256(%rdx)
-    shlq $26, %rsi
-    orq %rsi, %rax
-    movq %rax, 10264(%rdx)
-    /* read the rows of one block into each lane, and transpose */
+    movq %rdx, %rax
     movq %rdi, (%rsp)
-    movl $6, %eax
-    movq %rax, 8(%rsp)
-    leaq .Lpermute_20480_corners(%rip), %rax
+    movq %rdx, 8(%rsp)
+    movq %rax, %rdi
+    call bikel5_kernel_repeat
+    /* read the rows of one block into each lane, and transpose */
+    movl $5, %eax
     movq %rax, 16(%rsp)
-    movq %rdx, 24(%rsp)
-    movq %rdx, 32(%rsp)
-.Lpermute_20480_loop87:
-    movq 16(%rsp), %rax
+    leaq .Lpermute_20480_corners(%rip), %rax
+    movq %rax, 24(%rsp)
+    movq 8(%rsp), %rax
+    movq %rax, 32(%rsp)
+.Lpermute_20480_loop6:
+    movq 24(%rsp), %rax
     movzwl (%rax), %r10d
     movzwl 2(%rax), %r11d
     movzwl 4(%rax), %r9d
     movzwl 6(%rax), %r8d
     leaq .Lpermute_20480_rows(%rip), %rcx
-    movq 24(%rsp), %rdx
+    movq 32(%rsp), %rdx
     movl $64, %esi
-    movq 32(%rsp), %rdi
-.Lpermute_20480_loop92:
+    movq 8(%rsp), %rdi
+.Lpermute_20480_loop11:
     movzwl (%rcx), %ebx
     movq %r10, %rbp
     addq %rbx, %rbp
@@ -3617,25 +2868,63 @@ bikel5_kernel_permute_20480:
     leaq 2(%rcx), %rcx
     leaq 32(%rdx), %rdx
     subq $1, %rsi
-    jnz .Lpermute_20480_loop92
-    movq 24(%rsp), %r10
+    jnz .Lpermute_20480_loop11
+    movq 32(%rsp), %r10
     leaq 10272(%r10), %r11
     movq %r11, %rdi
     call bikel5_kernel_transpose
-    movq 16(%rsp), %rax
+    movq 24(%rsp), %rax
     leaq 8(%rax), %rax
-    movq 24(%rsp), %r10
+    movq 32(%rsp), %r10
     leaq 2048(%r10), %r10
-    movq %rax, 16(%rsp)
-    movq %r10, 24(%rsp)
-    subq $1, 8(%rsp)
-    jnz .Lpermute_20480_loop87
+    movq %rax, 24(%rsp)
+    movq %r10, 32(%rsp)
+    subq $1, 16(%rsp)
+    jnz .Lpermute_20480_loop6
+    leaq .Lpermute_20480_corners(%rip), %rax
+    movzwl 40(%rax), %r10d
+    movzwl 42(%rax), %r11d
+    movzwl 44(%rax), %eax
+    leaq .Lpermute_20480_rows(%rip), %r9
+    movq 8(%rsp), %r8
+    movl $64, %ecx
+    movq 8(%rsp), %rdx
+    vmovdqu .Lconstant0(%rip), %ymm0
+.Lpermute_20480_loop44:
+    movzwl (%r9), %esi
+    vmovdqu %ymm0, 20512(%r8)
+    movq %r10, %rdi
+    addq %rsi, %rdi
+    movq %r11, %rbx
+    addq %rsi, %rbx
+    addq %rax, %rsi
+    movq %rdi, %rbp
+    shrq $3, %rbp
+    andq $7, %rdi
+    movq %rbx, %r12
+    shrq $3, %r12
+    andq $7, %rbx
+    shrxq %rdi, (%rdx, %rbp), %rdi
+    movq %rsi, %rbp
+    shrq $3, %rbp
+    movq %rdi, 20512(%r8)
+    shrxq %rbx, (%rdx, %r12), %rbx
+    andq $7, %rsi
+    leaq 2(%r9), %r9
+    movq %rbx, 20520(%r8)
+    shrxq %rsi, (%rdx, %rbp), %rsi
+    movq %rsi, 20528(%r8)
+    leaq 32(%r8), %r8
+    subq $1, %rcx
+    jnz .Lpermute_20480_loop44
+    leaq 20512(%rdx), %rdi
+    call bikel5_kernel_transpose
     /* store the runs in order, each over the stale end of the one before */
     leaq .Lpermute_20480_sources(%rip), %rax
     leaq .Lpermute_20480_targets(%rip), %r10
     movl $184, %r11d
-    movq 32(%rsp), %r9
-.Lpermute_20480_loop123:
+    movq 8(%rsp), %r9
+.Lpermute_20480_loop68:
     movzwl (%rax), %r8d
     movzwl (%r10), %ecx
     movzwl 2(%rax), %edx
@@ -3667,7 +2956,7 @@ bikel5_kernel_permute_20480:
     shrxq %r12, 10272(%r9, %rcx), %rcx
     movq %rcx, (%r9, %r13)
     subq $1, %r11
-    jnz .Lpermute_20480_loop123
+    jnz .Lpermute_20480_loop68
     leaq .Lpermute_20480_sources(%rip), %rax
     movzwl 1472(%rax), %r10d
     leaq .Lpermute_20480_targets(%rip), %r11
@@ -3695,7 +2984,7 @@ bikel5_kernel_permute_20480:
     movq %r9, %rax
     movq (%rsp), %r10
     movl $40, %r11d
-.Lpermute_20480_loop170:
+.Lpermute_20480_loop115:
     vmovdqu (%rax), %ymm0
     vmovdqu 32(%rax), %ymm1
     vmovdqu 64(%rax), %ymm2
@@ -3707,37 +2996,38 @@ bikel5_kernel_permute_20480:
     vmovdqu %ymm3, 96(%r10)
     leaq 128(%r10), %r10
     subq $1, %r11
-    jnz .Lpermute_20480_loop170
-    vmovdqu .Lconstant8(%rip), %ymm0
+    jnz .Lpermute_20480_loop115
+    vmovdqu .Lconstant7(%rip), %ymm0
     vpand 5120(%r9), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 5120(%rax)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     popq %r13
     popq %r12
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_permute_20480, . - bikel5_kernel_permute_20480
+    END(bikel5_kernel_permute_20480)
 
 /*
  * bikel5_kernel_invert: out = 1 / x mod x^40973 - 1, for x of odd weight
  *
  *   out        5152 bytes, out
  *   x          5152 bytes, in
- *   scratch   68192 bytes, scratch
+ *   scratch   52256 bytes, scratch
  *
  * Plan: searched chain: 1 2 4 5 10 20 40 80 160 320 640 1280 2560 5120 10240 20480 40960 40970 40971
  * Size: 250 instructions, 32 bytes of stack
  */
-    .section .text.bikel5_kernel_invert, "ax", @progbits
+    BEGIN(bikel5_kernel_invert)
     EXPORT(bikel5_kernel_invert)
-    .type bikel5_kernel_invert, @function
-    .balign 32
 bikel5_kernel_invert:
     endbr64
+    ENTRY(bikel5_kernel_invert, 3)
     subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     /* f(2) = f(1)^(2^1) * f(1) */
     movq %rdi, %rax
     movq %rsi, %r10
@@ -3748,7 +3038,7 @@ bikel5_kernel_invert:
     movq %rax, %rdi
     movq %r10, %rsi
     movq %r11, %rdx
-    call bikel5_kernel_square
+    call BODY(bikel5_kernel_square)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
@@ -3756,28 +3046,28 @@ bikel5_kernel_invert:
     movq 8(%rsp), %r11
     movq %r11, %rdx
     leaq 5152(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(4) = f(2)^(2^2) * f(2) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 10304(%r10), %rdx
-    call bikel5_kernel_power_2
+    call BODY(bikel5_kernel_power_2)
     movq 16(%rsp), %rax
     leaq 5152(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 10304(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(5) = f(4)^(2^1) * f(1) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 5152(%r10), %rsi
     leaq 10304(%r10), %rdx
-    call bikel5_kernel_square
+    call BODY(bikel5_kernel_square)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
@@ -3785,251 +3075,249 @@ bikel5_kernel_invert:
     movq 8(%rsp), %r11
     movq %r11, %rdx
     leaq 10304(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(10) = f(5)^(2^5) * f(5) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 10304(%r10), %rdx
-    call bikel5_kernel_permute_5
+    call BODY(bikel5_kernel_permute_5)
     movq 16(%rsp), %rax
     leaq 5152(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 10304(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(20) = f(10)^(2^10) * f(10) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 5152(%r10), %rsi
     leaq 10304(%r10), %rdx
-    call bikel5_kernel_permute_10
+    call BODY(bikel5_kernel_permute_10)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 5152(%rax), %rdx
     leaq 10304(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(40) = f(20)^(2^20) * f(20) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 15456(%r10), %rdx
-    call bikel5_kernel_permute_20
+    call BODY(bikel5_kernel_permute_20)
     movq 16(%rsp), %rax
     leaq 10304(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 15456(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(80) = f(40)^(2^40) * f(40) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 10304(%r10), %rsi
     leaq 15456(%r10), %rdx
-    call bikel5_kernel_permute_40
+    call BODY(bikel5_kernel_permute_40)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 10304(%rax), %rdx
     leaq 15456(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(160) = f(80)^(2^80) * f(80) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 15456(%r10), %rdx
-    call bikel5_kernel_permute_80
+    call BODY(bikel5_kernel_permute_80)
     movq 16(%rsp), %rax
     leaq 10304(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 15456(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(320) = f(160)^(2^160) * f(160) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 10304(%r10), %rsi
     leaq 15456(%r10), %rdx
-    call bikel5_kernel_permute_160
+    call BODY(bikel5_kernel_permute_160)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 10304(%rax), %rdx
     leaq 15456(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(640) = f(320)^(2^320) * f(320) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 15456(%r10), %rdx
-    call bikel5_kernel_permute_320
+    call BODY(bikel5_kernel_permute_320)
     movq 16(%rsp), %rax
     leaq 10304(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 15456(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(1280) = f(640)^(2^640) * f(640) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 10304(%r10), %rsi
     leaq 15456(%r10), %rdx
-    call bikel5_kernel_permute_640
+    call BODY(bikel5_kernel_permute_640)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 10304(%rax), %rdx
     leaq 15456(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(2560) = f(1280)^(2^1280) * f(1280) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 15456(%r10), %rdx
-    call bikel5_kernel_permute_1280
+    call BODY(bikel5_kernel_permute_1280)
     movq 16(%rsp), %rax
     leaq 10304(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 15456(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(5120) = f(2560)^(2^2560) * f(2560) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 10304(%r10), %rsi
     leaq 15456(%r10), %rdx
-    call bikel5_kernel_permute_2560
+    call BODY(bikel5_kernel_permute_2560)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 10304(%rax), %rdx
     leaq 15456(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(10240) = f(5120)^(2^5120) * f(5120) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 15456(%r10), %rdx
-    call bikel5_kernel_permute_5120
+    call BODY(bikel5_kernel_permute_5120)
     movq 16(%rsp), %rax
     leaq 10304(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 15456(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(20480) = f(10240)^(2^10240) * f(10240) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 10304(%r10), %rsi
     leaq 15456(%r10), %rdx
-    call bikel5_kernel_permute_10240
+    call BODY(bikel5_kernel_permute_10240)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 10304(%rax), %rdx
     leaq 15456(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(40960) = f(20480)^(2^20480) * f(20480) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 15456(%r10), %rdx
-    call bikel5_kernel_permute_20480
+    call BODY(bikel5_kernel_permute_20480)
     movq 16(%rsp), %rax
     leaq 10304(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq %rax, %rdx
     leaq 15456(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(40970) = f(40960)^(2^10) * f(10) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     leaq 10304(%r10), %rsi
     leaq 15456(%r10), %rdx
-    call bikel5_kernel_permute_10
+    call BODY(bikel5_kernel_permute_10)
     movq 16(%rsp), %rax
     movq %rax, %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     leaq 5152(%rax), %rdx
     leaq 15456(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     /* f(40971) = f(40970)^(2^1) * f(1) */
     movq (%rsp), %rax
     movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     leaq 15456(%r10), %rdx
-    call bikel5_kernel_square
+    call BODY(bikel5_kernel_square)
     movq 16(%rsp), %rax
     leaq 10304(%rax), %rdi
     movq (%rsp), %r10
     movq %r10, %rsi
     movq 8(%rsp), %rdx
     leaq 15456(%rax), %rcx
-    call bikel5_kernel_multiply
+    call BODY(bikel5_kernel_multiply)
     movq (%rsp), %rdi
     movq 16(%rsp), %rax
     leaq 10304(%rax), %rsi
     leaq 15456(%rax), %rdx
-    call bikel5_kernel_square
-    addq $24, %rsp
+    call BODY(bikel5_kernel_square)
     vzeroall
+    addq $24, %rsp
     ret
-    .size bikel5_kernel_invert, . - bikel5_kernel_invert
+    END(bikel5_kernel_invert)
 
-    .section .rodata
+    CONSTANTS
     .balign 32
-.Lconstant0: .quad 0xffffffff, 0xffffffff, 0xffffffff, 0xffffffff
+.Lconstant0: .quad 0x0, 0x0, 0x0, 0x0
     .balign 32
-.Lconstant1: .quad 0xffff0000ffff, 0xffff0000ffff, 0xffff0000ffff, 0xffff0000ffff
+.Lconstant1: .quad 0xffffffff, 0xffffffff, 0xffffffff, 0xffffffff
     .balign 32
-.Lconstant2: .quad 0xff00ff00ff00ff, 0xff00ff00ff00ff, 0xff00ff00ff00ff, 0xff00ff00ff00ff
+.Lconstant2: .quad 0xffff0000ffff, 0xffff0000ffff, 0xffff0000ffff, 0xffff0000ffff
     .balign 32
-.Lconstant3: .quad 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f
+.Lconstant3: .quad 0xff00ff00ff00ff, 0xff00ff00ff00ff, 0xff00ff00ff00ff, 0xff00ff00ff00ff
     .balign 32
-.Lconstant4: .quad 0x3333333333333333, 0x3333333333333333, 0x3333333333333333, 0x3333333333333333
+.Lconstant4: .quad 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f, 0xf0f0f0f0f0f0f0f
     .balign 32
-.Lconstant5: .quad 0x5555555555555555, 0x5555555555555555, 0x5555555555555555, 0x5555555555555555
+.Lconstant5: .quad 0x3333333333333333, 0x3333333333333333, 0x3333333333333333, 0x3333333333333333
     .balign 32
-.Lconstant8: .quad 0x1fff, 0x0, 0x0, 0x0
-    .balign 8
-.Lconstant6: .quad 0x7ffffffffffff
-    .balign 8
-.Lconstant7: .quad 0x3fffffffff
+.Lconstant6: .quad 0x5555555555555555, 0x5555555555555555, 0x5555555555555555, 0x5555555555555555
+    .balign 32
+.Lconstant7: .quad 0x1fff, 0x0, 0x0, 0x0
 
     .balign 64
 .Lpermute_5_corners:
     .short 0, 57, 114, 171, 228, 285, 342, 399, 456, 513, 570, 627
-    .short 684, 741, 798, 855, 912, 969, 1026, 1083, 1140, 1197, 1254, 0
+    .short 684, 741, 798, 855, 912, 969, 1026, 1083, 1140, 1197, 1254
 
     .balign 64
 .Lpermute_5_rows:
@@ -4157,7 +3445,7 @@ bikel5_kernel_invert:
     .balign 64
 .Lpermute_10_corners:
     .short 0, 21887, 2801, 24688, 5602, 27489, 8403, 30290, 11204, 33091, 14005, 35892
-    .short 16806, 38693, 19607, 521, 22408, 3322, 0, 0
+    .short 16806, 38693, 19607, 521, 22408, 3322
 
     .balign 64
 .Lpermute_10_rows:
@@ -4443,7 +3731,7 @@ bikel5_kernel_invert:
     .balign 64
 .Lpermute_40_corners:
     .short 0, 4036, 8072, 12108, 57, 4093, 8129, 12165, 114, 4150, 8186, 171
-    .short 4207, 8243, 228, 4264, 8300, 0, 0, 0
+    .short 4207, 8243, 228, 4264, 8300
 
     .balign 64
 .Lpermute_40_rows:
@@ -4759,7 +4047,7 @@ bikel5_kernel_invert:
     .balign 64
 .Lpermute_160_corners:
     .short 0, 3410, 6820, 10230, 13640, 17050, 20460, 23870, 27280, 30690, 34100, 37510
-    .short 40920, 3357, 6767, 10177, 13587, 16997, 20407, 0
+    .short 40920, 3357, 6767, 10177, 13587, 16997, 20407
 
     .balign 64
 .Lpermute_160_rows:
@@ -4903,7 +4191,7 @@ bikel5_kernel_invert:
     .balign 64
 .Lpermute_320_corners:
     .short 0, 6325, 12650, 18975, 25300, 57, 6382, 12707, 19032, 25357, 114, 6439
-    .short 12764, 19089, 25414, 0
+    .short 12764, 19089, 25414
 
     .balign 64
 .Lpermute_320_rows:
@@ -5227,7 +4515,7 @@ bikel5_kernel_invert:
     .balign 64
 .Lpermute_1280_corners:
     .short 0, 18943, 37886, 57, 114, 171, 228, 285, 342, 399, 456, 513
-    .short 570, 627, 684, 741, 798, 855, 0, 0
+    .short 570, 627, 684, 741, 798, 855
 
     .balign 64
 .Lpermute_1280_rows:
@@ -5563,7 +4851,7 @@ bikel5_kernel_invert:
     .balign 64
 .Lpermute_5120_corners:
     .short 0, 20405, 40810, 20242, 57, 20462, 40867, 20299, 40704, 20136, 40541, 19973
-    .short 40378, 19810, 0, 0
+    .short 40378, 19810
 
     .balign 64
 .Lpermute_5120_rows:
@@ -5709,7 +4997,7 @@ bikel5_kernel_invert:
     .balign 64
 .Lpermute_10240_corners:
     .short 0, 40191, 39409, 38627, 37845, 37063, 36281, 35499, 34717, 33935, 33153, 32371
-    .short 31589, 30807, 0, 0
+    .short 31589, 30807
 
     .balign 64
 .Lpermute_10240_rows:
@@ -5851,7 +5139,7 @@ bikel5_kernel_invert:
     .balign 64
 .Lpermute_20480_corners:
     .short 0, 37325, 33677, 30029, 26381, 22733, 19085, 15437, 11789, 8141, 4493, 845
-    .short 38170, 34522, 30874, 27226, 23578, 19930, 16282, 12634, 8986, 5338, 1690, 0
+    .short 38170, 34522, 30874, 27226, 23578, 19930, 16282, 12634, 8986, 5338, 1690
 
     .balign 64
 .Lpermute_20480_rows:
@@ -5992,6 +5280,7 @@ bikel5_kernel_invert:
     .short 4990, 4998, 5005, 5012, 5019, 5026, 5033, 5040, 5047, 5055, 5062, 5069
     .short 5076, 5083, 5090, 5097, 5104, 5112, 5119
 
+#ifdef FOR_ELF
 /* The stack is not executable, and the code suits indirect-branch tracking and shadow stacks. */
     .section .note.GNU-stack, "", @progbits
     .section .note.gnu.property, "a", @note
@@ -5999,3 +5288,4 @@ bikel5_kernel_invert:
     .long 4, 16, 5 /* sizes of the name and the property; NT_GNU_PROPERTY_TYPE_0 */
     .asciz "GNU"
     .long 0xc0000002, 4, 3, 0 /* X86_FEATURE_1_AND: IBT and SHSTK */
+#endif

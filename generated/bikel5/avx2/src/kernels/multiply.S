@@ -4,10 +4,101 @@
  * r = 40973, w = 274, t = 264, profile round4, target avx2.
  */
 
+#if !defined(__x86_64__)
+#error "These kernels are for x86-64. For another CPU, use bikegen's portable target."
+#endif
+
+/* One text for COFF, Mach-O and ELF. Kernels call one another by the System V convention, exported
+ * ones at their BODY. C calls them by the system's own, which on Windows ENTRY adapts. */
+#if defined(_WIN32) || defined(__CYGWIN__)
+#define FOR_WINDOWS
+#define WINDOWS(...) __VA_ARGS__
+#define BEGIN(name) .text; .def name; .scl 3; .type 32; .endef; .balign 32; .seh_proc name
+#define EXPORT(name) .def name; .scl 2; .type 32; .endef; .globl name
+#define ENTRY(name, arguments) adapt_windows_call BODY(name), arguments; END(name); \
+    BEGIN(BODY(name)); EXPORT(BODY(name)); BODY(name):
+#define BODY(name) name##_system_v
+#define END(name) .seh_endproc
+#define CONSTANTS .section .rdata, "dr"
+#elif defined(__APPLE__)
+#define WINDOWS(...)
+#define BEGIN(name) .text; .balign 32
+#ifdef BIKEGEN_EXPOSE_INTERNALS
+#define EXPORT(name) .globl _##name; _##name:
+#else
+#define EXPORT(name) .globl _##name; .private_extern _##name; _##name:
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) _##name
+#define END(name)
+#define CONSTANTS .const
+#else
+#define FOR_ELF
+#define WINDOWS(...)
+#define BEGIN(name) .section .text.name, "ax", @progbits; .type name, @function; .balign 32
 #ifdef BIKEGEN_EXPOSE_INTERNALS
 #define EXPORT(name) .globl name; .protected name
 #else
 #define EXPORT(name) .globl name; .hidden name
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) name
+#define END(name) .size name, . - name
+#define CONSTANTS .section .rodata
+#endif
+
+#ifdef FOR_WINDOWS
+/* Save what only Windows preserves, move the arguments, and call the body. */
+.macro adapt_windows_call body, arguments
+    pushq %rsi
+    WINDOWS(.seh_pushreg %rsi)
+    pushq %rdi
+    WINDOWS(.seh_pushreg %rdi)
+    subq $168, %rsp
+    WINDOWS(.seh_stackalloc 168)
+    movaps %xmm6, 0(%rsp)
+    WINDOWS(.seh_savexmm %xmm6, 0)
+    movaps %xmm7, 16(%rsp)
+    WINDOWS(.seh_savexmm %xmm7, 16)
+    movaps %xmm8, 32(%rsp)
+    WINDOWS(.seh_savexmm %xmm8, 32)
+    movaps %xmm9, 48(%rsp)
+    WINDOWS(.seh_savexmm %xmm9, 48)
+    movaps %xmm10, 64(%rsp)
+    WINDOWS(.seh_savexmm %xmm10, 64)
+    movaps %xmm11, 80(%rsp)
+    WINDOWS(.seh_savexmm %xmm11, 80)
+    movaps %xmm12, 96(%rsp)
+    WINDOWS(.seh_savexmm %xmm12, 96)
+    movaps %xmm13, 112(%rsp)
+    WINDOWS(.seh_savexmm %xmm13, 112)
+    movaps %xmm14, 128(%rsp)
+    WINDOWS(.seh_savexmm %xmm14, 128)
+    movaps %xmm15, 144(%rsp)
+    WINDOWS(.seh_savexmm %xmm15, 144)
+    WINDOWS(.seh_endprologue)
+    movq %rcx, %rdi
+    movq %rdx, %rsi
+    movq %r8, %rdx
+    movq %r9, %rcx
+    .if \arguments > 4; movq 224(%rsp), %r8; .endif
+    .if \arguments > 5; movq 232(%rsp), %r9; .endif
+    call \body
+    movaps 0(%rsp), %xmm6
+    movaps 16(%rsp), %xmm7
+    movaps 32(%rsp), %xmm8
+    movaps 48(%rsp), %xmm9
+    movaps 64(%rsp), %xmm10
+    movaps 80(%rsp), %xmm11
+    movaps 96(%rsp), %xmm12
+    movaps 112(%rsp), %xmm13
+    movaps 128(%rsp), %xmm14
+    movaps 144(%rsp), %xmm15
+    addq $168, %rsp
+    popq %rdi
+    popq %rsi
+    ret
+.endm
 #endif
 
 /*
@@ -16,16 +107,17 @@
  *   values    6688 bytes, out
  *   x         5152 bytes, in
  *
- * Size: 154 instructions, 272 bytes of stack
+ * Size: 155 instructions, 272 bytes of stack
  */
-    .section .text.bikel5_kernel_evaluate_641, "ax", @progbits
-    .type bikel5_kernel_evaluate_641, @function
-    .balign 32
+    BEGIN(bikel5_kernel_evaluate_641)
 bikel5_kernel_evaluate_641:
-    movq %rsp, %rax
-    subq $232, %rsp
+    pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
+    movq %rsp, %rbp
+    WINDOWS(.seh_setframe %rbp, 0)
+    WINDOWS(.seh_endprologue)
+    subq $224, %rsp
     andq $-32, %rsp
-    movq %rax, 224(%rsp)
     vmovdqu .Lconstant0(%rip), %ymm0
     vmovdqu %ymm0, (%rsp)
     vmovdqu %ymm0, 32(%rsp)
@@ -175,84 +267,181 @@ bikel5_kernel_evaluate_641:
     vpxor %ymm9, %ymm1, %ymm1
     vpxor %ymm12, %ymm1, %ymm1
     vmovdqu %ymm1, 6656(%rdi)
-    movq 224(%rsp), %rsp
+    movq %rbp, %rsp
+    popq %rbp
     ret
-    .size bikel5_kernel_evaluate_641, . - bikel5_kernel_evaluate_641
+    END(bikel5_kernel_evaluate_641)
 
 /*
- * bikel5_kernel_evaluate_160: the values of x at the points of toom3
+ * bikel5_kernel_evaluate_161: the values of x at the points of toom4
  *
- *   values    1408 bytes, out
- *   x         1280 bytes, in
+ *   values    1888 bytes, out
+ *   x         1312 bytes, in
  *
- * Size: 60 instructions, 8 bytes of stack
+ * Size: 155 instructions, 272 bytes of stack
  */
-    .section .text.bikel5_kernel_evaluate_160, "ax", @progbits
-    .type bikel5_kernel_evaluate_160, @function
-    .balign 32
-bikel5_kernel_evaluate_160:
+    BEGIN(bikel5_kernel_evaluate_161)
+bikel5_kernel_evaluate_161:
+    pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
+    movq %rsp, %rbp
+    WINDOWS(.seh_setframe %rbp, 0)
+    WINDOWS(.seh_endprologue)
+    subq $224, %rsp
+    andq $-32, %rsp
+    vmovdqu .Lconstant0(%rip), %ymm0
+    vmovdqu %ymm0, (%rsp)
+    vmovdqu %ymm0, 32(%rsp)
+    vmovdqu %ymm0, 64(%rsp)
+    vmovdqu %ymm0, 96(%rsp)
+    vmovdqu %ymm0, 128(%rsp)
     movq %rsi, %rax
     movq %rdi, %r10
-    movl $6, %r11d
-    vmovdqu .Lconstant0(%rip), %ymm0
-    vmovdqu .Lconstant0(%rip), %ymm1
-    vmovdqu .Lconstant0(%rip), %ymm2
-.Levaluate_160_loop1:
+    vmovdqu %ymm0, %ymm1
+    vmovdqu %ymm0, %ymm2
+    movl $5, %r11d
+.Levaluate_161_loop1:
     vmovdqu (%rax), %ymm3
-    vmovdqu 448(%rax), %ymm4
-    vmovdqu 896(%rax), %ymm5
-    vpxor %ymm4, %ymm3, %ymm6
-    vperm2i128 $33, %ymm4, %ymm1, %ymm7
-    vmovdqu 480(%rax), %ymm1
-    vpxor %ymm5, %ymm6, %ymm6
-    vmovdqu %ymm6, (%r10)
-    vpxor %ymm7, %ymm3, %ymm6
-    vpxor %ymm7, %ymm5, %ymm7
-    vpxor %ymm2, %ymm6, %ymm6
-    vpxor %ymm0, %ymm7, %ymm7
-    vmovdqu 32(%rax), %ymm0
-    vmovdqu 928(%rax), %ymm2
-    vmovdqu %ymm6, 448(%r10)
-    leaq 64(%rax), %rax
-    vmovdqu %ymm7, 928(%r10)
-    vperm2i128 $33, %ymm1, %ymm4, %ymm4
-    vpxor %ymm1, %ymm0, %ymm6
-    vpxor %ymm4, %ymm0, %ymm7
-    vpxor %ymm4, %ymm2, %ymm4
-    vpxor %ymm2, %ymm6, %ymm6
-    vpxor %ymm5, %ymm7, %ymm5
-    vpxor %ymm3, %ymm4, %ymm3
-    vmovdqu %ymm6, 32(%r10)
-    vmovdqu %ymm5, 480(%r10)
-    vmovdqu %ymm3, 960(%r10)
-    leaq 64(%r10), %r10
-    subq $1, %r11
-    jnz .Levaluate_160_loop1
-    vmovdqu 384(%rsi), %ymm3
-    vmovdqu 832(%rsi), %ymm4
-    vmovdqu 416(%rsi), %ymm5
-    vmovdqu 864(%rsi), %ymm6
-    vpxor %ymm4, %ymm3, %ymm7
-    vperm2i128 $33, %ymm4, %ymm1, %ymm1
-    vmovdqu %ymm7, 384(%rdi)
-    vpxor %ymm6, %ymm5, %ymm7
-    vperm2i128 $33, %ymm6, %ymm4, %ymm4
-    vperm2i128 $33, .Lconstant0(%rip), %ymm6, %ymm6
-    vmovdqu %ymm7, 416(%rdi)
-    vpxor %ymm1, %ymm3, %ymm7
-    vpxor %ymm0, %ymm1, %ymm0
-    vpxor %ymm2, %ymm7, %ymm2
-    vmovdqu %ymm0, 1312(%rdi)
-    vpxor %ymm4, %ymm5, %ymm0
-    vpxor %ymm3, %ymm4, %ymm3
-    vmovdqu %ymm2, 832(%rdi)
+    vmovdqu 320(%rax), %ymm4
+    vmovdqu 128(%rsp), %ymm5
+    vmovdqu 96(%rsp), %ymm6
+    vperm2i128 $33, %ymm6, %ymm5, %ymm5
+    vmovdqu 640(%rax), %ymm7
+    vmovdqu 960(%rax), %ymm8
+    vpxor %ymm4, %ymm3, %ymm9
+    vperm2i128 $33, %ymm4, %ymm0, %ymm10
+    vpxor %ymm7, %ymm9, %ymm9
+    vmovdqu 32(%rsp), %ymm11
+    vperm2i128 $33, %ymm7, %ymm11, %ymm12
+    vpxor %ymm8, %ymm9, %ymm9
+    vpxor %ymm10, %ymm3, %ymm13
+    vpxor %ymm11, %ymm13, %ymm13
+    vpxor %ymm5, %ymm13, %ymm13
+    vperm2i128 $33, %ymm1, %ymm2, %ymm14
+    vpxor %ymm12, %ymm8, %ymm15
+    vpxor %ymm0, %ymm15, %ymm2
+    vpxor %ymm14, %ymm2, %ymm2
+    vmovdqu %ymm12, 160(%rsp)
+    vperm2i128 $33, %ymm8, %ymm6, %ymm12
+    vmovdqu %ymm10, 192(%rsp)
+    vpxor %ymm10, %ymm9, %ymm10
+    vpxor %ymm12, %ymm10, %ymm10
+    vpxor %ymm11, %ymm10, %ymm10
+    vmovdqu %ymm9, (%r10)
+    vpxor %ymm6, %ymm10, %ymm10
+    vmovdqu %ymm13, 352(%r10)
+    vpxor %ymm5, %ymm10, %ymm10
+    vmovdqu (%rsp), %ymm9
+    vperm2i128 $33, %ymm0, %ymm9, %ymm9
+    vmovdqu 64(%rsp), %ymm13
+    vperm2i128 $33, %ymm11, %ymm13, %ymm11
+    vpxor %ymm12, %ymm15, %ymm15
+    vmovdqu %ymm2, 736(%r10)
+    vpxor %ymm0, %ymm15, %ymm15
+    vmovdqu %ymm10, 1120(%r10)
+    vpxor %ymm6, %ymm15, %ymm6
+    vpxor %ymm14, %ymm6, %ymm6
+    vpxor %ymm9, %ymm6, %ymm6
+    vmovdqu 32(%rax), %ymm9
+    vpxor %ymm11, %ymm6, %ymm6
+    vmovdqu 352(%rax), %ymm0
     vpxor %ymm5, %ymm6, %ymm5
-    vmovdqu %ymm0, 864(%rdi)
-    vmovdqu %ymm3, 1344(%rdi)
-    vmovdqu %ymm6, 896(%rdi)
-    vmovdqu %ymm5, 1376(%rdi)
+    vmovdqu 672(%rax), %ymm6
+    vmovdqu 992(%rax), %ymm10
+    vmovdqu %ymm5, 1504(%r10)
+    vpxor %ymm0, %ymm9, %ymm5
+    vperm2i128 $33, %ymm0, %ymm4, %ymm11
+    vpxor %ymm6, %ymm5, %ymm5
+    vperm2i128 $33, %ymm6, %ymm7, %ymm13
+    vpxor %ymm10, %ymm5, %ymm5
+    vpxor %ymm11, %ymm9, %ymm14
+    vpxor %ymm7, %ymm14, %ymm14
+    vpxor %ymm12, %ymm14, %ymm14
+    vperm2i128 $33, %ymm3, %ymm1, %ymm15
+    vpxor %ymm13, %ymm10, %ymm13
+    vpxor %ymm4, %ymm13, %ymm1
+    vpxor %ymm15, %ymm1, %ymm1
+    vperm2i128 $33, %ymm10, %ymm8, %ymm2
+    vpxor %ymm11, %ymm5, %ymm11
+    vmovdqu %ymm5, 32(%r10)
+    vmovdqu %ymm14, 384(%r10)
+    vmovdqu %ymm1, 768(%r10)
+    vpxor %ymm2, %ymm11, %ymm11
+    vpxor %ymm7, %ymm11, %ymm11
+    leaq 64(%rax), %rax
+    vpxor %ymm8, %ymm11, %ymm11
+    vpxor %ymm12, %ymm11, %ymm11
+    vpxor %ymm2, %ymm13, %ymm13
+    vpxor %ymm4, %ymm13, %ymm13
+    vmovdqu %ymm11, 1152(%r10)
+    vpxor %ymm8, %ymm13, %ymm13
+    vpxor %ymm15, %ymm13, %ymm13
+    vpxor 192(%rsp), %ymm13, %ymm13
+    vpxor 160(%rsp), %ymm13, %ymm13
+    vpxor %ymm12, %ymm13, %ymm12
+    vmovdqu %ymm12, 1536(%r10)
+    leaq 64(%r10), %r10
+    vmovdqu %ymm4, (%rsp)
+    vmovdqu %ymm6, 32(%rsp)
+    vmovdqu %ymm7, 64(%rsp)
+    vmovdqu %ymm10, 96(%rsp)
+    vmovdqu %ymm8, 128(%rsp)
+    vmovdqu %ymm9, %ymm1
+    vmovdqu %ymm3, %ymm2
+    subq $1, %r11
+    jnz .Levaluate_161_loop1
+    vmovdqu 1280(%rsi), %ymm3
+    vmovdqu .Lconstant0(%rip), %ymm4
+    vperm2i128 $33, %ymm4, %ymm0, %ymm5
+    vmovdqu 128(%rsp), %ymm6
+    vmovdqu 96(%rsp), %ymm7
+    vperm2i128 $33, %ymm7, %ymm6, %ymm6
+    vmovdqu 32(%rsp), %ymm8
+    vperm2i128 $33, %ymm4, %ymm8, %ymm9
+    vperm2i128 $33, %ymm1, %ymm2, %ymm2
+    vpxor %ymm8, %ymm5, %ymm10
+    vpxor %ymm6, %ymm10, %ymm10
+    vpxor %ymm9, %ymm3, %ymm11
+    vperm2i128 $33, %ymm3, %ymm7, %ymm12
+    vpxor %ymm5, %ymm3, %ymm13
+    vpxor %ymm0, %ymm11, %ymm14
+    vpxor %ymm2, %ymm14, %ymm14
+    vpxor %ymm12, %ymm13, %ymm13
+    vpxor %ymm8, %ymm13, %ymm13
+    vmovdqu %ymm3, 320(%rdi)
+    vpxor %ymm7, %ymm13, %ymm13
+    vmovdqu %ymm10, 672(%rdi)
+    vpxor %ymm6, %ymm13, %ymm13
+    vmovdqu (%rsp), %ymm10
+    vperm2i128 $33, %ymm0, %ymm10, %ymm10
+    vmovdqu 64(%rsp), %ymm15
+    vperm2i128 $33, %ymm8, %ymm15, %ymm8
+    vpxor %ymm12, %ymm11, %ymm11
+    vmovdqu %ymm14, 1056(%rdi)
+    vpxor %ymm0, %ymm11, %ymm0
+    vmovdqu %ymm13, 1440(%rdi)
+    vperm2i128 $33, %ymm4, %ymm1, %ymm1
+    vperm2i128 $33, %ymm4, %ymm3, %ymm4
+    vpxor %ymm7, %ymm0, %ymm0
+    vmovdqu %ymm12, 704(%rdi)
+    vpxor %ymm2, %ymm0, %ymm0
+    vpxor %ymm10, %ymm0, %ymm0
+    vpxor %ymm3, %ymm4, %ymm3
+    vmovdqu %ymm1, 1088(%rdi)
+    vpxor %ymm8, %ymm0, %ymm0
+    vpxor %ymm12, %ymm3, %ymm2
+    vpxor %ymm1, %ymm3, %ymm1
+    vpxor %ymm6, %ymm0, %ymm0
+    vpxor %ymm5, %ymm1, %ymm1
+    vmovdqu %ymm2, 1472(%rdi)
+    vmovdqu %ymm0, 1824(%rdi)
+    vpxor %ymm9, %ymm1, %ymm1
+    vpxor %ymm12, %ymm1, %ymm1
+    vmovdqu %ymm1, 1856(%rdi)
+    movq %rbp, %rsp
+    popq %rbp
     ret
-    .size bikel5_kernel_evaluate_160, . - bikel5_kernel_evaluate_160
+    END(bikel5_kernel_evaluate_161)
 
 /*
  * bikel5_kernel_product_12: out = x * y in GF(2)[x]
@@ -264,11 +453,11 @@ bikel5_kernel_evaluate_160:
  * Plan: 12 digits: leaf (54 carry-less multiplies)
  * Size: 329 instructions, 304 bytes of stack
  */
-    .section .text.bikel5_kernel_product_12, "ax", @progbits
-    .type bikel5_kernel_product_12, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_12)
 bikel5_kernel_product_12:
     subq $296, %rsp
+    WINDOWS(.seh_stackalloc 296)
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rsi), %xmm0
     vmovdqu (%rdx), %xmm1
     vmovdqu 16(%rsi), %xmm2
@@ -597,1014 +786,7 @@ bikel5_kernel_product_12:
     vmovdqu %ymm1, 160(%rdi)
     addq $296, %rsp
     ret
-    .size bikel5_kernel_product_12, . - bikel5_kernel_product_12
-
-/*
- * bikel5_kernel_product_8: out = x * y in GF(2)[x]
- *
- *   out     128 bytes, out
- *   x        64 bytes, in
- *   y        64 bytes, in
- *
- * Plan: 8 digits: leaf (27 carry-less multiplies)
- * Size: 151 instructions, 64 bytes of stack
- */
-    .section .text.bikel5_kernel_product_8, "ax", @progbits
-    .type bikel5_kernel_product_8, @function
-    .balign 32
-bikel5_kernel_product_8:
-    subq $56, %rsp
-    vmovdqu (%rsi), %xmm0
-    vmovdqu (%rdx), %xmm1
-    vmovdqu 16(%rsi), %xmm2
-    vmovdqu 16(%rdx), %xmm3
-    vmovdqu 32(%rsi), %xmm4
-    vmovdqu 32(%rdx), %xmm5
-    vmovdqu 48(%rsi), %xmm6
-    vmovdqu 48(%rdx), %xmm7
-    vpunpcklqdq %xmm1, %xmm0, %xmm8
-    vpunpckhqdq %xmm1, %xmm0, %xmm0
-    vpunpcklqdq %xmm3, %xmm2, %xmm1
-    vpunpckhqdq %xmm3, %xmm2, %xmm2
-    vpxor %xmm0, %xmm8, %xmm3
-    vpclmulqdq $16, %xmm8, %xmm8, %xmm9
-    vpunpcklqdq %xmm5, %xmm4, %xmm10
-    vpunpckhqdq %xmm5, %xmm4, %xmm4
-    vpxor %xmm1, %xmm8, %xmm5
-    vpxor %xmm2, %xmm0, %xmm11
-    vpclmulqdq $16, %xmm0, %xmm0, %xmm12
-    vpunpcklqdq %xmm7, %xmm6, %xmm13
-    vpunpckhqdq %xmm7, %xmm6, %xmm6
-    vpxor %xmm10, %xmm8, %xmm8
-    vpxor %xmm4, %xmm0, %xmm0
-    vpxor %xmm13, %xmm1, %xmm7
-    vpxor %xmm6, %xmm2, %xmm14
-    vpclmulqdq $16, %xmm3, %xmm3, %xmm3
-    vpxor %xmm2, %xmm1, %xmm15
-    vpxor %xmm3, %xmm12, %xmm3
-    vpxor %xmm9, %xmm3, %xmm3
-    vpclmulqdq $16, %xmm1, %xmm1, %xmm1
-    vpclmulqdq $16, %xmm2, %xmm2, %xmm2
-    vpclmulqdq $16, %xmm15, %xmm15, %xmm15
-    vpxor %xmm15, %xmm2, %xmm15
-    vpxor %xmm1, %xmm15, %xmm15
-    vpxor %xmm1, %xmm12, %xmm1
-    vpxor %xmm11, %xmm5, %xmm12
-    vpclmulqdq $16, %xmm5, %xmm5, %xmm5
-    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
-    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
-    vpxor %xmm12, %xmm11, %xmm12
-    vpxor %xmm5, %xmm12, %xmm12
-    vpxor %xmm5, %xmm1, %xmm5
-    vpxor %xmm12, %xmm15, %xmm12
-    vpxor %xmm11, %xmm2, %xmm11
-    vpxor %xmm9, %xmm5, %xmm5
-    vpxor %xmm3, %xmm12, %xmm12
-    vpxor %xmm1, %xmm11, %xmm1
-    vpxor %xmm13, %xmm10, %xmm11
-    vmovdqu %xmm12, (%rsp)
-    vpxor %xmm6, %xmm4, %xmm12
-    vmovdqu %xmm5, 16(%rsp)
-    vpxor %xmm4, %xmm10, %xmm5
-    vpclmulqdq $16, %xmm10, %xmm10, %xmm10
-    vpclmulqdq $16, %xmm4, %xmm4, %xmm4
-    vpclmulqdq $16, %xmm5, %xmm5, %xmm5
-    vpxor %xmm5, %xmm4, %xmm5
-    vpxor %xmm10, %xmm5, %xmm5
-    vmovdqu %xmm3, 32(%rsp)
-    vpxor %xmm6, %xmm13, %xmm3
-    vpclmulqdq $16, %xmm13, %xmm13, %xmm13
-    vpclmulqdq $16, %xmm6, %xmm6, %xmm6
-    vpclmulqdq $16, %xmm3, %xmm3, %xmm3
-    vpxor %xmm3, %xmm6, %xmm3
-    vpxor %xmm13, %xmm3, %xmm3
-    vpxor %xmm13, %xmm4, %xmm4
-    vpxor %xmm12, %xmm11, %xmm13
-    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
-    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
-    vpclmulqdq $16, %xmm13, %xmm13, %xmm13
-    vpxor %xmm13, %xmm12, %xmm13
-    vpxor %xmm11, %xmm13, %xmm13
-    vpxor %xmm11, %xmm4, %xmm11
-    vpxor %xmm13, %xmm3, %xmm13
-    vpxor %xmm12, %xmm6, %xmm12
-    vpxor %xmm10, %xmm11, %xmm11
-    vpxor %xmm5, %xmm13, %xmm13
-    vpxor %xmm4, %xmm12, %xmm4
-    vpxor %xmm10, %xmm1, %xmm1
-    vpxor %xmm5, %xmm15, %xmm5
-    vpxor %xmm11, %xmm2, %xmm2
-    vpxor %xmm7, %xmm8, %xmm10
-    vpxor %xmm14, %xmm0, %xmm11
-    vpxor %xmm0, %xmm8, %xmm12
-    vpclmulqdq $16, %xmm8, %xmm8, %xmm8
-    vpclmulqdq $16, %xmm0, %xmm0, %xmm0
-    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
-    vpxor %xmm12, %xmm0, %xmm12
-    vpxor %xmm8, %xmm12, %xmm12
-    vpxor %xmm14, %xmm7, %xmm15
-    vpclmulqdq $16, %xmm7, %xmm7, %xmm7
-    vpclmulqdq $16, %xmm14, %xmm14, %xmm14
-    vpclmulqdq $16, %xmm15, %xmm15, %xmm15
-    vpxor %xmm15, %xmm14, %xmm15
-    vpxor %xmm7, %xmm15, %xmm15
-    vpxor %xmm7, %xmm0, %xmm0
-    vpxor %xmm11, %xmm10, %xmm7
-    vpclmulqdq $16, %xmm10, %xmm10, %xmm10
-    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
-    vpclmulqdq $16, %xmm7, %xmm7, %xmm7
-    vpxor %xmm7, %xmm11, %xmm7
-    vpxor %xmm10, %xmm7, %xmm7
-    vpxor %xmm10, %xmm0, %xmm10
-    vpxor %xmm7, %xmm15, %xmm7
-    vpxor %xmm11, %xmm14, %xmm11
-    vpxor %xmm8, %xmm10, %xmm10
-    vpxor %xmm12, %xmm7, %xmm7
-    vpxor %xmm0, %xmm11, %xmm0
-    vpxor %xmm8, %xmm1, %xmm8
-    vpxor %xmm12, %xmm5, %xmm12
-    vpxor %xmm10, %xmm2, %xmm10
-    vpxor %xmm7, %xmm13, %xmm7
-    vpxor %xmm0, %xmm4, %xmm0
-    vpxor %xmm15, %xmm3, %xmm15
-    vpxor %xmm14, %xmm6, %xmm14
-    vpxor %xmm9, %xmm8, %xmm8
-    vmovdqu 32(%rsp), %xmm11
-    vpxor %xmm11, %xmm12, %xmm12
-    vpxor 16(%rsp), %xmm10, %xmm10
-    vpxor (%rsp), %xmm7, %xmm7
-    vpxor %xmm1, %xmm0, %xmm0
-    vpxor %xmm5, %xmm15, %xmm5
-    vpxor %xmm2, %xmm14, %xmm2
-    vmovdqu .Lconstant1(%rip), %xmm1
-    vpalignr $8, %xmm1, %xmm11, %xmm14
-    vpxor %xmm14, %xmm9, %xmm9
-    vmovdqu (%rsp), %xmm14
-    vpalignr $8, %xmm11, %xmm14, %xmm11
-    vpalignr $8, %xmm14, %xmm12, %xmm14
-    vpxor 16(%rsp), %xmm11, %xmm11
-    vpxor %xmm14, %xmm8, %xmm8
-    vinserti128 $1, %xmm11, %ymm9, %ymm9
-    vpalignr $8, %xmm12, %xmm7, %xmm12
-    vmovdqu %ymm9, (%rdi)
-    vpxor %xmm12, %xmm10, %xmm10
-    vpalignr $8, %xmm7, %xmm5, %xmm7
-    vpalignr $8, %xmm5, %xmm13, %xmm5
-    vinserti128 $1, %xmm10, %ymm8, %ymm8
-    vpxor %xmm7, %xmm0, %xmm0
-    vpxor %xmm5, %xmm2, %xmm2
-    vpalignr $8, %xmm13, %xmm3, %xmm13
-    vinserti128 $1, %xmm2, %ymm0, %ymm0
-    vpxor %xmm13, %xmm4, %xmm4
-    vmovdqu %ymm8, 32(%rdi)
-    vpalignr $8, %xmm3, %xmm1, %xmm1
-    vmovdqu %ymm0, 64(%rdi)
-    vpxor %xmm1, %xmm6, %xmm1
-    vinserti128 $1, %xmm1, %ymm4, %ymm1
-    vmovdqu %ymm1, 96(%rdi)
-    addq $56, %rsp
-    ret
-    .size bikel5_kernel_product_8, . - bikel5_kernel_product_8
-
-/*
- * bikel5_kernel_product_16: out = x * y in GF(2)[x]
- *
- *   out         256 bytes, out
- *   x           128 bytes, in
- *   y           128 bytes, in
- *   scratch     256 bytes, scratch
- *
- * Plan: 16 digits: karatsuba into 3 x 8 (81 carry-less multiplies)
- * Size: 56 instructions, 48 bytes of stack
- */
-    .section .text.bikel5_kernel_product_16, "ax", @progbits
-    .type bikel5_kernel_product_16, @function
-    .balign 32
-bikel5_kernel_product_16:
-    subq $40, %rsp
-    /* add the halves */
-    vmovdqu (%rsi), %ymm0
-    vmovdqu (%rdx), %ymm1
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    vmovdqu 32(%rsi), %ymm2
-    vmovdqu 32(%rdx), %ymm3
-    vpxor 64(%rsi), %ymm0, %ymm0
-    vpxor 64(%rdx), %ymm1, %ymm1
-    vpxor 96(%rsi), %ymm2, %ymm2
-    vpxor 96(%rdx), %ymm3, %ymm3
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 64(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 96(%rcx)
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    movq %r11, %rdx
-    call bikel5_kernel_product_8
-    movq (%rsp), %rax
-    leaq 128(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 64(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 64(%r10), %rdx
-    call bikel5_kernel_product_8
-    movq 24(%rsp), %rax
-    leaq 128(%rax), %rdi
-    movq %rax, %rsi
-    leaq 64(%rax), %rdx
-    call bikel5_kernel_product_8
-    /* add the middle coefficient */
-    movq (%rsp), %rax
-    vmovdqu 64(%rax), %ymm0
-    vmovdqu 96(%rax), %ymm1
-    vpxor 128(%rax), %ymm0, %ymm0
-    vpxor 160(%rax), %ymm1, %ymm1
-    vpxor (%rax), %ymm0, %ymm2
-    vpxor 192(%rax), %ymm0, %ymm0
-    vpxor 32(%rax), %ymm1, %ymm3
-    vpxor 224(%rax), %ymm1, %ymm1
-    movq 24(%rsp), %r10
-    vpxor 128(%r10), %ymm2, %ymm2
-    vpxor 192(%r10), %ymm0, %ymm0
-    vpxor 160(%r10), %ymm3, %ymm3
-    vpxor 224(%r10), %ymm1, %ymm1
-    vmovdqu %ymm2, 64(%rax)
-    vmovdqu %ymm0, 128(%rax)
-    vmovdqu %ymm3, 96(%rax)
-    vmovdqu %ymm1, 160(%rax)
-    addq $40, %rsp
-    ret
-    .size bikel5_kernel_product_16, . - bikel5_kernel_product_16
-
-/*
- * bikel5_kernel_product_28: out = x * y in GF(2)[x]
- *
- *   out         448 bytes, out
- *   x           224 bytes, in
- *   y           224 bytes, in
- *   scratch     768 bytes, scratch
- *
- * Plan: 28 digits: karatsuba into 1 x 12 + 2 x 16 (216 carry-less multiplies)
- * Size: 81 instructions, 48 bytes of stack
- */
-    .section .text.bikel5_kernel_product_28, "ax", @progbits
-    .type bikel5_kernel_product_28, @function
-    .balign 32
-bikel5_kernel_product_28:
-    subq $40, %rsp
-    /* add the halves */
-    vmovdqu (%rsi), %ymm0
-    vmovdqu (%rdx), %ymm1
-    vmovdqu 32(%rsi), %ymm2
-    vmovdqu 32(%rdx), %ymm3
-    vmovdqu 64(%rsi), %ymm4
-    vmovdqu 64(%rdx), %ymm5
-    vpxor 96(%rsi), %ymm0, %ymm0
-    vpxor 96(%rdx), %ymm1, %ymm1
-    vmovdqu 192(%rsi), %ymm6
-    vmovdqu 192(%rdx), %ymm7
-    vpxor 128(%rsi), %ymm2, %ymm2
-    vpxor 128(%rdx), %ymm3, %ymm3
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    vpxor 160(%rsi), %ymm4, %ymm4
-    vpxor 160(%rdx), %ymm5, %ymm5
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 128(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 160(%rcx)
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 192(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
-    vmovdqu %ymm7, 224(%rcx)
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    movq %r11, %rdx
-    call bikel5_kernel_product_12
-    movq (%rsp), %rax
-    leaq 192(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 96(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 96(%r10), %rdx
-    movq 24(%rsp), %r10
-    leaq 512(%r10), %rcx
-    call bikel5_kernel_product_16
-    movq 24(%rsp), %rax
-    leaq 256(%rax), %rdi
-    movq %rax, %rsi
-    leaq 128(%rax), %rdx
-    leaq 512(%rax), %rcx
-    call bikel5_kernel_product_16
-    /* add the middle coefficient */
-    movq (%rsp), %rax
-    vmovdqu 96(%rax), %ymm0
-    vmovdqu 128(%rax), %ymm1
-    vpxor 192(%rax), %ymm0, %ymm0
-    vpxor 224(%rax), %ymm1, %ymm1
-    vpxor (%rax), %ymm0, %ymm2
-    vpxor 288(%rax), %ymm0, %ymm0
-    vpxor 32(%rax), %ymm1, %ymm3
-    vmovdqu 160(%rax), %ymm4
-    vpxor 320(%rax), %ymm1, %ymm1
-    movq 24(%rsp), %r10
-    vpxor 256(%r10), %ymm2, %ymm2
-    vpxor 352(%r10), %ymm0, %ymm0
-    vpxor 288(%r10), %ymm3, %ymm3
-    vpxor 384(%r10), %ymm1, %ymm1
-    vpxor 256(%rax), %ymm4, %ymm4
-    vmovdqu 288(%rax), %ymm5
-    vmovdqu %ymm2, 96(%rax)
-    vmovdqu %ymm0, 192(%rax)
-    vpxor 64(%rax), %ymm4, %ymm0
-    vpxor 352(%rax), %ymm4, %ymm4
-    vpxor 384(%rax), %ymm5, %ymm5
-    vmovdqu %ymm3, 128(%rax)
-    vmovdqu %ymm1, 224(%rax)
-    vpxor 320(%r10), %ymm0, %ymm0
-    vpxor 416(%r10), %ymm4, %ymm4
-    vpxor 448(%r10), %ymm5, %ymm5
-    vmovdqu %ymm0, 160(%rax)
-    vmovdqu %ymm4, 256(%rax)
-    vmovdqu %ymm5, 288(%rax)
-    addq $40, %rsp
-    ret
-    .size bikel5_kernel_product_28, . - bikel5_kernel_product_28
-
-/*
- * bikel5_kernel_product_56: out = x * y in GF(2)[x]
- *
- *   out         896 bytes, out
- *   x           448 bytes, in
- *   y           448 bytes, in
- *   scratch    1664 bytes, scratch
- *
- * Plan: 56 digits: karatsuba into 3 x 28 (648 carry-less multiplies)
- * Size: 131 instructions, 48 bytes of stack
- */
-    .section .text.bikel5_kernel_product_56, "ax", @progbits
-    .type bikel5_kernel_product_56, @function
-    .balign 32
-bikel5_kernel_product_56:
-    subq $40, %rsp
-    /* add the halves */
-    vmovdqu (%rsi), %ymm0
-    vmovdqu (%rdx), %ymm1
-    vmovdqu 32(%rsi), %ymm2
-    vmovdqu 32(%rdx), %ymm3
-    vmovdqu 64(%rsi), %ymm4
-    vmovdqu 64(%rdx), %ymm5
-    vpxor 224(%rsi), %ymm0, %ymm0
-    vpxor 224(%rdx), %ymm1, %ymm1
-    vmovdqu 96(%rsi), %ymm6
-    vpxor 256(%rsi), %ymm2, %ymm2
-    vpxor 256(%rdx), %ymm3, %ymm3
-    vmovdqu 96(%rdx), %ymm7
-    vpxor 288(%rsi), %ymm4, %ymm4
-    vpxor 288(%rdx), %ymm5, %ymm5
-    vmovdqu 128(%rsi), %ymm8
-    vmovdqu %ymm0, (%rcx)
-    vpxor 320(%rsi), %ymm6, %ymm6
-    vmovdqu 128(%rdx), %ymm0
-    vmovdqu %ymm1, 224(%rcx)
-    vpxor 320(%rdx), %ymm7, %ymm7
-    vmovdqu 160(%rsi), %ymm1
-    vmovdqu %ymm2, 32(%rcx)
-    vpxor 352(%rsi), %ymm8, %ymm8
-    vmovdqu 160(%rdx), %ymm2
-    vmovdqu %ymm3, 256(%rcx)
-    vmovdqu 192(%rsi), %ymm3
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 288(%rcx)
-    vmovdqu 192(%rdx), %ymm4
-    vmovdqu %ymm6, 96(%rcx)
-    vpxor 352(%rdx), %ymm0, %ymm0
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    vmovdqu %ymm7, 320(%rcx)
-    vpxor 384(%rsi), %ymm1, %ymm1
-    leaq 896(%rcx), %r9
-    vmovdqu %ymm8, 128(%rcx)
-    vpxor 384(%rdx), %ymm2, %ymm2
-    vpxor 416(%rsi), %ymm3, %ymm3
-    vpxor 416(%rdx), %ymm4, %ymm4
-    vmovdqu %ymm0, 352(%rcx)
-    vmovdqu %ymm1, 160(%rcx)
-    vmovdqu %ymm2, 384(%rcx)
-    vmovdqu %ymm3, 192(%rcx)
-    vmovdqu %ymm4, 416(%rcx)
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    movq %r11, %rdx
-    movq %r9, %rcx
-    call bikel5_kernel_product_28
-    movq (%rsp), %rax
-    leaq 448(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 224(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 224(%r10), %rdx
-    movq 24(%rsp), %r10
-    leaq 896(%r10), %rcx
-    call bikel5_kernel_product_28
-    movq 24(%rsp), %rax
-    leaq 448(%rax), %rdi
-    movq %rax, %rsi
-    leaq 224(%rax), %rdx
-    leaq 896(%rax), %rcx
-    call bikel5_kernel_product_28
-    /* add the middle coefficient */
-    movq (%rsp), %rax
-    vmovdqu 224(%rax), %ymm0
-    vmovdqu 256(%rax), %ymm1
-    vpxor 448(%rax), %ymm0, %ymm0
-    vpxor 480(%rax), %ymm1, %ymm1
-    vpxor (%rax), %ymm0, %ymm2
-    vpxor 672(%rax), %ymm0, %ymm0
-    vpxor 32(%rax), %ymm1, %ymm3
-    vmovdqu 288(%rax), %ymm4
-    vpxor 704(%rax), %ymm1, %ymm1
-    movq 24(%rsp), %r10
-    vpxor 448(%r10), %ymm2, %ymm2
-    vpxor 672(%r10), %ymm0, %ymm0
-    vpxor 480(%r10), %ymm3, %ymm3
-    vpxor 704(%r10), %ymm1, %ymm1
-    vpxor 512(%rax), %ymm4, %ymm4
-    vmovdqu 320(%rax), %ymm5
-    vmovdqu %ymm2, 224(%rax)
-    vmovdqu %ymm0, 448(%rax)
-    vpxor 64(%rax), %ymm4, %ymm0
-    vpxor 736(%rax), %ymm4, %ymm4
-    vpxor 544(%rax), %ymm5, %ymm5
-    vmovdqu %ymm3, 256(%rax)
-    vmovdqu 352(%rax), %ymm2
-    vmovdqu %ymm1, 480(%rax)
-    vpxor 512(%r10), %ymm0, %ymm0
-    vpxor 736(%r10), %ymm4, %ymm4
-    vpxor 96(%rax), %ymm5, %ymm1
-    vpxor 768(%rax), %ymm5, %ymm5
-    vpxor 576(%rax), %ymm2, %ymm2
-    vmovdqu %ymm0, 288(%rax)
-    vpxor 544(%r10), %ymm1, %ymm1
-    vmovdqu 384(%rax), %ymm0
-    vmovdqu %ymm4, 512(%rax)
-    vpxor 768(%r10), %ymm5, %ymm5
-    vpxor 128(%rax), %ymm2, %ymm3
-    vpxor 800(%rax), %ymm2, %ymm2
-    vmovdqu %ymm1, 320(%rax)
-    vpxor 608(%rax), %ymm0, %ymm0
-    vmovdqu 416(%rax), %ymm1
-    vmovdqu %ymm5, 544(%rax)
-    vpxor 576(%r10), %ymm3, %ymm3
-    vpxor 800(%r10), %ymm2, %ymm2
-    vpxor 160(%rax), %ymm0, %ymm4
-    vpxor 832(%rax), %ymm0, %ymm0
-    vpxor 640(%rax), %ymm1, %ymm1
-    vmovdqu %ymm3, 352(%rax)
-    vmovdqu %ymm2, 576(%rax)
-    vpxor 608(%r10), %ymm4, %ymm4
-    vpxor 832(%r10), %ymm0, %ymm0
-    vpxor 192(%rax), %ymm1, %ymm2
-    vpxor 864(%rax), %ymm1, %ymm1
-    vmovdqu %ymm4, 384(%rax)
-    vpxor 640(%r10), %ymm2, %ymm2
-    vmovdqu %ymm0, 608(%rax)
-    vpxor 864(%r10), %ymm1, %ymm1
-    vmovdqu %ymm2, 416(%rax)
-    vmovdqu %ymm1, 640(%rax)
-    addq $40, %rsp
-    ret
-    .size bikel5_kernel_product_56, . - bikel5_kernel_product_56
-
-/*
- * bikel5_kernel_evaluate_58: the values of x at the points of toom3
- *
- *   values     544 bytes, out
- *   x          480 bytes, in
- *
- * Size: 55 instructions, 8 bytes of stack
- */
-    .section .text.bikel5_kernel_evaluate_58, "ax", @progbits
-    .type bikel5_kernel_evaluate_58, @function
-    .balign 32
-bikel5_kernel_evaluate_58:
-    movq %rsi, %rax
-    movq %rdi, %r10
-    movl $2, %r11d
-    vmovdqu .Lconstant0(%rip), %ymm0
-    vmovdqu .Lconstant0(%rip), %ymm1
-    vmovdqu .Lconstant0(%rip), %ymm2
-.Levaluate_58_loop1:
-    vmovdqu (%rax), %ymm3
-    vmovdqu 160(%rax), %ymm4
-    vmovdqu 320(%rax), %ymm5
-    vpxor %ymm4, %ymm3, %ymm6
-    vperm2i128 $33, %ymm4, %ymm1, %ymm7
-    vmovdqu 192(%rax), %ymm1
-    vpxor %ymm5, %ymm6, %ymm6
-    vmovdqu %ymm6, (%r10)
-    vpxor %ymm7, %ymm3, %ymm6
-    vpxor %ymm7, %ymm5, %ymm7
-    vpxor %ymm2, %ymm6, %ymm6
-    vpxor %ymm0, %ymm7, %ymm7
-    vmovdqu 32(%rax), %ymm0
-    vmovdqu 352(%rax), %ymm2
-    vmovdqu %ymm6, 160(%r10)
-    leaq 64(%rax), %rax
-    vmovdqu %ymm7, 352(%r10)
-    vperm2i128 $33, %ymm1, %ymm4, %ymm4
-    vpxor %ymm1, %ymm0, %ymm6
-    vpxor %ymm4, %ymm0, %ymm7
-    vpxor %ymm4, %ymm2, %ymm4
-    vpxor %ymm2, %ymm6, %ymm6
-    vpxor %ymm5, %ymm7, %ymm5
-    vpxor %ymm3, %ymm4, %ymm3
-    vmovdqu %ymm6, 32(%r10)
-    vmovdqu %ymm5, 192(%r10)
-    vmovdqu %ymm3, 384(%r10)
-    leaq 64(%r10), %r10
-    subq $1, %r11
-    jnz .Levaluate_58_loop1
-    vmovdqu 128(%rsi), %ymm3
-    vmovdqu 288(%rsi), %ymm4
-    vmovdqu 448(%rsi), %ymm5
-    vpxor %ymm4, %ymm3, %ymm6
-    vperm2i128 $33, %ymm4, %ymm1, %ymm1
-    vperm2i128 $33, .Lconstant0(%rip), %ymm4, %ymm4
-    vpxor %ymm5, %ymm6, %ymm6
-    vmovdqu %ymm6, 128(%rdi)
-    vpxor %ymm1, %ymm3, %ymm6
-    vpxor %ymm1, %ymm5, %ymm1
-    vpxor %ymm5, %ymm4, %ymm5
-    vpxor %ymm2, %ymm6, %ymm2
-    vpxor %ymm0, %ymm1, %ymm0
-    vpxor %ymm3, %ymm4, %ymm3
-    vmovdqu %ymm5, 320(%rdi)
-    vmovdqu %ymm2, 288(%rdi)
-    vmovdqu %ymm0, 480(%rdi)
-    vmovdqu %ymm3, 512(%rdi)
-    ret
-    .size bikel5_kernel_evaluate_58, . - bikel5_kernel_evaluate_58
-
-/*
- * bikel5_kernel_product_20: out = x * y in GF(2)[x]
- *
- *   out         320 bytes, out
- *   x           160 bytes, in
- *   y           160 bytes, in
- *   scratch     384 bytes, scratch
- *
- * Plan: 20 digits: karatsuba into 1 x 8 + 2 x 12 (135 carry-less multiplies)
- * Size: 64 instructions, 48 bytes of stack
- */
-    .section .text.bikel5_kernel_product_20, "ax", @progbits
-    .type bikel5_kernel_product_20, @function
-    .balign 32
-bikel5_kernel_product_20:
-    subq $40, %rsp
-    /* add the halves */
-    vmovdqu (%rsi), %ymm0
-    vmovdqu (%rdx), %ymm1
-    vmovdqu 32(%rsi), %ymm2
-    vmovdqu 32(%rdx), %ymm3
-    vmovdqu 128(%rsi), %ymm4
-    vmovdqu 128(%rdx), %ymm5
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    vpxor 64(%rsi), %ymm0, %ymm0
-    vpxor 64(%rdx), %ymm1, %ymm1
-    vpxor 96(%rsi), %ymm2, %ymm2
-    vpxor 96(%rdx), %ymm3, %ymm3
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 160(%rcx)
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 96(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 128(%rcx)
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    movq %r11, %rdx
-    call bikel5_kernel_product_8
-    movq (%rsp), %rax
-    leaq 128(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 64(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 64(%r10), %rdx
-    call bikel5_kernel_product_12
-    movq 24(%rsp), %rax
-    leaq 192(%rax), %rdi
-    movq %rax, %rsi
-    leaq 96(%rax), %rdx
-    call bikel5_kernel_product_12
-    /* add the middle coefficient */
-    movq (%rsp), %rax
-    vmovdqu 64(%rax), %ymm0
-    vmovdqu 96(%rax), %ymm1
-    vpxor 128(%rax), %ymm0, %ymm0
-    vpxor 160(%rax), %ymm1, %ymm1
-    vpxor (%rax), %ymm0, %ymm2
-    vpxor 192(%rax), %ymm0, %ymm0
-    vpxor 32(%rax), %ymm1, %ymm3
-    vmovdqu 192(%rax), %ymm4
-    vpxor 224(%rax), %ymm1, %ymm1
-    movq 24(%rsp), %r10
-    vpxor 192(%r10), %ymm2, %ymm2
-    vpxor 256(%r10), %ymm0, %ymm0
-    vpxor 224(%r10), %ymm3, %ymm3
-    vpxor 288(%r10), %ymm1, %ymm1
-    vpxor 256(%rax), %ymm4, %ymm4
-    vmovdqu %ymm2, 64(%rax)
-    vmovdqu %ymm0, 128(%rax)
-    vpxor 320(%r10), %ymm4, %ymm4
-    vmovdqu %ymm3, 96(%rax)
-    vmovdqu %ymm1, 160(%rax)
-    vmovdqu %ymm4, 192(%rax)
-    addq $40, %rsp
-    ret
-    .size bikel5_kernel_product_20, . - bikel5_kernel_product_20
-
-/*
- * bikel5_kernel_product_10: out = x * y in GF(2)[x]
- *
- *   out     160 bytes, out
- *   x        96 bytes, in
- *   y        96 bytes, in
- *
- * Plan: 10 digits: leaf (45 carry-less multiplies)
- * Size: 258 instructions, 208 bytes of stack
- */
-    .section .text.bikel5_kernel_product_10, "ax", @progbits
-    .type bikel5_kernel_product_10, @function
-    .balign 32
-bikel5_kernel_product_10:
-    subq $200, %rsp
-    vmovdqu (%rsi), %xmm0
-    vmovdqu (%rdx), %xmm1
-    vmovdqu 16(%rsi), %xmm2
-    vmovdqu 16(%rdx), %xmm3
-    vmovdqu 32(%rsi), %xmm4
-    vmovdqu 32(%rdx), %xmm5
-    vmovdqu 48(%rsi), %xmm6
-    vmovdqu 48(%rdx), %xmm7
-    vmovdqu 64(%rsi), %xmm8
-    vmovdqu 64(%rdx), %xmm9
-    vpunpcklqdq %xmm1, %xmm0, %xmm10
-    vpunpckhqdq %xmm1, %xmm0, %xmm0
-    vpunpcklqdq %xmm3, %xmm2, %xmm1
-    vpunpckhqdq %xmm3, %xmm2, %xmm2
-    vpunpcklqdq %xmm5, %xmm4, %xmm3
-    vpunpckhqdq %xmm5, %xmm4, %xmm4
-    vpxor %xmm1, %xmm10, %xmm5
-    vpunpcklqdq %xmm7, %xmm6, %xmm11
-    vpunpckhqdq %xmm7, %xmm6, %xmm6
-    vpxor %xmm4, %xmm10, %xmm7
-    vpunpcklqdq %xmm9, %xmm8, %xmm12
-    vpunpckhqdq %xmm9, %xmm8, %xmm8
-    vpxor %xmm11, %xmm0, %xmm9
-    vpxor %xmm6, %xmm1, %xmm13
-    vpxor %xmm12, %xmm2, %xmm14
-    vpxor %xmm8, %xmm3, %xmm15
-    vmovdqu %xmm15, (%rsp)
-    vpxor %xmm2, %xmm0, %xmm15
-    vmovdqu %xmm9, 16(%rsp)
-    vpxor %xmm0, %xmm10, %xmm9
-    vpclmulqdq $16, %xmm10, %xmm10, %xmm10
-    vpclmulqdq $16, %xmm0, %xmm0, %xmm0
-    vpclmulqdq $16, %xmm9, %xmm9, %xmm9
-    vpxor %xmm9, %xmm0, %xmm9
-    vpxor %xmm10, %xmm9, %xmm9
-    vmovdqu %xmm14, 32(%rsp)
-    vpxor %xmm2, %xmm1, %xmm14
-    vmovdqu %xmm7, 48(%rsp)
-    vpxor %xmm3, %xmm1, %xmm7
-    vmovdqu %xmm13, 64(%rsp)
-    vpxor %xmm3, %xmm2, %xmm13
-    vpclmulqdq $16, %xmm1, %xmm1, %xmm1
-    vpclmulqdq $16, %xmm2, %xmm2, %xmm2
-    vmovdqu %xmm8, 80(%rsp)
-    vpclmulqdq $16, %xmm3, %xmm3, %xmm8
-    vpclmulqdq $16, %xmm14, %xmm14, %xmm14
-    vpclmulqdq $16, %xmm7, %xmm7, %xmm7
-    vpclmulqdq $16, %xmm13, %xmm13, %xmm13
-    vmovdqu %xmm11, 96(%rsp)
-    vpxor %xmm2, %xmm1, %xmm11
-    vpxor %xmm14, %xmm11, %xmm14
-    vpxor %xmm8, %xmm11, %xmm11
-    vpxor %xmm7, %xmm11, %xmm7
-    vpxor %xmm8, %xmm2, %xmm2
-    vpxor %xmm13, %xmm2, %xmm2
-    vpxor %xmm1, %xmm0, %xmm0
-    vpxor %xmm15, %xmm5, %xmm1
-    vpxor %xmm3, %xmm5, %xmm11
-    vpxor %xmm3, %xmm15, %xmm3
-    vpclmulqdq $16, %xmm5, %xmm5, %xmm5
-    vpclmulqdq $16, %xmm15, %xmm15, %xmm15
-    vpclmulqdq $16, %xmm1, %xmm1, %xmm1
-    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
-    vpclmulqdq $16, %xmm3, %xmm3, %xmm3
-    vpxor %xmm15, %xmm5, %xmm13
-    vpxor %xmm1, %xmm13, %xmm1
-    vpxor %xmm8, %xmm13, %xmm13
-    vpxor %xmm11, %xmm13, %xmm11
-    vpxor %xmm8, %xmm15, %xmm15
-    vpxor %xmm3, %xmm15, %xmm3
-    vpxor %xmm5, %xmm0, %xmm5
-    vpxor %xmm1, %xmm14, %xmm1
-    vpxor %xmm11, %xmm7, %xmm11
-    vpxor %xmm3, %xmm2, %xmm3
-    vpxor %xmm8, %xmm8, %xmm13
-    vpxor %xmm10, %xmm5, %xmm5
-    vpxor %xmm9, %xmm1, %xmm1
-    vpxor %xmm0, %xmm11, %xmm0
-    vpxor %xmm14, %xmm3, %xmm3
-    vpxor %xmm7, %xmm13, %xmm7
-    vpxor %xmm6, %xmm4, %xmm11
-    vmovdqu 96(%rsp), %xmm13
-    vpxor %xmm13, %xmm12, %xmm14
-    vpxor %xmm13, %xmm4, %xmm15
-    vpclmulqdq $16, %xmm4, %xmm4, %xmm4
-    vpclmulqdq $16, %xmm13, %xmm13, %xmm13
-    vpclmulqdq $16, %xmm15, %xmm15, %xmm15
-    vpxor %xmm15, %xmm13, %xmm15
-    vpxor %xmm4, %xmm15, %xmm15
-    vmovdqu %xmm0, 96(%rsp)
-    vpxor %xmm12, %xmm6, %xmm0
-    vmovdqu %xmm1, 112(%rsp)
-    vpxor 80(%rsp), %xmm6, %xmm1
-    vmovdqu %xmm5, 128(%rsp)
-    vpxor 80(%rsp), %xmm12, %xmm5
-    vpclmulqdq $16, %xmm6, %xmm6, %xmm6
-    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
-    vmovdqu %xmm9, 144(%rsp)
-    vmovdqu 80(%rsp), %xmm9
-    vmovdqu %xmm10, 160(%rsp)
-    vpclmulqdq $16, %xmm9, %xmm9, %xmm10
-    vpclmulqdq $16, %xmm0, %xmm0, %xmm0
-    vpclmulqdq $16, %xmm1, %xmm1, %xmm1
-    vpclmulqdq $16, %xmm5, %xmm5, %xmm5
-    vmovdqu %xmm8, 176(%rsp)
-    vpxor %xmm12, %xmm6, %xmm8
-    vpxor %xmm0, %xmm8, %xmm0
-    vpxor %xmm10, %xmm8, %xmm8
-    vpxor %xmm1, %xmm8, %xmm1
-    vpxor %xmm10, %xmm12, %xmm12
-    vpxor %xmm5, %xmm12, %xmm5
-    vpxor %xmm6, %xmm13, %xmm6
-    vpxor %xmm14, %xmm11, %xmm8
-    vpxor %xmm9, %xmm11, %xmm12
-    vpxor %xmm9, %xmm14, %xmm9
-    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
-    vpclmulqdq $16, %xmm14, %xmm14, %xmm14
-    vpclmulqdq $16, %xmm8, %xmm8, %xmm8
-    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
-    vpclmulqdq $16, %xmm9, %xmm9, %xmm9
-    vpxor %xmm14, %xmm11, %xmm13
-    vpxor %xmm8, %xmm13, %xmm8
-    vpxor %xmm10, %xmm13, %xmm13
-    vpxor %xmm12, %xmm13, %xmm12
-    vpxor %xmm10, %xmm14, %xmm14
-    vpxor %xmm9, %xmm14, %xmm9
-    vpxor %xmm11, %xmm6, %xmm11
-    vpxor %xmm8, %xmm0, %xmm8
-    vpxor %xmm12, %xmm1, %xmm12
-    vpxor %xmm9, %xmm5, %xmm9
-    vpxor %xmm10, %xmm10, %xmm13
-    vpxor %xmm4, %xmm11, %xmm11
-    vpxor %xmm15, %xmm8, %xmm8
-    vpxor %xmm6, %xmm12, %xmm6
-    vpxor %xmm0, %xmm9, %xmm0
-    vpxor %xmm1, %xmm13, %xmm1
-    vpxor %xmm4, %xmm3, %xmm3
-    vpxor %xmm15, %xmm7, %xmm7
-    vpxor %xmm11, %xmm2, %xmm2
-    vpxor 176(%rsp), %xmm8, %xmm8
-    vmovdqu 48(%rsp), %xmm4
-    vmovdqu 64(%rsp), %xmm9
-    vpxor %xmm9, %xmm4, %xmm11
-    vmovdqu 16(%rsp), %xmm12
-    vmovdqu 32(%rsp), %xmm13
-    vpxor %xmm13, %xmm12, %xmm14
-    vpxor %xmm12, %xmm4, %xmm15
-    vpclmulqdq $16, %xmm4, %xmm4, %xmm4
-    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
-    vpclmulqdq $16, %xmm15, %xmm15, %xmm15
-    vpxor %xmm15, %xmm12, %xmm15
-    vpxor %xmm4, %xmm15, %xmm15
-    vmovdqu %xmm10, 16(%rsp)
-    vpxor %xmm13, %xmm9, %xmm10
-    vmovdqu %xmm5, 48(%rsp)
-    vpxor (%rsp), %xmm9, %xmm5
-    vmovdqu %xmm1, 176(%rsp)
-    vpxor (%rsp), %xmm13, %xmm1
-    vpclmulqdq $16, %xmm9, %xmm9, %xmm9
-    vpclmulqdq $16, %xmm13, %xmm13, %xmm13
-    vmovdqu %xmm0, 32(%rsp)
-    vmovdqu (%rsp), %xmm0
-    vmovdqu %xmm6, 64(%rsp)
-    vpclmulqdq $16, %xmm0, %xmm0, %xmm6
-    vpclmulqdq $16, %xmm10, %xmm10, %xmm10
-    vpclmulqdq $16, %xmm5, %xmm5, %xmm5
-    vpclmulqdq $16, %xmm1, %xmm1, %xmm1
-    vmovdqu %xmm8, 80(%rsp)
-    vpxor %xmm13, %xmm9, %xmm8
-    vpxor %xmm10, %xmm8, %xmm10
-    vpxor %xmm6, %xmm8, %xmm8
-    vpxor %xmm5, %xmm8, %xmm5
-    vpxor %xmm6, %xmm13, %xmm13
-    vpxor %xmm1, %xmm13, %xmm1
-    vpxor %xmm9, %xmm12, %xmm9
-    vpxor %xmm14, %xmm11, %xmm8
-    vpxor %xmm0, %xmm11, %xmm12
-    vpxor %xmm0, %xmm14, %xmm0
-    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
-    vpclmulqdq $16, %xmm14, %xmm14, %xmm14
-    vpclmulqdq $16, %xmm8, %xmm8, %xmm8
-    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
-    vpclmulqdq $16, %xmm0, %xmm0, %xmm0
-    vpxor %xmm14, %xmm11, %xmm13
-    vpxor %xmm8, %xmm13, %xmm8
-    vpxor %xmm6, %xmm13, %xmm13
-    vpxor %xmm12, %xmm13, %xmm12
-    vpxor %xmm6, %xmm14, %xmm14
-    vpxor %xmm0, %xmm14, %xmm0
-    vpxor %xmm11, %xmm9, %xmm11
-    vpxor %xmm8, %xmm10, %xmm8
-    vpxor %xmm12, %xmm5, %xmm12
-    vpxor %xmm0, %xmm1, %xmm0
-    vpxor %xmm6, %xmm6, %xmm13
-    vpxor %xmm4, %xmm11, %xmm11
-    vpxor %xmm15, %xmm8, %xmm8
-    vpxor %xmm9, %xmm12, %xmm9
-    vpxor %xmm10, %xmm0, %xmm0
-    vpxor %xmm5, %xmm13, %xmm5
-    vpxor %xmm4, %xmm3, %xmm4
-    vpxor %xmm15, %xmm7, %xmm15
-    vpxor %xmm11, %xmm2, %xmm11
-    vmovdqu 80(%rsp), %xmm10
-    vpxor %xmm10, %xmm8, %xmm8
-    vmovdqu 64(%rsp), %xmm12
-    vpxor %xmm12, %xmm9, %xmm9
-    vmovdqu 32(%rsp), %xmm13
-    vpxor %xmm13, %xmm0, %xmm0
-    vmovdqu 176(%rsp), %xmm14
-    vpxor %xmm14, %xmm5, %xmm5
-    vpxor 48(%rsp), %xmm1, %xmm1
-    vpxor 16(%rsp), %xmm6, %xmm6
-    vpxor 160(%rsp), %xmm4, %xmm4
-    vpxor 144(%rsp), %xmm15, %xmm15
-    vpxor 128(%rsp), %xmm11, %xmm11
-    vpxor 112(%rsp), %xmm8, %xmm8
-    vpxor 96(%rsp), %xmm9, %xmm9
-    vpxor %xmm3, %xmm0, %xmm0
-    vpxor %xmm7, %xmm5, %xmm5
-    vpxor %xmm2, %xmm1, %xmm1
-    vpxor %xmm10, %xmm6, %xmm6
-    vmovdqu .Lconstant1(%rip), %xmm2
-    vmovdqu 144(%rsp), %xmm3
-    vpalignr $8, %xmm2, %xmm3, %xmm7
-    vpxor 160(%rsp), %xmm7, %xmm7
-    vmovdqu 112(%rsp), %xmm10
-    vpalignr $8, %xmm3, %xmm10, %xmm3
-    vpxor 128(%rsp), %xmm3, %xmm3
-    vinserti128 $1, %xmm3, %ymm7, %ymm3
-    vmovdqu %ymm3, (%rdi)
-    vpalignr $8, %xmm10, %xmm4, %xmm10
-    vpxor 96(%rsp), %xmm10, %xmm10
-    vpalignr $8, %xmm4, %xmm11, %xmm4
-    vpalignr $8, %xmm11, %xmm9, %xmm11
-    vpxor %xmm4, %xmm15, %xmm4
-    vpxor %xmm11, %xmm8, %xmm8
-    vinserti128 $1, %xmm4, %ymm10, %ymm4
-    vpalignr $8, %xmm9, %xmm5, %xmm9
-    vmovdqu %ymm4, 32(%rdi)
-    vpxor %xmm9, %xmm0, %xmm0
-    vpalignr $8, %xmm5, %xmm6, %xmm5
-    vpalignr $8, %xmm6, %xmm13, %xmm6
-    vinserti128 $1, %xmm0, %ymm8, %ymm0
-    vpxor %xmm5, %xmm1, %xmm1
-    vpxor %xmm6, %xmm12, %xmm6
-    vmovdqu 48(%rsp), %xmm3
-    vpalignr $8, %xmm13, %xmm3, %xmm13
-    vinserti128 $1, %xmm6, %ymm1, %ymm1
-    vpxor %xmm13, %xmm14, %xmm13
-    vmovdqu %ymm0, 64(%rdi)
-    vpalignr $8, %xmm3, %xmm2, %xmm2
-    vmovdqu %ymm1, 96(%rdi)
-    vpxor 16(%rsp), %xmm2, %xmm2
-    vinserti128 $1, %xmm2, %ymm13, %ymm2
-    vmovdqu %ymm2, 128(%rdi)
-    addq $200, %rsp
-    ret
-    .size bikel5_kernel_product_10, . - bikel5_kernel_product_10
-
-/*
- * bikel5_kernel_product_22: out = x * y in GF(2)[x]
- *
- *   out         352 bytes, out
- *   x           192 bytes, in
- *   y           192 bytes, in
- *   scratch     384 bytes, scratch
- *
- * Plan: 22 digits: karatsuba into 1 x 10 + 2 x 12 (153 carry-less multiplies)
- * Size: 69 instructions, 48 bytes of stack
- */
-    .section .text.bikel5_kernel_product_22, "ax", @progbits
-    .type bikel5_kernel_product_22, @function
-    .balign 32
-bikel5_kernel_product_22:
-    subq $40, %rsp
-    /* add the halves */
-    vmovdqu (%rsi), %ymm0
-    vmovdqu (%rdx), %ymm1
-    vmovdqu 32(%rsi), %ymm2
-    vmovdqu 32(%rdx), %ymm3
-    vmovdqu 64(%rsi), %ymm4
-    vmovdqu 64(%rdx), %ymm5
-    vpxor 96(%rsi), %ymm0, %ymm0
-    vpxor 96(%rdx), %ymm1, %ymm1
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    vpxor 128(%rsi), %ymm2, %ymm2
-    vpxor 128(%rdx), %ymm3, %ymm3
-    vpxor 160(%rsi), %ymm4, %ymm4
-    vpxor 160(%rdx), %ymm5, %ymm5
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 96(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 128(%rcx)
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 160(%rcx)
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    movq %r11, %rdx
-    call bikel5_kernel_product_12
-    movq (%rsp), %rax
-    leaq 192(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 96(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 96(%r10), %rdx
-    call bikel5_kernel_product_10
-    movq 24(%rsp), %rax
-    leaq 192(%rax), %rdi
-    movq %rax, %rsi
-    leaq 96(%rax), %rdx
-    call bikel5_kernel_product_12
-    /* add the middle coefficient */
-    movq (%rsp), %rax
-    vmovdqu 96(%rax), %ymm0
-    vmovdqu 128(%rax), %ymm1
-    vpxor 192(%rax), %ymm0, %ymm0
-    vpxor 224(%rax), %ymm1, %ymm1
-    vpxor (%rax), %ymm0, %ymm2
-    vpxor 288(%rax), %ymm0, %ymm0
-    vpxor 32(%rax), %ymm1, %ymm3
-    vmovdqu 160(%rax), %ymm4
-    vpxor 320(%rax), %ymm1, %ymm1
-    movq 24(%rsp), %r10
-    vpxor 192(%r10), %ymm2, %ymm2
-    vpxor 288(%r10), %ymm0, %ymm0
-    vpxor 224(%r10), %ymm3, %ymm3
-    vpxor 320(%r10), %ymm1, %ymm1
-    vpxor 256(%rax), %ymm4, %ymm4
-    vmovdqu %ymm2, 96(%rax)
-    vmovdqu %ymm0, 192(%rax)
-    vpxor 64(%rax), %ymm4, %ymm0
-    vpxor 352(%r10), %ymm4, %ymm4
-    vmovdqu %ymm3, 128(%rax)
-    vmovdqu %ymm1, 224(%rax)
-    vpxor 256(%r10), %ymm0, %ymm0
-    vmovdqu %ymm4, 256(%rax)
-    vmovdqu %ymm0, 160(%rax)
-    addq $40, %rsp
-    ret
-    .size bikel5_kernel_product_22, . - bikel5_kernel_product_22
+    END(bikel5_kernel_product_12)
 
 /*
  * bikel5_kernel_product_24: out = x * y in GF(2)[x]
@@ -1612,16 +794,16 @@ bikel5_kernel_product_22:
  *   out         384 bytes, out
  *   x           192 bytes, in
  *   y           192 bytes, in
- *   scratch     384 bytes, scratch
+ *   scratch     192 bytes, scratch
  *
  * Plan: 24 digits: karatsuba into 3 x 12 (162 carry-less multiplies)
- * Size: 70 instructions, 48 bytes of stack
+ * Size: 72 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_24, "ax", @progbits
-    .type bikel5_kernel_product_24, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_24)
 bikel5_kernel_product_24:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -1631,19 +813,19 @@ bikel5_kernel_product_24:
     vmovdqu 64(%rdx), %ymm5
     vpxor 96(%rsi), %ymm0, %ymm0
     vpxor 96(%rdx), %ymm1, %ymm1
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 96(%rdi), %r11
     vpxor 128(%rsi), %ymm2, %ymm2
     vpxor 128(%rdx), %ymm3, %ymm3
     vpxor 160(%rsi), %ymm4, %ymm4
     vpxor 160(%rdx), %ymm5, %ymm5
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 96(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 128(%rcx)
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 160(%rcx)
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 96(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 128(%rdi)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 160(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -1653,16 +835,18 @@ bikel5_kernel_product_24:
     movq %r11, %rdx
     call bikel5_kernel_product_12
     movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    call bikel5_kernel_product_12
+    movq (%rsp), %rax
     leaq 192(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 96(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 96(%r10), %rdx
-    call bikel5_kernel_product_12
-    movq 24(%rsp), %rax
-    leaq 192(%rax), %rdi
-    movq %rax, %rsi
-    leaq 96(%rax), %rdx
     call bikel5_kernel_product_12
     /* add the middle coefficient */
     movq (%rsp), %rax
@@ -1676,10 +860,10 @@ bikel5_kernel_product_24:
     vmovdqu 160(%rax), %ymm4
     vpxor 320(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 192(%r10), %ymm2, %ymm2
-    vpxor 288(%r10), %ymm0, %ymm0
-    vpxor 224(%r10), %ymm3, %ymm3
-    vpxor 320(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 96(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 128(%r10), %ymm1, %ymm1
     vpxor 256(%rax), %ymm4, %ymm4
     vmovdqu %ymm2, 96(%rax)
     vmovdqu %ymm0, 192(%rax)
@@ -1687,1327 +871,13 @@ bikel5_kernel_product_24:
     vpxor 352(%rax), %ymm4, %ymm4
     vmovdqu %ymm3, 128(%rax)
     vmovdqu %ymm1, 224(%rax)
-    vpxor 256(%r10), %ymm0, %ymm0
-    vpxor 352(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 160(%r10), %ymm4, %ymm4
     vmovdqu %ymm0, 160(%rax)
     vmovdqu %ymm4, 256(%rax)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_24, . - bikel5_kernel_product_24
-
-/*
- * bikel5_kernel_product_18: out = x * y in GF(2)[x]
- *
- *   out         288 bytes, out
- *   x           160 bytes, in
- *   y           160 bytes, in
- *   scratch     352 bytes, scratch
- *
- * Plan: 18 digits: karatsuba into 1 x 8 + 2 x 10 (117 carry-less multiplies)
- * Size: 64 instructions, 48 bytes of stack
- */
-    .section .text.bikel5_kernel_product_18, "ax", @progbits
-    .type bikel5_kernel_product_18, @function
-    .balign 32
-bikel5_kernel_product_18:
-    subq $40, %rsp
-    /* add the halves */
-    vmovdqu (%rsi), %ymm0
-    vmovdqu (%rdx), %ymm1
-    vmovdqu 32(%rsi), %ymm2
-    vmovdqu 32(%rdx), %ymm3
-    vmovdqu 128(%rsi), %ymm4
-    vmovdqu 128(%rdx), %ymm5
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    vpxor 64(%rsi), %ymm0, %ymm0
-    vpxor 64(%rdx), %ymm1, %ymm1
-    vpxor 96(%rsi), %ymm2, %ymm2
-    vpxor 96(%rdx), %ymm3, %ymm3
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 160(%rcx)
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 96(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 128(%rcx)
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    movq %r11, %rdx
-    call bikel5_kernel_product_8
-    movq (%rsp), %rax
-    leaq 128(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 64(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 64(%r10), %rdx
-    call bikel5_kernel_product_10
-    movq 24(%rsp), %rax
-    leaq 192(%rax), %rdi
-    movq %rax, %rsi
-    leaq 96(%rax), %rdx
-    call bikel5_kernel_product_10
-    /* add the middle coefficient */
-    movq (%rsp), %rax
-    vmovdqu 64(%rax), %ymm0
-    vmovdqu 96(%rax), %ymm1
-    vpxor 128(%rax), %ymm0, %ymm0
-    vpxor 160(%rax), %ymm1, %ymm1
-    vpxor (%rax), %ymm0, %ymm2
-    vpxor 192(%rax), %ymm0, %ymm0
-    vpxor 32(%rax), %ymm1, %ymm3
-    vmovdqu 192(%rax), %ymm4
-    vpxor 224(%rax), %ymm1, %ymm1
-    movq 24(%rsp), %r10
-    vpxor 192(%r10), %ymm2, %ymm2
-    vpxor 256(%r10), %ymm0, %ymm0
-    vpxor 224(%r10), %ymm3, %ymm3
-    vpxor 288(%r10), %ymm1, %ymm1
-    vpxor 256(%rax), %ymm4, %ymm4
-    vmovdqu %ymm2, 64(%rax)
-    vmovdqu %ymm0, 128(%rax)
-    vpxor 320(%r10), %ymm4, %ymm4
-    vmovdqu %ymm3, 96(%rax)
-    vmovdqu %ymm1, 160(%rax)
-    vmovdqu %ymm4, 192(%rax)
-    addq $40, %rsp
-    ret
-    .size bikel5_kernel_product_18, . - bikel5_kernel_product_18
-
-/*
- * bikel5_kernel_product_58: out = x * y in GF(2)[x]
- *
- *   out         928 bytes, out
- *   x           480 bytes, in
- *   y           480 bytes, in
- *   scratch    3136 bytes, scratch
- *
- * Plan: 58 digits: toom3 with y = x^128 into 1 x 18 + 2 x 20 + 1 x 22 + 1 x 24 (702 carry-less multiplies)
- * Size: 221 instructions, 48 bytes of stack
- */
-    .section .text.bikel5_kernel_product_58, "ax", @progbits
-    .type bikel5_kernel_product_58, @function
-    .balign 32
-bikel5_kernel_product_58:
-    subq $40, %rsp
-    leaq 1664(%rcx), %rax
-    movq %rsi, %r10
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    call bikel5_kernel_evaluate_58
-    movq 24(%rsp), %rax
-    leaq 2208(%rax), %rdi
-    movq 16(%rsp), %r10
-    movq %r10, %rsi
-    call bikel5_kernel_evaluate_58
-    movq 24(%rsp), %rax
-    movq %rax, %rdi
-    movq 8(%rsp), %r10
-    movq %r10, %rsi
-    movq 16(%rsp), %r11
-    movq %r11, %rdx
-    leaq 2752(%rax), %rcx
-    call bikel5_kernel_product_20
-    movq 24(%rsp), %rax
-    leaq 320(%rax), %rdi
-    leaq 1664(%rax), %rsi
-    leaq 2208(%rax), %rdx
-    leaq 2752(%rax), %rcx
-    call bikel5_kernel_product_20
-    movq 24(%rsp), %rax
-    leaq 640(%rax), %rdi
-    leaq 1824(%rax), %rsi
-    leaq 2368(%rax), %rdx
-    leaq 2752(%rax), %rcx
-    call bikel5_kernel_product_22
-    movq 24(%rsp), %rax
-    leaq 992(%rax), %rdi
-    leaq 2016(%rax), %rsi
-    leaq 2560(%rax), %rdx
-    leaq 2752(%rax), %rcx
-    call bikel5_kernel_product_24
-    movq 24(%rsp), %rax
-    leaq 1376(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 320(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 320(%r10), %rdx
-    leaq 2752(%rax), %rcx
-    call bikel5_kernel_product_18
-    /* interpolate toom3 */
-    movq 24(%rsp), %rax
-    vmovdqu (%rax), %ymm0
-    vmovdqu 1376(%rax), %ymm1
-    vpxor 640(%rax), %ymm0, %ymm2
-    vpxor 320(%rax), %ymm1, %ymm3
-    movq (%rsp), %r10
-    vmovdqu %ymm0, (%r10)
-    vmovdqu %ymm1, 640(%r10)
-    vpxor %ymm0, %ymm3, %ymm3
-    vpxor 992(%rax), %ymm2, %ymm4
-    vmovdqu .Lconstant0(%rip), %ymm5
-    vperm2i128 $33, %ymm3, %ymm5, %ymm6
-    vpxor %ymm1, %ymm4, %ymm4
-    vpxor %ymm4, %ymm6, %ymm6
-    vperm2i128 $33, %ymm6, %ymm5, %ymm7
-    vpxor %ymm7, %ymm2, %ymm2
-    vpxor %ymm4, %ymm2, %ymm2
-    vpxor %ymm2, %ymm4, %ymm7
-    movq %rax, %r11
-    movq %r10, %r9
-    vmovdqu %ymm5, %ymm8
-    vmovdqu %ymm5, %ymm9
-    movl $4, %r8d
-.Lproduct_58_loop48:
-    vmovdqu 32(%r11), %ymm10
-    vmovdqu 1408(%r11), %ymm11
-    vpxor 672(%r11), %ymm9, %ymm12
-    vpxor %ymm10, %ymm12, %ymm12
-    vpxor 352(%r11), %ymm11, %ymm13
-    vpxor 1024(%r11), %ymm12, %ymm14
-    vpxor %ymm10, %ymm13, %ymm13
-    vpxor %ymm8, %ymm14, %ymm14
-    vperm2i128 $33, %ymm13, %ymm3, %ymm15
-    vmovdqu %ymm10, 32(%r9)
-    vpxor %ymm11, %ymm14, %ymm14
-    vpxor %ymm4, %ymm14, %ymm4
-    vmovdqu %ymm11, 672(%r9)
-    vmovdqu %ymm0, %ymm8
-    vmovdqu %ymm1, %ymm9
-    leaq 32(%r11), %r11
-    vpxor %ymm4, %ymm15, %ymm15
-    vperm2i128 $33, %ymm15, %ymm6, %ymm14
-    vpxor %ymm14, %ymm12, %ymm12
-    vmovdqu %ymm14, 320(%r9)
-    vpxor %ymm4, %ymm12, %ymm12
-    vpxor %ymm2, %ymm12, %ymm12
-    vpxor %ymm12, %ymm4, %ymm14
-    vperm2i128 $33, %ymm12, %ymm2, %ymm2
-    vperm2i128 $33, %ymm14, %ymm7, %ymm7
-    vmovdqu %ymm2, 480(%r9)
-    vmovdqu %ymm7, 160(%r9)
-    leaq 32(%r9), %r9
-    vmovdqu %ymm10, %ymm0
-    vmovdqu %ymm11, %ymm1
-    vmovdqu %ymm13, %ymm3
-    vmovdqu %ymm15, %ymm6
-    vmovdqu %ymm12, %ymm2
-    vmovdqu %ymm14, %ymm7
-    subq $1, %r8
-    jnz .Lproduct_58_loop48
-    vmovdqu 160(%rax), %ymm10
-    vmovdqu 1536(%rax), %ymm11
-    vpxor 800(%rax), %ymm9, %ymm9
-    vpxor %ymm10, %ymm9, %ymm9
-    vpxor 480(%rax), %ymm11, %ymm12
-    vpxor 1152(%rax), %ymm9, %ymm13
-    vpxor %ymm10, %ymm12, %ymm12
-    vpxor %ymm8, %ymm13, %ymm8
-    vperm2i128 $33, %ymm12, %ymm3, %ymm3
-    vpxor 160(%r10), %ymm10, %ymm13
-    vpxor %ymm11, %ymm8, %ymm8
-    vpxor %ymm4, %ymm8, %ymm4
-    vpxor %ymm4, %ymm3, %ymm3
-    vmovdqu %ymm11, 800(%r10)
-    vperm2i128 $33, %ymm3, %ymm6, %ymm6
-    vpxor %ymm6, %ymm9, %ymm9
-    vmovdqu %ymm13, 160(%r10)
-    vpxor %ymm4, %ymm9, %ymm9
-    vmovdqu %ymm6, 448(%r10)
-    vpxor %ymm2, %ymm9, %ymm9
-    vpxor %ymm9, %ymm4, %ymm6
-    vperm2i128 $33, %ymm9, %ymm2, %ymm2
-    vperm2i128 $33, %ymm6, %ymm7, %ymm7
-    vmovdqu %ymm2, 608(%r10)
-    vmovdqu %ymm7, 288(%r10)
-    movq %rax, %r11
-    movq %r10, %r9
-    movl $3, %r8d
-.Lproduct_58_loop103:
-    vmovdqu 192(%r11), %ymm2
-    vmovdqu 1568(%r11), %ymm7
-    vpxor 832(%r11), %ymm1, %ymm8
-    vpxor %ymm2, %ymm8, %ymm8
-    vpxor 512(%r11), %ymm7, %ymm13
-    vpxor 1184(%r11), %ymm8, %ymm14
-    vpxor %ymm2, %ymm13, %ymm13
-    vpxor %ymm0, %ymm14, %ymm14
-    vperm2i128 $33, %ymm13, %ymm12, %ymm15
-    vpxor 192(%r9), %ymm2, %ymm0
-    vpxor %ymm7, %ymm14, %ymm14
-    vpxor %ymm4, %ymm14, %ymm4
-    vpxor %ymm4, %ymm15, %ymm15
-    vperm2i128 $33, %ymm15, %ymm3, %ymm14
-    vpxor %ymm14, %ymm8, %ymm8
-    vmovdqu %ymm0, 192(%r9)
-    vpxor 480(%r9), %ymm14, %ymm14
-    vmovdqu %ymm10, %ymm0
-    vpxor %ymm4, %ymm8, %ymm8
-    vmovdqu %ymm7, 832(%r9)
-    vmovdqu %ymm11, %ymm1
-    leaq 32(%r11), %r11
-    vpxor %ymm9, %ymm8, %ymm8
-    vpxor %ymm8, %ymm4, %ymm3
-    vperm2i128 $33, %ymm8, %ymm9, %ymm9
-    vperm2i128 $33, %ymm3, %ymm6, %ymm6
-    vpxor 640(%r9), %ymm9, %ymm9
-    vpxor 320(%r9), %ymm6, %ymm6
-    vmovdqu %ymm14, 480(%r9)
-    vmovdqu %ymm9, 640(%r9)
-    vmovdqu %ymm6, 320(%r9)
-    leaq 32(%r9), %r9
-    vmovdqu %ymm2, %ymm10
-    vmovdqu %ymm7, %ymm11
-    vmovdqu %ymm13, %ymm12
-    vmovdqu %ymm8, %ymm9
-    vmovdqu %ymm3, %ymm6
-    vmovdqu %ymm15, %ymm3
-    subq $1, %r8
-    jnz .Lproduct_58_loop103
-    vmovdqu 288(%rax), %ymm2
-    vpxor 928(%rax), %ymm1, %ymm1
-    vpxor %ymm2, %ymm1, %ymm1
-    vpxor 608(%rax), %ymm2, %ymm7
-    vpxor 1280(%rax), %ymm1, %ymm8
-    vpxor 288(%r10), %ymm2, %ymm2
-    vperm2i128 $33, %ymm7, %ymm12, %ymm12
-    vpxor %ymm0, %ymm8, %ymm0
-    vmovdqu %ymm2, 288(%r10)
-    vpxor %ymm4, %ymm0, %ymm0
-    vpxor %ymm0, %ymm12, %ymm12
-    vperm2i128 $33, %ymm12, %ymm3, %ymm3
-    vpxor %ymm3, %ymm1, %ymm1
-    vpxor 576(%r10), %ymm3, %ymm3
-    vpxor 960(%rax), %ymm11, %ymm11
-    vpxor %ymm0, %ymm1, %ymm1
-    vpxor %ymm9, %ymm1, %ymm1
-    vperm2i128 $33, %ymm5, %ymm7, %ymm5
-    vpxor %ymm1, %ymm0, %ymm2
-    vperm2i128 $33, %ymm1, %ymm9, %ymm9
-    vperm2i128 $33, %ymm2, %ymm6, %ymm6
-    vpxor 736(%r10), %ymm9, %ymm9
-    vpxor 416(%r10), %ymm6, %ymm6
-    vmovdqu %ymm3, 576(%r10)
-    vpxor 1312(%rax), %ymm11, %ymm3
-    vmovdqu %ymm9, 736(%r10)
-    vmovdqu %ymm6, 416(%r10)
-    vpxor %ymm10, %ymm3, %ymm3
-    vpxor %ymm0, %ymm3, %ymm0
-    vpxor %ymm0, %ymm5, %ymm5
-    vperm2i128 $33, %ymm5, %ymm12, %ymm5
-    vpxor %ymm5, %ymm11, %ymm11
-    vpxor 608(%r10), %ymm5, %ymm5
-    vpxor %ymm0, %ymm11, %ymm11
-    vpxor %ymm1, %ymm11, %ymm11
-    vpxor %ymm11, %ymm0, %ymm0
-    vperm2i128 $33, %ymm11, %ymm1, %ymm1
-    vperm2i128 $33, %ymm0, %ymm2, %ymm0
-    vpxor 768(%r10), %ymm1, %ymm1
-    vpxor 448(%r10), %ymm0, %ymm0
-    vmovdqu %ymm5, 608(%r10)
-    vmovdqu %ymm1, 768(%r10)
-    vmovdqu %ymm0, 448(%r10)
-    addq $40, %rsp
-    ret
-    .size bikel5_kernel_product_58, . - bikel5_kernel_product_58
-
-/*
- * bikel5_kernel_evaluate_60: the values of x at the points of toom3
- *
- *   values     544 bytes, out
- *   x          480 bytes, in
- *
- * Size: 55 instructions, 8 bytes of stack
- */
-    .section .text.bikel5_kernel_evaluate_60, "ax", @progbits
-    .type bikel5_kernel_evaluate_60, @function
-    .balign 32
-bikel5_kernel_evaluate_60:
-    movq %rsi, %rax
-    movq %rdi, %r10
-    movl $2, %r11d
-    vmovdqu .Lconstant0(%rip), %ymm0
-    vmovdqu .Lconstant0(%rip), %ymm1
-    vmovdqu .Lconstant0(%rip), %ymm2
-.Levaluate_60_loop1:
-    vmovdqu (%rax), %ymm3
-    vmovdqu 160(%rax), %ymm4
-    vmovdqu 320(%rax), %ymm5
-    vpxor %ymm4, %ymm3, %ymm6
-    vperm2i128 $33, %ymm4, %ymm1, %ymm7
-    vmovdqu 192(%rax), %ymm1
-    vpxor %ymm5, %ymm6, %ymm6
-    vmovdqu %ymm6, (%r10)
-    vpxor %ymm7, %ymm3, %ymm6
-    vpxor %ymm7, %ymm5, %ymm7
-    vpxor %ymm2, %ymm6, %ymm6
-    vpxor %ymm0, %ymm7, %ymm7
-    vmovdqu 32(%rax), %ymm0
-    vmovdqu 352(%rax), %ymm2
-    vmovdqu %ymm6, 160(%r10)
-    leaq 64(%rax), %rax
-    vmovdqu %ymm7, 352(%r10)
-    vperm2i128 $33, %ymm1, %ymm4, %ymm4
-    vpxor %ymm1, %ymm0, %ymm6
-    vpxor %ymm4, %ymm0, %ymm7
-    vpxor %ymm4, %ymm2, %ymm4
-    vpxor %ymm2, %ymm6, %ymm6
-    vpxor %ymm5, %ymm7, %ymm5
-    vpxor %ymm3, %ymm4, %ymm3
-    vmovdqu %ymm6, 32(%r10)
-    vmovdqu %ymm5, 192(%r10)
-    vmovdqu %ymm3, 384(%r10)
-    leaq 64(%r10), %r10
-    subq $1, %r11
-    jnz .Levaluate_60_loop1
-    vmovdqu 128(%rsi), %ymm3
-    vmovdqu 288(%rsi), %ymm4
-    vmovdqu 448(%rsi), %ymm5
-    vpxor %ymm4, %ymm3, %ymm6
-    vperm2i128 $33, %ymm4, %ymm1, %ymm1
-    vperm2i128 $33, .Lconstant0(%rip), %ymm4, %ymm4
-    vpxor %ymm5, %ymm6, %ymm6
-    vmovdqu %ymm6, 128(%rdi)
-    vpxor %ymm1, %ymm3, %ymm6
-    vpxor %ymm1, %ymm5, %ymm1
-    vpxor %ymm5, %ymm4, %ymm5
-    vpxor %ymm2, %ymm6, %ymm2
-    vpxor %ymm0, %ymm1, %ymm0
-    vpxor %ymm3, %ymm4, %ymm3
-    vmovdqu %ymm5, 320(%rdi)
-    vmovdqu %ymm2, 288(%rdi)
-    vmovdqu %ymm0, 480(%rdi)
-    vmovdqu %ymm3, 512(%rdi)
-    ret
-    .size bikel5_kernel_evaluate_60, . - bikel5_kernel_evaluate_60
-
-/*
- * bikel5_kernel_product_60: out = x * y in GF(2)[x]
- *
- *   out         960 bytes, out
- *   x           480 bytes, in
- *   y           480 bytes, in
- *   scratch    3200 bytes, scratch
- *
- * Plan: 60 digits: toom3 with y = x^128 into 3 x 20 + 2 x 24 (729 carry-less multiplies)
- * Size: 197 instructions, 48 bytes of stack
- */
-    .section .text.bikel5_kernel_product_60, "ax", @progbits
-    .type bikel5_kernel_product_60, @function
-    .balign 32
-bikel5_kernel_product_60:
-    subq $40, %rsp
-    leaq 1728(%rcx), %rax
-    movq %rsi, %r10
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    call bikel5_kernel_evaluate_60
-    movq 24(%rsp), %rax
-    leaq 2272(%rax), %rdi
-    movq 16(%rsp), %r10
-    movq %r10, %rsi
-    call bikel5_kernel_evaluate_60
-    movq 24(%rsp), %rax
-    movq %rax, %rdi
-    movq 8(%rsp), %r10
-    movq %r10, %rsi
-    movq 16(%rsp), %r11
-    movq %r11, %rdx
-    leaq 2816(%rax), %rcx
-    call bikel5_kernel_product_20
-    movq 24(%rsp), %rax
-    leaq 320(%rax), %rdi
-    leaq 1728(%rax), %rsi
-    leaq 2272(%rax), %rdx
-    leaq 2816(%rax), %rcx
-    call bikel5_kernel_product_20
-    movq 24(%rsp), %rax
-    leaq 640(%rax), %rdi
-    leaq 1888(%rax), %rsi
-    leaq 2432(%rax), %rdx
-    leaq 2816(%rax), %rcx
-    call bikel5_kernel_product_24
-    movq 24(%rsp), %rax
-    leaq 1024(%rax), %rdi
-    leaq 2080(%rax), %rsi
-    leaq 2624(%rax), %rdx
-    leaq 2816(%rax), %rcx
-    call bikel5_kernel_product_24
-    movq 24(%rsp), %rax
-    leaq 1408(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 320(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 320(%r10), %rdx
-    leaq 2816(%rax), %rcx
-    call bikel5_kernel_product_20
-    /* interpolate toom3 */
-    movq 24(%rsp), %rax
-    vmovdqu (%rax), %ymm0
-    vmovdqu 1408(%rax), %ymm1
-    vpxor 640(%rax), %ymm0, %ymm2
-    vpxor 320(%rax), %ymm1, %ymm3
-    movq (%rsp), %r10
-    vmovdqu %ymm0, (%r10)
-    vmovdqu %ymm1, 640(%r10)
-    vpxor %ymm0, %ymm3, %ymm3
-    vpxor 1024(%rax), %ymm2, %ymm4
-    vmovdqu .Lconstant0(%rip), %ymm5
-    vperm2i128 $33, %ymm3, %ymm5, %ymm6
-    vpxor %ymm1, %ymm4, %ymm4
-    vpxor %ymm4, %ymm6, %ymm6
-    vperm2i128 $33, %ymm6, %ymm5, %ymm7
-    vpxor %ymm7, %ymm2, %ymm2
-    vpxor %ymm4, %ymm2, %ymm2
-    vpxor %ymm2, %ymm4, %ymm7
-    movq %rax, %r11
-    movq %r10, %r9
-    vmovdqu %ymm5, %ymm8
-    vmovdqu %ymm5, %ymm9
-    movl $4, %r8d
-.Lproduct_60_loop48:
-    vmovdqu 32(%r11), %ymm10
-    vmovdqu 1440(%r11), %ymm11
-    vpxor 672(%r11), %ymm9, %ymm12
-    vpxor %ymm10, %ymm12, %ymm12
-    vpxor 352(%r11), %ymm11, %ymm13
-    vpxor 1056(%r11), %ymm12, %ymm14
-    vpxor %ymm10, %ymm13, %ymm13
-    vpxor %ymm8, %ymm14, %ymm14
-    vperm2i128 $33, %ymm13, %ymm3, %ymm15
-    vmovdqu %ymm10, 32(%r9)
-    vpxor %ymm11, %ymm14, %ymm14
-    vpxor %ymm4, %ymm14, %ymm4
-    vmovdqu %ymm11, 672(%r9)
-    vmovdqu %ymm0, %ymm8
-    vmovdqu %ymm1, %ymm9
-    leaq 32(%r11), %r11
-    vpxor %ymm4, %ymm15, %ymm15
-    vperm2i128 $33, %ymm15, %ymm6, %ymm14
-    vpxor %ymm14, %ymm12, %ymm12
-    vmovdqu %ymm14, 320(%r9)
-    vpxor %ymm4, %ymm12, %ymm12
-    vpxor %ymm2, %ymm12, %ymm12
-    vpxor %ymm12, %ymm4, %ymm14
-    vperm2i128 $33, %ymm12, %ymm2, %ymm2
-    vperm2i128 $33, %ymm14, %ymm7, %ymm7
-    vmovdqu %ymm2, 480(%r9)
-    vmovdqu %ymm7, 160(%r9)
-    leaq 32(%r9), %r9
-    vmovdqu %ymm10, %ymm0
-    vmovdqu %ymm11, %ymm1
-    vmovdqu %ymm13, %ymm3
-    vmovdqu %ymm15, %ymm6
-    vmovdqu %ymm12, %ymm2
-    vmovdqu %ymm14, %ymm7
-    subq $1, %r8
-    jnz .Lproduct_60_loop48
-    vmovdqu 160(%rax), %ymm10
-    vmovdqu 1568(%rax), %ymm11
-    vpxor 800(%rax), %ymm9, %ymm9
-    vpxor %ymm10, %ymm9, %ymm9
-    vpxor 480(%rax), %ymm11, %ymm12
-    vpxor 1184(%rax), %ymm9, %ymm13
-    vpxor %ymm10, %ymm12, %ymm12
-    vpxor %ymm8, %ymm13, %ymm8
-    vperm2i128 $33, %ymm12, %ymm3, %ymm3
-    vpxor 160(%r10), %ymm10, %ymm13
-    vpxor %ymm11, %ymm8, %ymm8
-    vpxor %ymm4, %ymm8, %ymm4
-    vpxor %ymm4, %ymm3, %ymm3
-    vmovdqu %ymm11, 800(%r10)
-    vperm2i128 $33, %ymm3, %ymm6, %ymm6
-    vpxor %ymm6, %ymm9, %ymm9
-    vmovdqu %ymm13, 160(%r10)
-    vpxor %ymm4, %ymm9, %ymm9
-    vmovdqu %ymm6, 448(%r10)
-    vpxor %ymm2, %ymm9, %ymm9
-    vpxor %ymm9, %ymm4, %ymm6
-    vperm2i128 $33, %ymm9, %ymm2, %ymm2
-    vperm2i128 $33, %ymm6, %ymm7, %ymm7
-    vmovdqu %ymm2, 608(%r10)
-    vmovdqu %ymm7, 288(%r10)
-    movq %rax, %r11
-    movq %r10, %r9
-    movl $4, %r8d
-.Lproduct_60_loop103:
-    vmovdqu 192(%r11), %ymm2
-    vmovdqu 1600(%r11), %ymm7
-    vpxor 832(%r11), %ymm1, %ymm8
-    vpxor %ymm2, %ymm8, %ymm8
-    vpxor 512(%r11), %ymm7, %ymm13
-    vpxor 1216(%r11), %ymm8, %ymm14
-    vpxor %ymm2, %ymm13, %ymm13
-    vpxor %ymm0, %ymm14, %ymm14
-    vperm2i128 $33, %ymm13, %ymm12, %ymm15
-    vpxor 192(%r9), %ymm2, %ymm0
-    vpxor %ymm7, %ymm14, %ymm14
-    vpxor %ymm4, %ymm14, %ymm4
-    vpxor %ymm4, %ymm15, %ymm15
-    vperm2i128 $33, %ymm15, %ymm3, %ymm14
-    vpxor %ymm14, %ymm8, %ymm8
-    vmovdqu %ymm0, 192(%r9)
-    vpxor 480(%r9), %ymm14, %ymm14
-    vmovdqu %ymm10, %ymm0
-    vpxor %ymm4, %ymm8, %ymm8
-    vmovdqu %ymm7, 832(%r9)
-    vmovdqu %ymm11, %ymm1
-    leaq 32(%r11), %r11
-    vpxor %ymm9, %ymm8, %ymm8
-    vpxor %ymm8, %ymm4, %ymm3
-    vperm2i128 $33, %ymm8, %ymm9, %ymm9
-    vperm2i128 $33, %ymm3, %ymm6, %ymm6
-    vpxor 640(%r9), %ymm9, %ymm9
-    vpxor 320(%r9), %ymm6, %ymm6
-    vmovdqu %ymm14, 480(%r9)
-    vmovdqu %ymm9, 640(%r9)
-    vmovdqu %ymm6, 320(%r9)
-    leaq 32(%r9), %r9
-    vmovdqu %ymm2, %ymm10
-    vmovdqu %ymm7, %ymm11
-    vmovdqu %ymm13, %ymm12
-    vmovdqu %ymm8, %ymm9
-    vmovdqu %ymm3, %ymm6
-    vmovdqu %ymm15, %ymm3
-    subq $1, %r8
-    jnz .Lproduct_60_loop103
-    vpxor 960(%rax), %ymm1, %ymm1
-    vperm2i128 $33, %ymm5, %ymm12, %ymm5
-    vpxor 1344(%rax), %ymm1, %ymm2
-    vpxor %ymm0, %ymm2, %ymm0
-    vpxor %ymm4, %ymm0, %ymm0
-    vpxor %ymm0, %ymm5, %ymm5
-    vperm2i128 $33, %ymm5, %ymm3, %ymm3
-    vpxor %ymm3, %ymm1, %ymm1
-    vpxor 608(%r10), %ymm3, %ymm3
-    vpxor %ymm0, %ymm1, %ymm1
-    vpxor %ymm9, %ymm1, %ymm1
-    vpxor %ymm1, %ymm0, %ymm0
-    vperm2i128 $33, %ymm1, %ymm9, %ymm1
-    vperm2i128 $33, %ymm0, %ymm6, %ymm0
-    vpxor 768(%r10), %ymm1, %ymm1
-    vpxor 448(%r10), %ymm0, %ymm0
-    vmovdqu %ymm3, 608(%r10)
-    vmovdqu %ymm1, 768(%r10)
-    vmovdqu %ymm0, 448(%r10)
-    addq $40, %rsp
-    ret
-    .size bikel5_kernel_product_60, . - bikel5_kernel_product_60
-
-/*
- * bikel5_kernel_product_48: out = x * y in GF(2)[x]
- *
- *   out         768 bytes, out
- *   x           384 bytes, in
- *   y           384 bytes, in
- *   scratch    1152 bytes, scratch
- *
- * Plan: 48 digits: karatsuba into 3 x 24 (486 carry-less multiplies)
- * Size: 117 instructions, 48 bytes of stack
- */
-    .section .text.bikel5_kernel_product_48, "ax", @progbits
-    .type bikel5_kernel_product_48, @function
-    .balign 32
-bikel5_kernel_product_48:
-    subq $40, %rsp
-    /* add the halves */
-    vmovdqu (%rsi), %ymm0
-    vmovdqu (%rdx), %ymm1
-    vmovdqu 32(%rsi), %ymm2
-    vmovdqu 32(%rdx), %ymm3
-    vmovdqu 64(%rsi), %ymm4
-    vmovdqu 64(%rdx), %ymm5
-    vpxor 192(%rsi), %ymm0, %ymm0
-    vpxor 192(%rdx), %ymm1, %ymm1
-    vmovdqu 96(%rsi), %ymm6
-    vpxor 224(%rsi), %ymm2, %ymm2
-    vpxor 224(%rdx), %ymm3, %ymm3
-    vmovdqu 96(%rdx), %ymm7
-    vpxor 256(%rsi), %ymm4, %ymm4
-    vpxor 256(%rdx), %ymm5, %ymm5
-    vmovdqu 128(%rsi), %ymm8
-    vmovdqu %ymm0, (%rcx)
-    vpxor 288(%rsi), %ymm6, %ymm6
-    vmovdqu 128(%rdx), %ymm0
-    vmovdqu %ymm1, 192(%rcx)
-    vpxor 288(%rdx), %ymm7, %ymm7
-    vmovdqu 160(%rsi), %ymm1
-    vmovdqu %ymm2, 32(%rcx)
-    vpxor 320(%rsi), %ymm8, %ymm8
-    vmovdqu 160(%rdx), %ymm2
-    vmovdqu %ymm3, 224(%rcx)
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    leaq 768(%rcx), %r9
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 256(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
-    vpxor 320(%rdx), %ymm0, %ymm0
-    vmovdqu %ymm7, 288(%rcx)
-    vpxor 352(%rsi), %ymm1, %ymm1
-    vmovdqu %ymm8, 128(%rcx)
-    vpxor 352(%rdx), %ymm2, %ymm2
-    vmovdqu %ymm0, 320(%rcx)
-    vmovdqu %ymm1, 160(%rcx)
-    vmovdqu %ymm2, 352(%rcx)
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    movq %r11, %rdx
-    movq %r9, %rcx
-    call bikel5_kernel_product_24
-    movq (%rsp), %rax
-    leaq 384(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 192(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 192(%r10), %rdx
-    movq 24(%rsp), %r10
-    leaq 768(%r10), %rcx
-    call bikel5_kernel_product_24
-    movq 24(%rsp), %rax
-    leaq 384(%rax), %rdi
-    movq %rax, %rsi
-    leaq 192(%rax), %rdx
-    leaq 768(%rax), %rcx
-    call bikel5_kernel_product_24
-    /* add the middle coefficient */
-    movq (%rsp), %rax
-    vmovdqu 192(%rax), %ymm0
-    vmovdqu 224(%rax), %ymm1
-    vpxor 384(%rax), %ymm0, %ymm0
-    vpxor 416(%rax), %ymm1, %ymm1
-    vpxor (%rax), %ymm0, %ymm2
-    vpxor 576(%rax), %ymm0, %ymm0
-    vpxor 32(%rax), %ymm1, %ymm3
-    vmovdqu 256(%rax), %ymm4
-    vpxor 608(%rax), %ymm1, %ymm1
-    movq 24(%rsp), %r10
-    vpxor 384(%r10), %ymm2, %ymm2
-    vpxor 576(%r10), %ymm0, %ymm0
-    vpxor 416(%r10), %ymm3, %ymm3
-    vpxor 608(%r10), %ymm1, %ymm1
-    vpxor 448(%rax), %ymm4, %ymm4
-    vmovdqu 288(%rax), %ymm5
-    vmovdqu %ymm2, 192(%rax)
-    vmovdqu %ymm0, 384(%rax)
-    vpxor 64(%rax), %ymm4, %ymm0
-    vpxor 640(%rax), %ymm4, %ymm4
-    vpxor 480(%rax), %ymm5, %ymm5
-    vmovdqu %ymm3, 224(%rax)
-    vmovdqu 320(%rax), %ymm2
-    vmovdqu %ymm1, 416(%rax)
-    vpxor 448(%r10), %ymm0, %ymm0
-    vpxor 640(%r10), %ymm4, %ymm4
-    vpxor 96(%rax), %ymm5, %ymm1
-    vpxor 672(%rax), %ymm5, %ymm5
-    vpxor 512(%rax), %ymm2, %ymm2
-    vmovdqu %ymm0, 256(%rax)
-    vpxor 480(%r10), %ymm1, %ymm1
-    vmovdqu 352(%rax), %ymm0
-    vmovdqu %ymm4, 448(%rax)
-    vpxor 672(%r10), %ymm5, %ymm5
-    vpxor 128(%rax), %ymm2, %ymm3
-    vpxor 704(%rax), %ymm2, %ymm2
-    vmovdqu %ymm1, 288(%rax)
-    vpxor 544(%rax), %ymm0, %ymm0
-    vmovdqu %ymm5, 480(%rax)
-    vpxor 512(%r10), %ymm3, %ymm3
-    vpxor 704(%r10), %ymm2, %ymm2
-    vpxor 160(%rax), %ymm0, %ymm1
-    vpxor 736(%rax), %ymm0, %ymm0
-    vmovdqu %ymm3, 320(%rax)
-    vmovdqu %ymm2, 512(%rax)
-    vpxor 544(%r10), %ymm1, %ymm1
-    vpxor 736(%r10), %ymm0, %ymm0
-    vmovdqu %ymm1, 352(%rax)
-    vmovdqu %ymm0, 544(%rax)
-    addq $40, %rsp
-    ret
-    .size bikel5_kernel_product_48, . - bikel5_kernel_product_48
-
-/*
- * bikel5_kernel_product_160: out = x * y in GF(2)[x]
- *
- *   out        2560 bytes, out
- *   x          1280 bytes, in
- *   y          1280 bytes, in
- *   scratch   10464 bytes, scratch
- *
- * Plan: 160 digits: toom3 with y = x^128 into 1 x 48 + 2 x 56 + 1 x 58 + 1 x 60 (3213 carry-less multiplies)
- * Size: 255 instructions, 48 bytes of stack
- */
-    .section .text.bikel5_kernel_product_160, "ax", @progbits
-    .type bikel5_kernel_product_160, @function
-    .balign 32
-bikel5_kernel_product_160:
-    subq $40, %rsp
-    leaq 4448(%rcx), %rax
-    movq %rsi, %r10
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    call bikel5_kernel_evaluate_160
-    movq 24(%rsp), %rax
-    leaq 5856(%rax), %rdi
-    movq 16(%rsp), %r10
-    movq %r10, %rsi
-    call bikel5_kernel_evaluate_160
-    movq 24(%rsp), %rax
-    movq %rax, %rdi
-    movq 8(%rsp), %r10
-    movq %r10, %rsi
-    movq 16(%rsp), %r11
-    movq %r11, %rdx
-    leaq 7264(%rax), %rcx
-    call bikel5_kernel_product_56
-    movq 24(%rsp), %rax
-    leaq 896(%rax), %rdi
-    leaq 4448(%rax), %rsi
-    leaq 5856(%rax), %rdx
-    leaq 7264(%rax), %rcx
-    call bikel5_kernel_product_56
-    movq 24(%rsp), %rax
-    leaq 1792(%rax), %rdi
-    leaq 4896(%rax), %rsi
-    leaq 6304(%rax), %rdx
-    leaq 7264(%rax), %rcx
-    call bikel5_kernel_product_58
-    movq 24(%rsp), %rax
-    leaq 2720(%rax), %rdi
-    leaq 5376(%rax), %rsi
-    leaq 6784(%rax), %rdx
-    leaq 7264(%rax), %rcx
-    call bikel5_kernel_product_60
-    movq 24(%rsp), %rax
-    leaq 3680(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 896(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 896(%r10), %rdx
-    leaq 7264(%rax), %rcx
-    call bikel5_kernel_product_48
-    /* interpolate toom3 */
-    movq 24(%rsp), %rax
-    vmovdqu (%rax), %ymm0
-    vmovdqu 3680(%rax), %ymm1
-    vpxor 1792(%rax), %ymm0, %ymm2
-    vpxor 896(%rax), %ymm1, %ymm3
-    movq (%rsp), %r10
-    vmovdqu %ymm0, (%r10)
-    vmovdqu %ymm1, 1792(%r10)
-    vpxor %ymm0, %ymm3, %ymm3
-    vpxor 2720(%rax), %ymm2, %ymm4
-    vmovdqu .Lconstant0(%rip), %ymm5
-    vperm2i128 $33, %ymm3, %ymm5, %ymm6
-    vpxor %ymm1, %ymm4, %ymm4
-    vpxor %ymm4, %ymm6, %ymm6
-    vperm2i128 $33, %ymm6, %ymm5, %ymm7
-    vpxor %ymm7, %ymm2, %ymm2
-    vpxor %ymm4, %ymm2, %ymm2
-    vpxor %ymm2, %ymm4, %ymm7
-    movq %rax, %r11
-    movq %r10, %r9
-    vmovdqu %ymm5, %ymm8
-    vmovdqu %ymm5, %ymm9
-    movl $13, %r8d
-.Lproduct_160_loop48:
-    vmovdqu 32(%r11), %ymm10
-    vmovdqu 3712(%r11), %ymm11
-    vpxor 1824(%r11), %ymm9, %ymm12
-    vpxor %ymm10, %ymm12, %ymm12
-    vpxor 928(%r11), %ymm11, %ymm13
-    vpxor 2752(%r11), %ymm12, %ymm14
-    vpxor %ymm10, %ymm13, %ymm13
-    vpxor %ymm8, %ymm14, %ymm14
-    vperm2i128 $33, %ymm13, %ymm3, %ymm15
-    vmovdqu %ymm10, 32(%r9)
-    vpxor %ymm11, %ymm14, %ymm14
-    vpxor %ymm4, %ymm14, %ymm4
-    vmovdqu %ymm11, 1824(%r9)
-    vmovdqu %ymm0, %ymm8
-    vmovdqu %ymm1, %ymm9
-    leaq 32(%r11), %r11
-    vpxor %ymm4, %ymm15, %ymm15
-    vperm2i128 $33, %ymm15, %ymm6, %ymm14
-    vpxor %ymm14, %ymm12, %ymm12
-    vmovdqu %ymm14, 896(%r9)
-    vpxor %ymm4, %ymm12, %ymm12
-    vpxor %ymm2, %ymm12, %ymm12
-    vpxor %ymm12, %ymm4, %ymm14
-    vperm2i128 $33, %ymm12, %ymm2, %ymm2
-    vperm2i128 $33, %ymm14, %ymm7, %ymm7
-    vmovdqu %ymm2, 1344(%r9)
-    vmovdqu %ymm7, 448(%r9)
-    leaq 32(%r9), %r9
-    vmovdqu %ymm10, %ymm0
-    vmovdqu %ymm11, %ymm1
-    vmovdqu %ymm13, %ymm3
-    vmovdqu %ymm15, %ymm6
-    vmovdqu %ymm12, %ymm2
-    vmovdqu %ymm14, %ymm7
-    subq $1, %r8
-    jnz .Lproduct_160_loop48
-    vmovdqu 448(%rax), %ymm10
-    vmovdqu 4128(%rax), %ymm11
-    vpxor 2240(%rax), %ymm9, %ymm9
-    vpxor %ymm10, %ymm9, %ymm9
-    vpxor 1344(%rax), %ymm11, %ymm12
-    vpxor 3168(%rax), %ymm9, %ymm13
-    vpxor %ymm10, %ymm12, %ymm12
-    vpxor %ymm8, %ymm13, %ymm8
-    vperm2i128 $33, %ymm12, %ymm3, %ymm3
-    vpxor 448(%r10), %ymm10, %ymm13
-    vpxor %ymm11, %ymm8, %ymm8
-    vpxor %ymm4, %ymm8, %ymm4
-    vpxor %ymm4, %ymm3, %ymm3
-    vmovdqu %ymm11, 2240(%r10)
-    vperm2i128 $33, %ymm3, %ymm6, %ymm6
-    vpxor %ymm6, %ymm9, %ymm9
-    vmovdqu %ymm13, 448(%r10)
-    vpxor %ymm4, %ymm9, %ymm9
-    vmovdqu %ymm6, 1312(%r10)
-    vpxor %ymm2, %ymm9, %ymm9
-    vpxor %ymm9, %ymm4, %ymm6
-    vperm2i128 $33, %ymm9, %ymm2, %ymm2
-    vperm2i128 $33, %ymm6, %ymm7, %ymm7
-    vmovdqu %ymm2, 1760(%r10)
-    vmovdqu %ymm7, 864(%r10)
-    movq %rax, %r11
-    movq %r10, %r9
-    movl $9, %r8d
-.Lproduct_160_loop103:
-    vmovdqu 480(%r11), %ymm2
-    vmovdqu 4160(%r11), %ymm7
-    vpxor 2272(%r11), %ymm1, %ymm8
-    vpxor %ymm2, %ymm8, %ymm8
-    vpxor 1376(%r11), %ymm7, %ymm13
-    vpxor 3200(%r11), %ymm8, %ymm14
-    vpxor %ymm2, %ymm13, %ymm13
-    vpxor %ymm0, %ymm14, %ymm14
-    vperm2i128 $33, %ymm13, %ymm12, %ymm15
-    vpxor 480(%r9), %ymm2, %ymm0
-    vpxor %ymm7, %ymm14, %ymm14
-    vpxor %ymm4, %ymm14, %ymm4
-    vpxor %ymm4, %ymm15, %ymm15
-    vperm2i128 $33, %ymm15, %ymm3, %ymm14
-    vpxor %ymm14, %ymm8, %ymm8
-    vmovdqu %ymm0, 480(%r9)
-    vpxor 1344(%r9), %ymm14, %ymm14
-    vmovdqu %ymm10, %ymm0
-    vpxor %ymm4, %ymm8, %ymm8
-    vmovdqu %ymm7, 2272(%r9)
-    vmovdqu %ymm11, %ymm1
-    leaq 32(%r11), %r11
-    vpxor %ymm9, %ymm8, %ymm8
-    vpxor %ymm8, %ymm4, %ymm3
-    vperm2i128 $33, %ymm8, %ymm9, %ymm9
-    vperm2i128 $33, %ymm3, %ymm6, %ymm6
-    vpxor 1792(%r9), %ymm9, %ymm9
-    vpxor 896(%r9), %ymm6, %ymm6
-    vmovdqu %ymm14, 1344(%r9)
-    vmovdqu %ymm9, 1792(%r9)
-    vmovdqu %ymm6, 896(%r9)
-    leaq 32(%r9), %r9
-    vmovdqu %ymm2, %ymm10
-    vmovdqu %ymm7, %ymm11
-    vmovdqu %ymm13, %ymm12
-    vmovdqu %ymm8, %ymm9
-    vmovdqu %ymm3, %ymm6
-    vmovdqu %ymm15, %ymm3
-    subq $1, %r8
-    jnz .Lproduct_160_loop103
-    movq %rax, %r11
-    movq %r10, %r9
-    movl $3, %r8d
-.Lproduct_160_loop137:
-    vmovdqu 768(%r11), %ymm2
-    vpxor 2560(%r11), %ymm1, %ymm7
-    vpxor %ymm2, %ymm7, %ymm7
-    vpxor 1664(%r11), %ymm2, %ymm8
-    vpxor 3488(%r11), %ymm7, %ymm13
-    vpxor 768(%r9), %ymm2, %ymm14
-    vperm2i128 $33, %ymm8, %ymm12, %ymm15
-    vpxor %ymm0, %ymm13, %ymm13
-    vmovdqu %ymm14, 768(%r9)
-    vpxor %ymm4, %ymm13, %ymm4
-    vpxor %ymm4, %ymm15, %ymm15
-    vperm2i128 $33, %ymm15, %ymm3, %ymm13
-    vpxor %ymm13, %ymm7, %ymm7
-    vpxor 1632(%r9), %ymm13, %ymm13
-    vmovdqu %ymm10, %ymm0
-    vpxor %ymm4, %ymm7, %ymm7
-    vmovdqu %ymm5, %ymm14
-    leaq 32(%r11), %r11
-    vpxor %ymm9, %ymm7, %ymm7
-    vpxor %ymm7, %ymm4, %ymm1
-    vperm2i128 $33, %ymm7, %ymm9, %ymm9
-    vperm2i128 $33, %ymm1, %ymm6, %ymm6
-    vpxor 1184(%r9), %ymm6, %ymm6
-    vmovdqu %ymm13, 1632(%r9)
-    vmovdqu %ymm6, 1184(%r9)
-    vpxor 2080(%r9), %ymm9, %ymm13
-    vmovdqu %ymm13, 2080(%r9)
-    leaq 32(%r9), %r9
-    vmovdqu %ymm2, %ymm10
-    vmovdqu %ymm8, %ymm12
-    vmovdqu %ymm15, %ymm3
-    vmovdqu %ymm7, %ymm9
-    vmovdqu %ymm1, %ymm6
-    vmovdqu %ymm11, %ymm1
-    vmovdqu %ymm14, %ymm11
-    subq $1, %r8
-    jnz .Lproduct_160_loop137
-    vmovdqu 864(%rax), %ymm2
-    vpxor 2656(%rax), %ymm1, %ymm1
-    vpxor %ymm2, %ymm1, %ymm1
-    vpxor 1760(%rax), %ymm2, %ymm7
-    vpxor 864(%r10), %ymm2, %ymm2
-    vpxor 3584(%rax), %ymm1, %ymm8
-    vperm2i128 $33, %ymm7, %ymm12, %ymm12
-    vmovdqu %ymm2, 864(%r10)
-    vpxor %ymm0, %ymm8, %ymm0
-    vpxor %ymm4, %ymm0, %ymm0
-    vpxor 2688(%rax), %ymm11, %ymm11
-    vpxor %ymm0, %ymm12, %ymm12
-    vperm2i128 $33, %ymm12, %ymm3, %ymm3
-    vpxor %ymm3, %ymm1, %ymm1
-    vpxor 1728(%r10), %ymm3, %ymm3
-    vperm2i128 $33, %ymm5, %ymm7, %ymm5
-    vpxor %ymm0, %ymm1, %ymm1
-    vpxor %ymm9, %ymm1, %ymm1
-    vpxor 3616(%rax), %ymm11, %ymm2
-    vpxor %ymm1, %ymm0, %ymm4
-    vperm2i128 $33, %ymm4, %ymm6, %ymm6
-    vpxor 1280(%r10), %ymm6, %ymm6
-    vmovdqu %ymm3, 1728(%r10)
-    vpxor %ymm10, %ymm2, %ymm2
-    vpxor %ymm0, %ymm2, %ymm0
-    vpxor %ymm0, %ymm5, %ymm5
-    vmovdqu %ymm6, 1280(%r10)
-    vperm2i128 $33, %ymm5, %ymm12, %ymm5
-    vpxor %ymm5, %ymm11, %ymm11
-    vpxor 1760(%r10), %ymm5, %ymm5
-    vpxor %ymm0, %ymm11, %ymm11
-    vpxor %ymm1, %ymm11, %ymm1
-    vpxor %ymm1, %ymm0, %ymm0
-    vperm2i128 $33, %ymm0, %ymm4, %ymm0
-    vpxor 1312(%r10), %ymm0, %ymm0
-    vmovdqu %ymm5, 1760(%r10)
-    vmovdqu %ymm0, 1312(%r10)
-    addq $40, %rsp
-    ret
-    .size bikel5_kernel_product_160, . - bikel5_kernel_product_160
-
-/*
- * bikel5_kernel_evaluate_161: the values of x at the points of toom4
- *
- *   values    1888 bytes, out
- *   x         1312 bytes, in
- *
- * Size: 154 instructions, 272 bytes of stack
- */
-    .section .text.bikel5_kernel_evaluate_161, "ax", @progbits
-    .type bikel5_kernel_evaluate_161, @function
-    .balign 32
-bikel5_kernel_evaluate_161:
-    movq %rsp, %rax
-    subq $232, %rsp
-    andq $-32, %rsp
-    movq %rax, 224(%rsp)
-    vmovdqu .Lconstant0(%rip), %ymm0
-    vmovdqu %ymm0, (%rsp)
-    vmovdqu %ymm0, 32(%rsp)
-    vmovdqu %ymm0, 64(%rsp)
-    vmovdqu %ymm0, 96(%rsp)
-    vmovdqu %ymm0, 128(%rsp)
-    movq %rsi, %rax
-    movq %rdi, %r10
-    vmovdqu %ymm0, %ymm1
-    vmovdqu %ymm0, %ymm2
-    movl $5, %r11d
-.Levaluate_161_loop1:
-    vmovdqu (%rax), %ymm3
-    vmovdqu 320(%rax), %ymm4
-    vmovdqu 128(%rsp), %ymm5
-    vmovdqu 96(%rsp), %ymm6
-    vperm2i128 $33, %ymm6, %ymm5, %ymm5
-    vmovdqu 640(%rax), %ymm7
-    vmovdqu 960(%rax), %ymm8
-    vpxor %ymm4, %ymm3, %ymm9
-    vperm2i128 $33, %ymm4, %ymm0, %ymm10
-    vpxor %ymm7, %ymm9, %ymm9
-    vmovdqu 32(%rsp), %ymm11
-    vperm2i128 $33, %ymm7, %ymm11, %ymm12
-    vpxor %ymm8, %ymm9, %ymm9
-    vpxor %ymm10, %ymm3, %ymm13
-    vpxor %ymm11, %ymm13, %ymm13
-    vpxor %ymm5, %ymm13, %ymm13
-    vperm2i128 $33, %ymm1, %ymm2, %ymm14
-    vpxor %ymm12, %ymm8, %ymm15
-    vpxor %ymm0, %ymm15, %ymm2
-    vpxor %ymm14, %ymm2, %ymm2
-    vmovdqu %ymm12, 160(%rsp)
-    vperm2i128 $33, %ymm8, %ymm6, %ymm12
-    vmovdqu %ymm10, 192(%rsp)
-    vpxor %ymm10, %ymm9, %ymm10
-    vpxor %ymm12, %ymm10, %ymm10
-    vpxor %ymm11, %ymm10, %ymm10
-    vmovdqu %ymm9, (%r10)
-    vpxor %ymm6, %ymm10, %ymm10
-    vmovdqu %ymm13, 352(%r10)
-    vpxor %ymm5, %ymm10, %ymm10
-    vmovdqu (%rsp), %ymm9
-    vperm2i128 $33, %ymm0, %ymm9, %ymm9
-    vmovdqu 64(%rsp), %ymm13
-    vperm2i128 $33, %ymm11, %ymm13, %ymm11
-    vpxor %ymm12, %ymm15, %ymm15
-    vmovdqu %ymm2, 736(%r10)
-    vpxor %ymm0, %ymm15, %ymm15
-    vmovdqu %ymm10, 1120(%r10)
-    vpxor %ymm6, %ymm15, %ymm6
-    vpxor %ymm14, %ymm6, %ymm6
-    vpxor %ymm9, %ymm6, %ymm6
-    vmovdqu 32(%rax), %ymm9
-    vpxor %ymm11, %ymm6, %ymm6
-    vmovdqu 352(%rax), %ymm0
-    vpxor %ymm5, %ymm6, %ymm5
-    vmovdqu 672(%rax), %ymm6
-    vmovdqu 992(%rax), %ymm10
-    vmovdqu %ymm5, 1504(%r10)
-    vpxor %ymm0, %ymm9, %ymm5
-    vperm2i128 $33, %ymm0, %ymm4, %ymm11
-    vpxor %ymm6, %ymm5, %ymm5
-    vperm2i128 $33, %ymm6, %ymm7, %ymm13
-    vpxor %ymm10, %ymm5, %ymm5
-    vpxor %ymm11, %ymm9, %ymm14
-    vpxor %ymm7, %ymm14, %ymm14
-    vpxor %ymm12, %ymm14, %ymm14
-    vperm2i128 $33, %ymm3, %ymm1, %ymm15
-    vpxor %ymm13, %ymm10, %ymm13
-    vpxor %ymm4, %ymm13, %ymm1
-    vpxor %ymm15, %ymm1, %ymm1
-    vperm2i128 $33, %ymm10, %ymm8, %ymm2
-    vpxor %ymm11, %ymm5, %ymm11
-    vmovdqu %ymm5, 32(%r10)
-    vmovdqu %ymm14, 384(%r10)
-    vmovdqu %ymm1, 768(%r10)
-    vpxor %ymm2, %ymm11, %ymm11
-    vpxor %ymm7, %ymm11, %ymm11
-    leaq 64(%rax), %rax
-    vpxor %ymm8, %ymm11, %ymm11
-    vpxor %ymm12, %ymm11, %ymm11
-    vpxor %ymm2, %ymm13, %ymm13
-    vpxor %ymm4, %ymm13, %ymm13
-    vmovdqu %ymm11, 1152(%r10)
-    vpxor %ymm8, %ymm13, %ymm13
-    vpxor %ymm15, %ymm13, %ymm13
-    vpxor 192(%rsp), %ymm13, %ymm13
-    vpxor 160(%rsp), %ymm13, %ymm13
-    vpxor %ymm12, %ymm13, %ymm12
-    vmovdqu %ymm12, 1536(%r10)
-    leaq 64(%r10), %r10
-    vmovdqu %ymm4, (%rsp)
-    vmovdqu %ymm6, 32(%rsp)
-    vmovdqu %ymm7, 64(%rsp)
-    vmovdqu %ymm10, 96(%rsp)
-    vmovdqu %ymm8, 128(%rsp)
-    vmovdqu %ymm9, %ymm1
-    vmovdqu %ymm3, %ymm2
-    subq $1, %r11
-    jnz .Levaluate_161_loop1
-    vmovdqu 1280(%rsi), %ymm3
-    vmovdqu .Lconstant0(%rip), %ymm4
-    vperm2i128 $33, %ymm4, %ymm0, %ymm5
-    vmovdqu 128(%rsp), %ymm6
-    vmovdqu 96(%rsp), %ymm7
-    vperm2i128 $33, %ymm7, %ymm6, %ymm6
-    vmovdqu 32(%rsp), %ymm8
-    vperm2i128 $33, %ymm4, %ymm8, %ymm9
-    vperm2i128 $33, %ymm1, %ymm2, %ymm2
-    vpxor %ymm8, %ymm5, %ymm10
-    vpxor %ymm6, %ymm10, %ymm10
-    vpxor %ymm9, %ymm3, %ymm11
-    vperm2i128 $33, %ymm3, %ymm7, %ymm12
-    vpxor %ymm5, %ymm3, %ymm13
-    vpxor %ymm0, %ymm11, %ymm14
-    vpxor %ymm2, %ymm14, %ymm14
-    vpxor %ymm12, %ymm13, %ymm13
-    vpxor %ymm8, %ymm13, %ymm13
-    vmovdqu %ymm3, 320(%rdi)
-    vpxor %ymm7, %ymm13, %ymm13
-    vmovdqu %ymm10, 672(%rdi)
-    vpxor %ymm6, %ymm13, %ymm13
-    vmovdqu (%rsp), %ymm10
-    vperm2i128 $33, %ymm0, %ymm10, %ymm10
-    vmovdqu 64(%rsp), %ymm15
-    vperm2i128 $33, %ymm8, %ymm15, %ymm8
-    vpxor %ymm12, %ymm11, %ymm11
-    vmovdqu %ymm14, 1056(%rdi)
-    vpxor %ymm0, %ymm11, %ymm0
-    vmovdqu %ymm13, 1440(%rdi)
-    vperm2i128 $33, %ymm4, %ymm1, %ymm1
-    vperm2i128 $33, %ymm4, %ymm3, %ymm4
-    vpxor %ymm7, %ymm0, %ymm0
-    vmovdqu %ymm12, 704(%rdi)
-    vpxor %ymm2, %ymm0, %ymm0
-    vpxor %ymm10, %ymm0, %ymm0
-    vpxor %ymm3, %ymm4, %ymm3
-    vmovdqu %ymm1, 1088(%rdi)
-    vpxor %ymm8, %ymm0, %ymm0
-    vpxor %ymm12, %ymm3, %ymm2
-    vpxor %ymm1, %ymm3, %ymm1
-    vpxor %ymm6, %ymm0, %ymm0
-    vpxor %ymm5, %ymm1, %ymm1
-    vmovdqu %ymm2, 1472(%rdi)
-    vmovdqu %ymm0, 1824(%rdi)
-    vpxor %ymm9, %ymm1, %ymm1
-    vpxor %ymm12, %ymm1, %ymm1
-    vmovdqu %ymm1, 1856(%rdi)
-    movq 224(%rsp), %rsp
-    ret
-    .size bikel5_kernel_evaluate_161, . - bikel5_kernel_evaluate_161
-
-/*
- * bikel5_kernel_product_40: out = x * y in GF(2)[x]
- *
- *   out         640 bytes, out
- *   x           320 bytes, in
- *   y           320 bytes, in
- *   scratch    1024 bytes, scratch
- *
- * Plan: 40 digits: karatsuba into 3 x 20 (405 carry-less multiplies)
- * Size: 103 instructions, 48 bytes of stack
- */
-    .section .text.bikel5_kernel_product_40, "ax", @progbits
-    .type bikel5_kernel_product_40, @function
-    .balign 32
-bikel5_kernel_product_40:
-    subq $40, %rsp
-    /* add the halves */
-    vmovdqu (%rsi), %ymm0
-    vmovdqu (%rdx), %ymm1
-    vmovdqu 32(%rsi), %ymm2
-    vmovdqu 32(%rdx), %ymm3
-    vmovdqu 64(%rsi), %ymm4
-    vmovdqu 64(%rdx), %ymm5
-    vpxor 160(%rsi), %ymm0, %ymm0
-    vpxor 160(%rdx), %ymm1, %ymm1
-    vmovdqu 96(%rsi), %ymm6
-    vpxor 192(%rsi), %ymm2, %ymm2
-    vpxor 192(%rdx), %ymm3, %ymm3
-    vmovdqu 96(%rdx), %ymm7
-    vpxor 224(%rsi), %ymm4, %ymm4
-    vpxor 224(%rdx), %ymm5, %ymm5
-    vmovdqu 128(%rsi), %ymm8
-    vmovdqu %ymm0, (%rcx)
-    vpxor 256(%rsi), %ymm6, %ymm6
-    vmovdqu 128(%rdx), %ymm0
-    vmovdqu %ymm1, 160(%rcx)
-    vpxor 256(%rdx), %ymm7, %ymm7
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    vmovdqu %ymm2, 32(%rcx)
-    vpxor 288(%rsi), %ymm8, %ymm8
-    leaq 640(%rcx), %r9
-    vmovdqu %ymm3, 192(%rcx)
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 224(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
-    vpxor 288(%rdx), %ymm0, %ymm0
-    vmovdqu %ymm7, 256(%rcx)
-    vmovdqu %ymm8, 128(%rcx)
-    vmovdqu %ymm0, 288(%rcx)
-    movq %rdi, (%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %rax, %rdi
-    movq %r10, %rsi
-    movq %r11, %rdx
-    movq %r9, %rcx
-    call bikel5_kernel_product_20
-    movq (%rsp), %rax
-    leaq 320(%rax), %rdi
-    movq 8(%rsp), %r10
-    leaq 160(%r10), %rsi
-    movq 16(%rsp), %r10
-    leaq 160(%r10), %rdx
-    movq 24(%rsp), %r10
-    leaq 640(%r10), %rcx
-    call bikel5_kernel_product_20
-    movq 24(%rsp), %rax
-    leaq 320(%rax), %rdi
-    movq %rax, %rsi
-    leaq 160(%rax), %rdx
-    leaq 640(%rax), %rcx
-    call bikel5_kernel_product_20
-    /* add the middle coefficient */
-    movq (%rsp), %rax
-    vmovdqu 160(%rax), %ymm0
-    vmovdqu 192(%rax), %ymm1
-    vpxor 320(%rax), %ymm0, %ymm0
-    vpxor 352(%rax), %ymm1, %ymm1
-    vpxor (%rax), %ymm0, %ymm2
-    vpxor 480(%rax), %ymm0, %ymm0
-    vpxor 32(%rax), %ymm1, %ymm3
-    vmovdqu 224(%rax), %ymm4
-    vpxor 512(%rax), %ymm1, %ymm1
-    movq 24(%rsp), %r10
-    vpxor 320(%r10), %ymm2, %ymm2
-    vpxor 480(%r10), %ymm0, %ymm0
-    vpxor 352(%r10), %ymm3, %ymm3
-    vpxor 512(%r10), %ymm1, %ymm1
-    vpxor 384(%rax), %ymm4, %ymm4
-    vmovdqu 256(%rax), %ymm5
-    vmovdqu %ymm2, 160(%rax)
-    vmovdqu %ymm0, 320(%rax)
-    vpxor 64(%rax), %ymm4, %ymm0
-    vpxor 544(%rax), %ymm4, %ymm4
-    vpxor 416(%rax), %ymm5, %ymm5
-    vmovdqu %ymm3, 192(%rax)
-    vmovdqu 288(%rax), %ymm2
-    vmovdqu %ymm1, 352(%rax)
-    vpxor 384(%r10), %ymm0, %ymm0
-    vpxor 544(%r10), %ymm4, %ymm4
-    vpxor 96(%rax), %ymm5, %ymm1
-    vpxor 576(%rax), %ymm5, %ymm5
-    vpxor 448(%rax), %ymm2, %ymm2
-    vmovdqu %ymm0, 224(%rax)
-    vpxor 416(%r10), %ymm1, %ymm1
-    vmovdqu %ymm4, 384(%rax)
-    vpxor 576(%r10), %ymm5, %ymm5
-    vpxor 128(%rax), %ymm2, %ymm0
-    vpxor 608(%rax), %ymm2, %ymm2
-    vmovdqu %ymm1, 256(%rax)
-    vmovdqu %ymm5, 416(%rax)
-    vpxor 448(%r10), %ymm0, %ymm0
-    vpxor 608(%r10), %ymm2, %ymm2
-    vmovdqu %ymm0, 288(%rax)
-    vmovdqu %ymm2, 448(%rax)
-    addq $40, %rsp
-    ret
-    .size bikel5_kernel_product_40, . - bikel5_kernel_product_40
+    END(bikel5_kernel_product_24)
 
 /*
  * bikel5_kernel_product_9: out = x * y in GF(2)[x]
@@ -3019,11 +889,11 @@ bikel5_kernel_product_40:
  * Plan: 9 digits: leaf (36 carry-less multiplies)
  * Size: 229 instructions, 288 bytes of stack
  */
-    .section .text.bikel5_kernel_product_9, "ax", @progbits
-    .type bikel5_kernel_product_9, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_9)
 bikel5_kernel_product_9:
     subq $280, %rsp
+    WINDOWS(.seh_stackalloc 280)
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rsi), %xmm0
     vmovdqu (%rdx), %xmm1
     vmovdqu 16(%rsi), %xmm2
@@ -3252,7 +1122,174 @@ bikel5_kernel_product_9:
     vmovdqu %ymm0, 128(%rdi)
     addq $280, %rsp
     ret
-    .size bikel5_kernel_product_9, . - bikel5_kernel_product_9
+    END(bikel5_kernel_product_9)
+
+/*
+ * bikel5_kernel_product_8: out = x * y in GF(2)[x]
+ *
+ *   out     128 bytes, out
+ *   x        64 bytes, in
+ *   y        64 bytes, in
+ *
+ * Plan: 8 digits: leaf (27 carry-less multiplies)
+ * Size: 151 instructions, 64 bytes of stack
+ */
+    BEGIN(bikel5_kernel_product_8)
+bikel5_kernel_product_8:
+    subq $56, %rsp
+    WINDOWS(.seh_stackalloc 56)
+    WINDOWS(.seh_endprologue)
+    vmovdqu (%rsi), %xmm0
+    vmovdqu (%rdx), %xmm1
+    vmovdqu 16(%rsi), %xmm2
+    vmovdqu 16(%rdx), %xmm3
+    vmovdqu 32(%rsi), %xmm4
+    vmovdqu 32(%rdx), %xmm5
+    vmovdqu 48(%rsi), %xmm6
+    vmovdqu 48(%rdx), %xmm7
+    vpunpcklqdq %xmm1, %xmm0, %xmm8
+    vpunpckhqdq %xmm1, %xmm0, %xmm0
+    vpunpcklqdq %xmm3, %xmm2, %xmm1
+    vpunpckhqdq %xmm3, %xmm2, %xmm2
+    vpxor %xmm0, %xmm8, %xmm3
+    vpclmulqdq $16, %xmm8, %xmm8, %xmm9
+    vpunpcklqdq %xmm5, %xmm4, %xmm10
+    vpunpckhqdq %xmm5, %xmm4, %xmm4
+    vpxor %xmm1, %xmm8, %xmm5
+    vpxor %xmm2, %xmm0, %xmm11
+    vpclmulqdq $16, %xmm0, %xmm0, %xmm12
+    vpunpcklqdq %xmm7, %xmm6, %xmm13
+    vpunpckhqdq %xmm7, %xmm6, %xmm6
+    vpxor %xmm10, %xmm8, %xmm8
+    vpxor %xmm4, %xmm0, %xmm0
+    vpxor %xmm13, %xmm1, %xmm7
+    vpxor %xmm6, %xmm2, %xmm14
+    vpclmulqdq $16, %xmm3, %xmm3, %xmm3
+    vpxor %xmm2, %xmm1, %xmm15
+    vpxor %xmm3, %xmm12, %xmm3
+    vpxor %xmm9, %xmm3, %xmm3
+    vpclmulqdq $16, %xmm1, %xmm1, %xmm1
+    vpclmulqdq $16, %xmm2, %xmm2, %xmm2
+    vpclmulqdq $16, %xmm15, %xmm15, %xmm15
+    vpxor %xmm15, %xmm2, %xmm15
+    vpxor %xmm1, %xmm15, %xmm15
+    vpxor %xmm1, %xmm12, %xmm1
+    vpxor %xmm11, %xmm5, %xmm12
+    vpclmulqdq $16, %xmm5, %xmm5, %xmm5
+    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
+    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
+    vpxor %xmm12, %xmm11, %xmm12
+    vpxor %xmm5, %xmm12, %xmm12
+    vpxor %xmm5, %xmm1, %xmm5
+    vpxor %xmm12, %xmm15, %xmm12
+    vpxor %xmm11, %xmm2, %xmm11
+    vpxor %xmm9, %xmm5, %xmm5
+    vpxor %xmm3, %xmm12, %xmm12
+    vpxor %xmm1, %xmm11, %xmm1
+    vpxor %xmm13, %xmm10, %xmm11
+    vmovdqu %xmm12, (%rsp)
+    vpxor %xmm6, %xmm4, %xmm12
+    vmovdqu %xmm5, 16(%rsp)
+    vpxor %xmm4, %xmm10, %xmm5
+    vpclmulqdq $16, %xmm10, %xmm10, %xmm10
+    vpclmulqdq $16, %xmm4, %xmm4, %xmm4
+    vpclmulqdq $16, %xmm5, %xmm5, %xmm5
+    vpxor %xmm5, %xmm4, %xmm5
+    vpxor %xmm10, %xmm5, %xmm5
+    vmovdqu %xmm3, 32(%rsp)
+    vpxor %xmm6, %xmm13, %xmm3
+    vpclmulqdq $16, %xmm13, %xmm13, %xmm13
+    vpclmulqdq $16, %xmm6, %xmm6, %xmm6
+    vpclmulqdq $16, %xmm3, %xmm3, %xmm3
+    vpxor %xmm3, %xmm6, %xmm3
+    vpxor %xmm13, %xmm3, %xmm3
+    vpxor %xmm13, %xmm4, %xmm4
+    vpxor %xmm12, %xmm11, %xmm13
+    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
+    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
+    vpclmulqdq $16, %xmm13, %xmm13, %xmm13
+    vpxor %xmm13, %xmm12, %xmm13
+    vpxor %xmm11, %xmm13, %xmm13
+    vpxor %xmm11, %xmm4, %xmm11
+    vpxor %xmm13, %xmm3, %xmm13
+    vpxor %xmm12, %xmm6, %xmm12
+    vpxor %xmm10, %xmm11, %xmm11
+    vpxor %xmm5, %xmm13, %xmm13
+    vpxor %xmm4, %xmm12, %xmm4
+    vpxor %xmm10, %xmm1, %xmm1
+    vpxor %xmm5, %xmm15, %xmm5
+    vpxor %xmm11, %xmm2, %xmm2
+    vpxor %xmm7, %xmm8, %xmm10
+    vpxor %xmm14, %xmm0, %xmm11
+    vpxor %xmm0, %xmm8, %xmm12
+    vpclmulqdq $16, %xmm8, %xmm8, %xmm8
+    vpclmulqdq $16, %xmm0, %xmm0, %xmm0
+    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
+    vpxor %xmm12, %xmm0, %xmm12
+    vpxor %xmm8, %xmm12, %xmm12
+    vpxor %xmm14, %xmm7, %xmm15
+    vpclmulqdq $16, %xmm7, %xmm7, %xmm7
+    vpclmulqdq $16, %xmm14, %xmm14, %xmm14
+    vpclmulqdq $16, %xmm15, %xmm15, %xmm15
+    vpxor %xmm15, %xmm14, %xmm15
+    vpxor %xmm7, %xmm15, %xmm15
+    vpxor %xmm7, %xmm0, %xmm0
+    vpxor %xmm11, %xmm10, %xmm7
+    vpclmulqdq $16, %xmm10, %xmm10, %xmm10
+    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
+    vpclmulqdq $16, %xmm7, %xmm7, %xmm7
+    vpxor %xmm7, %xmm11, %xmm7
+    vpxor %xmm10, %xmm7, %xmm7
+    vpxor %xmm10, %xmm0, %xmm10
+    vpxor %xmm7, %xmm15, %xmm7
+    vpxor %xmm11, %xmm14, %xmm11
+    vpxor %xmm8, %xmm10, %xmm10
+    vpxor %xmm12, %xmm7, %xmm7
+    vpxor %xmm0, %xmm11, %xmm0
+    vpxor %xmm8, %xmm1, %xmm8
+    vpxor %xmm12, %xmm5, %xmm12
+    vpxor %xmm10, %xmm2, %xmm10
+    vpxor %xmm7, %xmm13, %xmm7
+    vpxor %xmm0, %xmm4, %xmm0
+    vpxor %xmm15, %xmm3, %xmm15
+    vpxor %xmm14, %xmm6, %xmm14
+    vpxor %xmm9, %xmm8, %xmm8
+    vmovdqu 32(%rsp), %xmm11
+    vpxor %xmm11, %xmm12, %xmm12
+    vpxor 16(%rsp), %xmm10, %xmm10
+    vpxor (%rsp), %xmm7, %xmm7
+    vpxor %xmm1, %xmm0, %xmm0
+    vpxor %xmm5, %xmm15, %xmm5
+    vpxor %xmm2, %xmm14, %xmm2
+    vmovdqu .Lconstant1(%rip), %xmm1
+    vpalignr $8, %xmm1, %xmm11, %xmm14
+    vpxor %xmm14, %xmm9, %xmm9
+    vmovdqu (%rsp), %xmm14
+    vpalignr $8, %xmm11, %xmm14, %xmm11
+    vpalignr $8, %xmm14, %xmm12, %xmm14
+    vpxor 16(%rsp), %xmm11, %xmm11
+    vpxor %xmm14, %xmm8, %xmm8
+    vinserti128 $1, %xmm11, %ymm9, %ymm9
+    vpalignr $8, %xmm12, %xmm7, %xmm12
+    vmovdqu %ymm9, (%rdi)
+    vpxor %xmm12, %xmm10, %xmm10
+    vpalignr $8, %xmm7, %xmm5, %xmm7
+    vpalignr $8, %xmm5, %xmm13, %xmm5
+    vinserti128 $1, %xmm10, %ymm8, %ymm8
+    vpxor %xmm7, %xmm0, %xmm0
+    vpxor %xmm5, %xmm2, %xmm2
+    vpalignr $8, %xmm13, %xmm3, %xmm13
+    vinserti128 $1, %xmm2, %ymm0, %ymm0
+    vpxor %xmm13, %xmm4, %xmm4
+    vmovdqu %ymm8, 32(%rdi)
+    vpalignr $8, %xmm3, %xmm1, %xmm1
+    vmovdqu %ymm0, 64(%rdi)
+    vpxor %xmm1, %xmm6, %xmm1
+    vinserti128 $1, %xmm1, %ymm4, %ymm1
+    vmovdqu %ymm1, 96(%rdi)
+    addq $56, %rsp
+    ret
+    END(bikel5_kernel_product_8)
 
 /*
  * bikel5_kernel_product_17: out = x * y in GF(2)[x]
@@ -3260,16 +1297,16 @@ bikel5_kernel_product_9:
  *   out         288 bytes, out
  *   x           160 bytes, in
  *   y           160 bytes, in
- *   scratch     352 bytes, scratch
+ *   scratch     160 bytes, scratch
  *
  * Plan: 17 digits: karatsuba into 1 x 8 + 2 x 9 (99 carry-less multiplies)
- * Size: 64 instructions, 48 bytes of stack
+ * Size: 66 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_17, "ax", @progbits
-    .type bikel5_kernel_product_17, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_17)
 bikel5_kernel_product_17:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -3277,25 +1314,32 @@ bikel5_kernel_product_17:
     vmovdqu 32(%rdx), %ymm3
     vmovdqu 128(%rsi), %ymm4
     vmovdqu 128(%rdx), %ymm5
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 96(%rdi), %r11
     vpxor 64(%rsi), %ymm0, %ymm0
     vpxor 64(%rdx), %ymm1, %ymm1
     vpxor 96(%rsi), %ymm2, %ymm2
     vpxor 96(%rdx), %ymm3, %ymm3
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 160(%rcx)
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 96(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 128(%rcx)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 160(%rdi)
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 96(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 128(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
     movq %rcx, 24(%rsp)
     movq %rax, %rdi
     movq %r10, %rsi
+    movq %r11, %rdx
+    call bikel5_kernel_product_9
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
     movq %r11, %rdx
     call bikel5_kernel_product_8
     movq (%rsp), %rax
@@ -3304,11 +1348,6 @@ bikel5_kernel_product_17:
     leaq 64(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 64(%r10), %rdx
-    call bikel5_kernel_product_9
-    movq 24(%rsp), %rax
-    leaq 192(%rax), %rdi
-    movq %rax, %rsi
-    leaq 96(%rax), %rdx
     call bikel5_kernel_product_9
     /* add the middle coefficient */
     movq (%rsp), %rax
@@ -3322,20 +1361,20 @@ bikel5_kernel_product_17:
     vmovdqu 192(%rax), %ymm4
     vpxor 224(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 192(%r10), %ymm2, %ymm2
-    vpxor 256(%r10), %ymm0, %ymm0
-    vpxor 224(%r10), %ymm3, %ymm3
-    vpxor 288(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 96(%r10), %ymm1, %ymm1
     vpxor 256(%rax), %ymm4, %ymm4
     vmovdqu %ymm2, 64(%rax)
     vmovdqu %ymm0, 128(%rax)
-    vpxor 320(%r10), %ymm4, %ymm4
+    vpxor 128(%r10), %ymm4, %ymm4
     vmovdqu %ymm3, 96(%rax)
     vmovdqu %ymm1, 160(%rax)
     vmovdqu %ymm4, 192(%rax)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_17, . - bikel5_kernel_product_17
+    END(bikel5_kernel_product_17)
 
 /*
  * bikel5_kernel_product_41: out = x * y in GF(2)[x]
@@ -3343,16 +1382,16 @@ bikel5_kernel_product_17:
  *   out         672 bytes, out
  *   x           352 bytes, in
  *   y           352 bytes, in
- *   scratch    1152 bytes, scratch
+ *   scratch     576 bytes, scratch
  *
  * Plan: 41 digits: karatsuba into 1 x 17 + 2 x 24 (423 carry-less multiplies)
- * Size: 112 instructions, 48 bytes of stack
+ * Size: 115 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_41, "ax", @progbits
-    .type bikel5_kernel_product_41, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_41)
 bikel5_kernel_product_41:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -3369,29 +1408,29 @@ bikel5_kernel_product_41:
     vpxor 256(%rsi), %ymm4, %ymm4
     vpxor 256(%rdx), %ymm5, %ymm5
     vmovdqu 128(%rsi), %ymm8
-    vmovdqu %ymm0, (%rcx)
+    vmovdqu %ymm0, (%rdi)
     vpxor 288(%rsi), %ymm6, %ymm6
     vmovdqu 128(%rdx), %ymm0
-    vmovdqu %ymm1, 192(%rcx)
+    vmovdqu %ymm1, 192(%rdi)
     vpxor 288(%rdx), %ymm7, %ymm7
     vmovdqu 160(%rsi), %ymm1
     vmovdqu 160(%rdx), %ymm9
-    vmovdqu %ymm2, 32(%rcx)
+    vmovdqu %ymm2, 32(%rdi)
     vpxor 320(%rsi), %ymm8, %ymm8
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    vmovdqu %ymm3, 224(%rcx)
-    leaq 768(%rcx), %r9
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 256(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 192(%rdi), %r11
+    vmovdqu %ymm3, 224(%rdi)
+    leaq 384(%rcx), %r9
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 256(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
     vpxor 320(%rdx), %ymm0, %ymm0
-    vmovdqu %ymm7, 288(%rcx)
-    vmovdqu %ymm8, 128(%rcx)
-    vmovdqu %ymm1, 160(%rcx)
-    vmovdqu %ymm9, 352(%rcx)
-    vmovdqu %ymm0, 320(%rcx)
+    vmovdqu %ymm7, 288(%rdi)
+    vmovdqu %ymm8, 128(%rdi)
+    vmovdqu %ymm1, 160(%rdi)
+    vmovdqu %ymm9, 352(%rdi)
+    vmovdqu %ymm0, 320(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -3402,20 +1441,23 @@ bikel5_kernel_product_41:
     movq %r9, %rcx
     call bikel5_kernel_product_24
     movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 384(%r9), %rcx
+    call bikel5_kernel_product_24
+    movq (%rsp), %rax
     leaq 384(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 192(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 192(%r10), %rdx
     movq 24(%rsp), %r10
-    leaq 768(%r10), %rcx
+    leaq 384(%r10), %rcx
     call bikel5_kernel_product_17
-    movq 24(%rsp), %rax
-    leaq 384(%rax), %rdi
-    movq %rax, %rsi
-    leaq 192(%rax), %rdx
-    leaq 768(%rax), %rcx
-    call bikel5_kernel_product_24
     /* add the middle coefficient */
     movq (%rsp), %rax
     vmovdqu 192(%rax), %ymm0
@@ -3428,10 +1470,10 @@ bikel5_kernel_product_41:
     vmovdqu 256(%rax), %ymm4
     vpxor 608(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 384(%r10), %ymm2, %ymm2
-    vpxor 576(%r10), %ymm0, %ymm0
-    vpxor 416(%r10), %ymm3, %ymm3
-    vpxor 608(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 192(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 224(%r10), %ymm1, %ymm1
     vpxor 448(%rax), %ymm4, %ymm4
     vmovdqu 288(%rax), %ymm5
     vmovdqu %ymm2, 192(%rax)
@@ -3442,31 +1484,31 @@ bikel5_kernel_product_41:
     vmovdqu 320(%rax), %ymm2
     vmovdqu %ymm3, 224(%rax)
     vmovdqu %ymm1, 416(%rax)
-    vpxor 448(%r10), %ymm0, %ymm0
-    vpxor 640(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 256(%r10), %ymm4, %ymm4
     vpxor 96(%rax), %ymm5, %ymm1
-    vpxor 672(%r10), %ymm5, %ymm5
+    vpxor 288(%r10), %ymm5, %ymm5
     vpxor 512(%rax), %ymm2, %ymm2
     vmovdqu 352(%rax), %ymm3
     vmovdqu %ymm0, 256(%rax)
-    vpxor 480(%r10), %ymm1, %ymm1
+    vpxor 96(%r10), %ymm1, %ymm1
     vmovdqu %ymm4, 448(%rax)
     vpxor 128(%rax), %ymm2, %ymm0
-    vpxor 704(%r10), %ymm2, %ymm2
+    vpxor 320(%r10), %ymm2, %ymm2
     vpxor 544(%rax), %ymm3, %ymm3
     vmovdqu %ymm5, 480(%rax)
     vmovdqu %ymm1, 288(%rax)
-    vpxor 512(%r10), %ymm0, %ymm0
+    vpxor 128(%r10), %ymm0, %ymm0
     vmovdqu %ymm2, 512(%rax)
     vpxor 160(%rax), %ymm3, %ymm1
-    vpxor 736(%r10), %ymm3, %ymm3
+    vpxor 352(%r10), %ymm3, %ymm3
     vmovdqu %ymm0, 320(%rax)
-    vpxor 544(%r10), %ymm1, %ymm1
+    vpxor 160(%r10), %ymm1, %ymm1
     vmovdqu %ymm3, 544(%rax)
     vmovdqu %ymm1, 352(%rax)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_41, . - bikel5_kernel_product_41
+    END(bikel5_kernel_product_41)
 
 /*
  * bikel5_kernel_product_11: out = x * y in GF(2)[x]
@@ -3478,11 +1520,11 @@ bikel5_kernel_product_41:
  * Plan: 11 digits: leaf (51 carry-less multiplies)
  * Size: 301 instructions, 288 bytes of stack
  */
-    .section .text.bikel5_kernel_product_11, "ax", @progbits
-    .type bikel5_kernel_product_11, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_11)
 bikel5_kernel_product_11:
     subq $280, %rsp
+    WINDOWS(.seh_stackalloc 280)
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rsi), %xmm0
     vmovdqu (%rdx), %xmm1
     vmovdqu 16(%rsi), %xmm2
@@ -3783,7 +1825,7 @@ bikel5_kernel_product_11:
     vmovdqu %ymm1, 160(%rdi)
     addq $280, %rsp
     ret
-    .size bikel5_kernel_product_11, . - bikel5_kernel_product_11
+    END(bikel5_kernel_product_11)
 
 /*
  * bikel5_kernel_product_23: out = x * y in GF(2)[x]
@@ -3791,16 +1833,16 @@ bikel5_kernel_product_11:
  *   out         384 bytes, out
  *   x           192 bytes, in
  *   y           192 bytes, in
- *   scratch     384 bytes, scratch
+ *   scratch     192 bytes, scratch
  *
  * Plan: 23 digits: karatsuba into 1 x 11 + 2 x 12 (159 carry-less multiplies)
- * Size: 70 instructions, 48 bytes of stack
+ * Size: 72 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_23, "ax", @progbits
-    .type bikel5_kernel_product_23, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_23)
 bikel5_kernel_product_23:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -3810,19 +1852,19 @@ bikel5_kernel_product_23:
     vmovdqu 64(%rdx), %ymm5
     vpxor 96(%rsi), %ymm0, %ymm0
     vpxor 96(%rdx), %ymm1, %ymm1
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 96(%rdi), %r11
     vpxor 128(%rsi), %ymm2, %ymm2
     vpxor 128(%rdx), %ymm3, %ymm3
     vpxor 160(%rsi), %ymm4, %ymm4
     vpxor 160(%rdx), %ymm5, %ymm5
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 96(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 128(%rcx)
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 160(%rcx)
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 96(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 128(%rdi)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 160(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -3832,17 +1874,19 @@ bikel5_kernel_product_23:
     movq %r11, %rdx
     call bikel5_kernel_product_12
     movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    call bikel5_kernel_product_12
+    movq (%rsp), %rax
     leaq 192(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 96(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 96(%r10), %rdx
     call bikel5_kernel_product_11
-    movq 24(%rsp), %rax
-    leaq 192(%rax), %rdi
-    movq %rax, %rsi
-    leaq 96(%rax), %rdx
-    call bikel5_kernel_product_12
     /* add the middle coefficient */
     movq (%rsp), %rax
     vmovdqu 96(%rax), %ymm0
@@ -3855,10 +1899,10 @@ bikel5_kernel_product_23:
     vmovdqu 160(%rax), %ymm4
     vpxor 320(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 192(%r10), %ymm2, %ymm2
-    vpxor 288(%r10), %ymm0, %ymm0
-    vpxor 224(%r10), %ymm3, %ymm3
-    vpxor 320(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 96(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 128(%r10), %ymm1, %ymm1
     vpxor 256(%rax), %ymm4, %ymm4
     vmovdqu %ymm2, 96(%rax)
     vmovdqu %ymm0, 192(%rax)
@@ -3866,13 +1910,13 @@ bikel5_kernel_product_23:
     vpxor 352(%rax), %ymm4, %ymm4
     vmovdqu %ymm3, 128(%rax)
     vmovdqu %ymm1, 224(%rax)
-    vpxor 256(%r10), %ymm0, %ymm0
-    vpxor 352(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 160(%r10), %ymm4, %ymm4
     vmovdqu %ymm0, 160(%rax)
     vmovdqu %ymm4, 256(%rax)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_23, . - bikel5_kernel_product_23
+    END(bikel5_kernel_product_23)
 
 /*
  * bikel5_kernel_product_47: out = x * y in GF(2)[x]
@@ -3880,16 +1924,16 @@ bikel5_kernel_product_23:
  *   out         768 bytes, out
  *   x           384 bytes, in
  *   y           384 bytes, in
- *   scratch    1152 bytes, scratch
+ *   scratch     576 bytes, scratch
  *
  * Plan: 47 digits: karatsuba into 1 x 23 + 2 x 24 (483 carry-less multiplies)
- * Size: 117 instructions, 48 bytes of stack
+ * Size: 120 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_47, "ax", @progbits
-    .type bikel5_kernel_product_47, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_47)
 bikel5_kernel_product_47:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -3906,31 +1950,31 @@ bikel5_kernel_product_47:
     vpxor 256(%rsi), %ymm4, %ymm4
     vpxor 256(%rdx), %ymm5, %ymm5
     vmovdqu 128(%rsi), %ymm8
-    vmovdqu %ymm0, (%rcx)
+    vmovdqu %ymm0, (%rdi)
     vpxor 288(%rsi), %ymm6, %ymm6
     vmovdqu 128(%rdx), %ymm0
-    vmovdqu %ymm1, 192(%rcx)
+    vmovdqu %ymm1, 192(%rdi)
     vpxor 288(%rdx), %ymm7, %ymm7
     vmovdqu 160(%rsi), %ymm1
-    vmovdqu %ymm2, 32(%rcx)
+    vmovdqu %ymm2, 32(%rdi)
     vpxor 320(%rsi), %ymm8, %ymm8
     vmovdqu 160(%rdx), %ymm2
-    vmovdqu %ymm3, 224(%rcx)
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    leaq 768(%rcx), %r9
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 256(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
+    vmovdqu %ymm3, 224(%rdi)
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 192(%rdi), %r11
+    leaq 384(%rcx), %r9
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 256(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
     vpxor 320(%rdx), %ymm0, %ymm0
-    vmovdqu %ymm7, 288(%rcx)
+    vmovdqu %ymm7, 288(%rdi)
     vpxor 352(%rsi), %ymm1, %ymm1
-    vmovdqu %ymm8, 128(%rcx)
+    vmovdqu %ymm8, 128(%rdi)
     vpxor 352(%rdx), %ymm2, %ymm2
-    vmovdqu %ymm0, 320(%rcx)
-    vmovdqu %ymm1, 160(%rcx)
-    vmovdqu %ymm2, 352(%rcx)
+    vmovdqu %ymm0, 320(%rdi)
+    vmovdqu %ymm1, 160(%rdi)
+    vmovdqu %ymm2, 352(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -3941,20 +1985,23 @@ bikel5_kernel_product_47:
     movq %r9, %rcx
     call bikel5_kernel_product_24
     movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 384(%r9), %rcx
+    call bikel5_kernel_product_24
+    movq (%rsp), %rax
     leaq 384(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 192(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 192(%r10), %rdx
     movq 24(%rsp), %r10
-    leaq 768(%r10), %rcx
+    leaq 384(%r10), %rcx
     call bikel5_kernel_product_23
-    movq 24(%rsp), %rax
-    leaq 384(%rax), %rdi
-    movq %rax, %rsi
-    leaq 192(%rax), %rdx
-    leaq 768(%rax), %rcx
-    call bikel5_kernel_product_24
     /* add the middle coefficient */
     movq (%rsp), %rax
     vmovdqu 192(%rax), %ymm0
@@ -3967,10 +2014,10 @@ bikel5_kernel_product_47:
     vmovdqu 256(%rax), %ymm4
     vpxor 608(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 384(%r10), %ymm2, %ymm2
-    vpxor 576(%r10), %ymm0, %ymm0
-    vpxor 416(%r10), %ymm3, %ymm3
-    vpxor 608(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 192(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 224(%r10), %ymm1, %ymm1
     vpxor 448(%rax), %ymm4, %ymm4
     vmovdqu 288(%rax), %ymm5
     vmovdqu %ymm2, 192(%rax)
@@ -3981,34 +2028,398 @@ bikel5_kernel_product_47:
     vmovdqu %ymm3, 224(%rax)
     vmovdqu 320(%rax), %ymm2
     vmovdqu %ymm1, 416(%rax)
-    vpxor 448(%r10), %ymm0, %ymm0
-    vpxor 640(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 256(%r10), %ymm4, %ymm4
     vpxor 96(%rax), %ymm5, %ymm1
     vpxor 672(%rax), %ymm5, %ymm5
     vpxor 512(%rax), %ymm2, %ymm2
     vmovdqu %ymm0, 256(%rax)
-    vpxor 480(%r10), %ymm1, %ymm1
+    vpxor 96(%r10), %ymm1, %ymm1
     vmovdqu 352(%rax), %ymm0
     vmovdqu %ymm4, 448(%rax)
-    vpxor 672(%r10), %ymm5, %ymm5
+    vpxor 288(%r10), %ymm5, %ymm5
     vpxor 128(%rax), %ymm2, %ymm3
     vpxor 704(%rax), %ymm2, %ymm2
     vmovdqu %ymm1, 288(%rax)
     vpxor 544(%rax), %ymm0, %ymm0
     vmovdqu %ymm5, 480(%rax)
-    vpxor 512(%r10), %ymm3, %ymm3
-    vpxor 704(%r10), %ymm2, %ymm2
+    vpxor 128(%r10), %ymm3, %ymm3
+    vpxor 320(%r10), %ymm2, %ymm2
     vpxor 160(%rax), %ymm0, %ymm1
     vpxor 736(%rax), %ymm0, %ymm0
     vmovdqu %ymm3, 320(%rax)
     vmovdqu %ymm2, 512(%rax)
-    vpxor 544(%r10), %ymm1, %ymm1
-    vpxor 736(%r10), %ymm0, %ymm0
+    vpxor 160(%r10), %ymm1, %ymm1
+    vpxor 352(%r10), %ymm0, %ymm0
     vmovdqu %ymm1, 352(%rax)
     vmovdqu %ymm0, 544(%rax)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_47, . - bikel5_kernel_product_47
+    END(bikel5_kernel_product_47)
+
+/*
+ * bikel5_kernel_product_10: out = x * y in GF(2)[x]
+ *
+ *   out     160 bytes, out
+ *   x        96 bytes, in
+ *   y        96 bytes, in
+ *
+ * Plan: 10 digits: leaf (45 carry-less multiplies)
+ * Size: 258 instructions, 208 bytes of stack
+ */
+    BEGIN(bikel5_kernel_product_10)
+bikel5_kernel_product_10:
+    subq $200, %rsp
+    WINDOWS(.seh_stackalloc 200)
+    WINDOWS(.seh_endprologue)
+    vmovdqu (%rsi), %xmm0
+    vmovdqu (%rdx), %xmm1
+    vmovdqu 16(%rsi), %xmm2
+    vmovdqu 16(%rdx), %xmm3
+    vmovdqu 32(%rsi), %xmm4
+    vmovdqu 32(%rdx), %xmm5
+    vmovdqu 48(%rsi), %xmm6
+    vmovdqu 48(%rdx), %xmm7
+    vmovdqu 64(%rsi), %xmm8
+    vmovdqu 64(%rdx), %xmm9
+    vpunpcklqdq %xmm1, %xmm0, %xmm10
+    vpunpckhqdq %xmm1, %xmm0, %xmm0
+    vpunpcklqdq %xmm3, %xmm2, %xmm1
+    vpunpckhqdq %xmm3, %xmm2, %xmm2
+    vpunpcklqdq %xmm5, %xmm4, %xmm3
+    vpunpckhqdq %xmm5, %xmm4, %xmm4
+    vpxor %xmm1, %xmm10, %xmm5
+    vpunpcklqdq %xmm7, %xmm6, %xmm11
+    vpunpckhqdq %xmm7, %xmm6, %xmm6
+    vpxor %xmm4, %xmm10, %xmm7
+    vpunpcklqdq %xmm9, %xmm8, %xmm12
+    vpunpckhqdq %xmm9, %xmm8, %xmm8
+    vpxor %xmm11, %xmm0, %xmm9
+    vpxor %xmm6, %xmm1, %xmm13
+    vpxor %xmm12, %xmm2, %xmm14
+    vpxor %xmm8, %xmm3, %xmm15
+    vmovdqu %xmm15, (%rsp)
+    vpxor %xmm2, %xmm0, %xmm15
+    vmovdqu %xmm9, 16(%rsp)
+    vpxor %xmm0, %xmm10, %xmm9
+    vpclmulqdq $16, %xmm10, %xmm10, %xmm10
+    vpclmulqdq $16, %xmm0, %xmm0, %xmm0
+    vpclmulqdq $16, %xmm9, %xmm9, %xmm9
+    vpxor %xmm9, %xmm0, %xmm9
+    vpxor %xmm10, %xmm9, %xmm9
+    vmovdqu %xmm14, 32(%rsp)
+    vpxor %xmm2, %xmm1, %xmm14
+    vmovdqu %xmm7, 48(%rsp)
+    vpxor %xmm3, %xmm1, %xmm7
+    vmovdqu %xmm13, 64(%rsp)
+    vpxor %xmm3, %xmm2, %xmm13
+    vpclmulqdq $16, %xmm1, %xmm1, %xmm1
+    vpclmulqdq $16, %xmm2, %xmm2, %xmm2
+    vmovdqu %xmm8, 80(%rsp)
+    vpclmulqdq $16, %xmm3, %xmm3, %xmm8
+    vpclmulqdq $16, %xmm14, %xmm14, %xmm14
+    vpclmulqdq $16, %xmm7, %xmm7, %xmm7
+    vpclmulqdq $16, %xmm13, %xmm13, %xmm13
+    vmovdqu %xmm11, 96(%rsp)
+    vpxor %xmm2, %xmm1, %xmm11
+    vpxor %xmm14, %xmm11, %xmm14
+    vpxor %xmm8, %xmm11, %xmm11
+    vpxor %xmm7, %xmm11, %xmm7
+    vpxor %xmm8, %xmm2, %xmm2
+    vpxor %xmm13, %xmm2, %xmm2
+    vpxor %xmm1, %xmm0, %xmm0
+    vpxor %xmm15, %xmm5, %xmm1
+    vpxor %xmm3, %xmm5, %xmm11
+    vpxor %xmm3, %xmm15, %xmm3
+    vpclmulqdq $16, %xmm5, %xmm5, %xmm5
+    vpclmulqdq $16, %xmm15, %xmm15, %xmm15
+    vpclmulqdq $16, %xmm1, %xmm1, %xmm1
+    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
+    vpclmulqdq $16, %xmm3, %xmm3, %xmm3
+    vpxor %xmm15, %xmm5, %xmm13
+    vpxor %xmm1, %xmm13, %xmm1
+    vpxor %xmm8, %xmm13, %xmm13
+    vpxor %xmm11, %xmm13, %xmm11
+    vpxor %xmm8, %xmm15, %xmm15
+    vpxor %xmm3, %xmm15, %xmm3
+    vpxor %xmm5, %xmm0, %xmm5
+    vpxor %xmm1, %xmm14, %xmm1
+    vpxor %xmm11, %xmm7, %xmm11
+    vpxor %xmm3, %xmm2, %xmm3
+    vpxor %xmm8, %xmm8, %xmm13
+    vpxor %xmm10, %xmm5, %xmm5
+    vpxor %xmm9, %xmm1, %xmm1
+    vpxor %xmm0, %xmm11, %xmm0
+    vpxor %xmm14, %xmm3, %xmm3
+    vpxor %xmm7, %xmm13, %xmm7
+    vpxor %xmm6, %xmm4, %xmm11
+    vmovdqu 96(%rsp), %xmm13
+    vpxor %xmm13, %xmm12, %xmm14
+    vpxor %xmm13, %xmm4, %xmm15
+    vpclmulqdq $16, %xmm4, %xmm4, %xmm4
+    vpclmulqdq $16, %xmm13, %xmm13, %xmm13
+    vpclmulqdq $16, %xmm15, %xmm15, %xmm15
+    vpxor %xmm15, %xmm13, %xmm15
+    vpxor %xmm4, %xmm15, %xmm15
+    vmovdqu %xmm0, 96(%rsp)
+    vpxor %xmm12, %xmm6, %xmm0
+    vmovdqu %xmm1, 112(%rsp)
+    vpxor 80(%rsp), %xmm6, %xmm1
+    vmovdqu %xmm5, 128(%rsp)
+    vpxor 80(%rsp), %xmm12, %xmm5
+    vpclmulqdq $16, %xmm6, %xmm6, %xmm6
+    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
+    vmovdqu %xmm9, 144(%rsp)
+    vmovdqu 80(%rsp), %xmm9
+    vmovdqu %xmm10, 160(%rsp)
+    vpclmulqdq $16, %xmm9, %xmm9, %xmm10
+    vpclmulqdq $16, %xmm0, %xmm0, %xmm0
+    vpclmulqdq $16, %xmm1, %xmm1, %xmm1
+    vpclmulqdq $16, %xmm5, %xmm5, %xmm5
+    vmovdqu %xmm8, 176(%rsp)
+    vpxor %xmm12, %xmm6, %xmm8
+    vpxor %xmm0, %xmm8, %xmm0
+    vpxor %xmm10, %xmm8, %xmm8
+    vpxor %xmm1, %xmm8, %xmm1
+    vpxor %xmm10, %xmm12, %xmm12
+    vpxor %xmm5, %xmm12, %xmm5
+    vpxor %xmm6, %xmm13, %xmm6
+    vpxor %xmm14, %xmm11, %xmm8
+    vpxor %xmm9, %xmm11, %xmm12
+    vpxor %xmm9, %xmm14, %xmm9
+    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
+    vpclmulqdq $16, %xmm14, %xmm14, %xmm14
+    vpclmulqdq $16, %xmm8, %xmm8, %xmm8
+    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
+    vpclmulqdq $16, %xmm9, %xmm9, %xmm9
+    vpxor %xmm14, %xmm11, %xmm13
+    vpxor %xmm8, %xmm13, %xmm8
+    vpxor %xmm10, %xmm13, %xmm13
+    vpxor %xmm12, %xmm13, %xmm12
+    vpxor %xmm10, %xmm14, %xmm14
+    vpxor %xmm9, %xmm14, %xmm9
+    vpxor %xmm11, %xmm6, %xmm11
+    vpxor %xmm8, %xmm0, %xmm8
+    vpxor %xmm12, %xmm1, %xmm12
+    vpxor %xmm9, %xmm5, %xmm9
+    vpxor %xmm10, %xmm10, %xmm13
+    vpxor %xmm4, %xmm11, %xmm11
+    vpxor %xmm15, %xmm8, %xmm8
+    vpxor %xmm6, %xmm12, %xmm6
+    vpxor %xmm0, %xmm9, %xmm0
+    vpxor %xmm1, %xmm13, %xmm1
+    vpxor %xmm4, %xmm3, %xmm3
+    vpxor %xmm15, %xmm7, %xmm7
+    vpxor %xmm11, %xmm2, %xmm2
+    vpxor 176(%rsp), %xmm8, %xmm8
+    vmovdqu 48(%rsp), %xmm4
+    vmovdqu 64(%rsp), %xmm9
+    vpxor %xmm9, %xmm4, %xmm11
+    vmovdqu 16(%rsp), %xmm12
+    vmovdqu 32(%rsp), %xmm13
+    vpxor %xmm13, %xmm12, %xmm14
+    vpxor %xmm12, %xmm4, %xmm15
+    vpclmulqdq $16, %xmm4, %xmm4, %xmm4
+    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
+    vpclmulqdq $16, %xmm15, %xmm15, %xmm15
+    vpxor %xmm15, %xmm12, %xmm15
+    vpxor %xmm4, %xmm15, %xmm15
+    vmovdqu %xmm10, 16(%rsp)
+    vpxor %xmm13, %xmm9, %xmm10
+    vmovdqu %xmm5, 48(%rsp)
+    vpxor (%rsp), %xmm9, %xmm5
+    vmovdqu %xmm1, 176(%rsp)
+    vpxor (%rsp), %xmm13, %xmm1
+    vpclmulqdq $16, %xmm9, %xmm9, %xmm9
+    vpclmulqdq $16, %xmm13, %xmm13, %xmm13
+    vmovdqu %xmm0, 32(%rsp)
+    vmovdqu (%rsp), %xmm0
+    vmovdqu %xmm6, 64(%rsp)
+    vpclmulqdq $16, %xmm0, %xmm0, %xmm6
+    vpclmulqdq $16, %xmm10, %xmm10, %xmm10
+    vpclmulqdq $16, %xmm5, %xmm5, %xmm5
+    vpclmulqdq $16, %xmm1, %xmm1, %xmm1
+    vmovdqu %xmm8, 80(%rsp)
+    vpxor %xmm13, %xmm9, %xmm8
+    vpxor %xmm10, %xmm8, %xmm10
+    vpxor %xmm6, %xmm8, %xmm8
+    vpxor %xmm5, %xmm8, %xmm5
+    vpxor %xmm6, %xmm13, %xmm13
+    vpxor %xmm1, %xmm13, %xmm1
+    vpxor %xmm9, %xmm12, %xmm9
+    vpxor %xmm14, %xmm11, %xmm8
+    vpxor %xmm0, %xmm11, %xmm12
+    vpxor %xmm0, %xmm14, %xmm0
+    vpclmulqdq $16, %xmm11, %xmm11, %xmm11
+    vpclmulqdq $16, %xmm14, %xmm14, %xmm14
+    vpclmulqdq $16, %xmm8, %xmm8, %xmm8
+    vpclmulqdq $16, %xmm12, %xmm12, %xmm12
+    vpclmulqdq $16, %xmm0, %xmm0, %xmm0
+    vpxor %xmm14, %xmm11, %xmm13
+    vpxor %xmm8, %xmm13, %xmm8
+    vpxor %xmm6, %xmm13, %xmm13
+    vpxor %xmm12, %xmm13, %xmm12
+    vpxor %xmm6, %xmm14, %xmm14
+    vpxor %xmm0, %xmm14, %xmm0
+    vpxor %xmm11, %xmm9, %xmm11
+    vpxor %xmm8, %xmm10, %xmm8
+    vpxor %xmm12, %xmm5, %xmm12
+    vpxor %xmm0, %xmm1, %xmm0
+    vpxor %xmm6, %xmm6, %xmm13
+    vpxor %xmm4, %xmm11, %xmm11
+    vpxor %xmm15, %xmm8, %xmm8
+    vpxor %xmm9, %xmm12, %xmm9
+    vpxor %xmm10, %xmm0, %xmm0
+    vpxor %xmm5, %xmm13, %xmm5
+    vpxor %xmm4, %xmm3, %xmm4
+    vpxor %xmm15, %xmm7, %xmm15
+    vpxor %xmm11, %xmm2, %xmm11
+    vmovdqu 80(%rsp), %xmm10
+    vpxor %xmm10, %xmm8, %xmm8
+    vmovdqu 64(%rsp), %xmm12
+    vpxor %xmm12, %xmm9, %xmm9
+    vmovdqu 32(%rsp), %xmm13
+    vpxor %xmm13, %xmm0, %xmm0
+    vmovdqu 176(%rsp), %xmm14
+    vpxor %xmm14, %xmm5, %xmm5
+    vpxor 48(%rsp), %xmm1, %xmm1
+    vpxor 16(%rsp), %xmm6, %xmm6
+    vpxor 160(%rsp), %xmm4, %xmm4
+    vpxor 144(%rsp), %xmm15, %xmm15
+    vpxor 128(%rsp), %xmm11, %xmm11
+    vpxor 112(%rsp), %xmm8, %xmm8
+    vpxor 96(%rsp), %xmm9, %xmm9
+    vpxor %xmm3, %xmm0, %xmm0
+    vpxor %xmm7, %xmm5, %xmm5
+    vpxor %xmm2, %xmm1, %xmm1
+    vpxor %xmm10, %xmm6, %xmm6
+    vmovdqu .Lconstant1(%rip), %xmm2
+    vmovdqu 144(%rsp), %xmm3
+    vpalignr $8, %xmm2, %xmm3, %xmm7
+    vpxor 160(%rsp), %xmm7, %xmm7
+    vmovdqu 112(%rsp), %xmm10
+    vpalignr $8, %xmm3, %xmm10, %xmm3
+    vpxor 128(%rsp), %xmm3, %xmm3
+    vinserti128 $1, %xmm3, %ymm7, %ymm3
+    vmovdqu %ymm3, (%rdi)
+    vpalignr $8, %xmm10, %xmm4, %xmm10
+    vpxor 96(%rsp), %xmm10, %xmm10
+    vpalignr $8, %xmm4, %xmm11, %xmm4
+    vpalignr $8, %xmm11, %xmm9, %xmm11
+    vpxor %xmm4, %xmm15, %xmm4
+    vpxor %xmm11, %xmm8, %xmm8
+    vinserti128 $1, %xmm4, %ymm10, %ymm4
+    vpalignr $8, %xmm9, %xmm5, %xmm9
+    vmovdqu %ymm4, 32(%rdi)
+    vpxor %xmm9, %xmm0, %xmm0
+    vpalignr $8, %xmm5, %xmm6, %xmm5
+    vpalignr $8, %xmm6, %xmm13, %xmm6
+    vinserti128 $1, %xmm0, %ymm8, %ymm0
+    vpxor %xmm5, %xmm1, %xmm1
+    vpxor %xmm6, %xmm12, %xmm6
+    vmovdqu 48(%rsp), %xmm3
+    vpalignr $8, %xmm13, %xmm3, %xmm13
+    vinserti128 $1, %xmm6, %ymm1, %ymm1
+    vpxor %xmm13, %xmm14, %xmm13
+    vmovdqu %ymm0, 64(%rdi)
+    vpalignr $8, %xmm3, %xmm2, %xmm2
+    vmovdqu %ymm1, 96(%rdi)
+    vpxor 16(%rsp), %xmm2, %xmm2
+    vinserti128 $1, %xmm2, %ymm13, %ymm2
+    vmovdqu %ymm2, 128(%rdi)
+    addq $200, %rsp
+    ret
+    END(bikel5_kernel_product_10)
+
+/*
+ * bikel5_kernel_product_22: out = x * y in GF(2)[x]
+ *
+ *   out         352 bytes, out
+ *   x           192 bytes, in
+ *   y           192 bytes, in
+ *   scratch     192 bytes, scratch
+ *
+ * Plan: 22 digits: karatsuba into 1 x 10 + 2 x 12 (153 carry-less multiplies)
+ * Size: 71 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel5_kernel_product_22)
+bikel5_kernel_product_22:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    /* add the halves */
+    vmovdqu (%rsi), %ymm0
+    vmovdqu (%rdx), %ymm1
+    vmovdqu 32(%rsi), %ymm2
+    vmovdqu 32(%rdx), %ymm3
+    vmovdqu 64(%rsi), %ymm4
+    vmovdqu 64(%rdx), %ymm5
+    vpxor 96(%rsi), %ymm0, %ymm0
+    vpxor 96(%rdx), %ymm1, %ymm1
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 96(%rdi), %r11
+    vpxor 128(%rsi), %ymm2, %ymm2
+    vpxor 128(%rdx), %ymm3, %ymm3
+    vpxor 160(%rsi), %ymm4, %ymm4
+    vpxor 160(%rdx), %ymm5, %ymm5
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 96(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 128(%rdi)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 160(%rdi)
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    movq %r11, %rdx
+    call bikel5_kernel_product_12
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    call bikel5_kernel_product_12
+    movq (%rsp), %rax
+    leaq 192(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 96(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 96(%r10), %rdx
+    call bikel5_kernel_product_10
+    /* add the middle coefficient */
+    movq (%rsp), %rax
+    vmovdqu 96(%rax), %ymm0
+    vmovdqu 128(%rax), %ymm1
+    vpxor 192(%rax), %ymm0, %ymm0
+    vpxor 224(%rax), %ymm1, %ymm1
+    vpxor (%rax), %ymm0, %ymm2
+    vpxor 288(%rax), %ymm0, %ymm0
+    vpxor 32(%rax), %ymm1, %ymm3
+    vmovdqu 160(%rax), %ymm4
+    vpxor 320(%rax), %ymm1, %ymm1
+    movq 24(%rsp), %r10
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 96(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 128(%r10), %ymm1, %ymm1
+    vpxor 256(%rax), %ymm4, %ymm4
+    vmovdqu %ymm2, 96(%rax)
+    vmovdqu %ymm0, 192(%rax)
+    vpxor 64(%rax), %ymm4, %ymm0
+    vpxor 160(%r10), %ymm4, %ymm4
+    vmovdqu %ymm3, 128(%rax)
+    vmovdqu %ymm1, 224(%rax)
+    vpxor 64(%r10), %ymm0, %ymm0
+    vmovdqu %ymm4, 256(%rax)
+    vmovdqu %ymm0, 160(%rax)
+    addq $40, %rsp
+    ret
+    END(bikel5_kernel_product_22)
 
 /*
  * bikel5_kernel_product_46: out = x * y in GF(2)[x]
@@ -4016,16 +2427,16 @@ bikel5_kernel_product_47:
  *   out         736 bytes, out
  *   x           384 bytes, in
  *   y           384 bytes, in
- *   scratch    1152 bytes, scratch
+ *   scratch     576 bytes, scratch
  *
  * Plan: 46 digits: karatsuba into 1 x 22 + 2 x 24 (477 carry-less multiplies)
- * Size: 116 instructions, 48 bytes of stack
+ * Size: 119 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_46, "ax", @progbits
-    .type bikel5_kernel_product_46, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_46)
 bikel5_kernel_product_46:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -4042,31 +2453,31 @@ bikel5_kernel_product_46:
     vpxor 256(%rsi), %ymm4, %ymm4
     vpxor 256(%rdx), %ymm5, %ymm5
     vmovdqu 128(%rsi), %ymm8
-    vmovdqu %ymm0, (%rcx)
+    vmovdqu %ymm0, (%rdi)
     vpxor 288(%rsi), %ymm6, %ymm6
     vmovdqu 128(%rdx), %ymm0
-    vmovdqu %ymm1, 192(%rcx)
+    vmovdqu %ymm1, 192(%rdi)
     vpxor 288(%rdx), %ymm7, %ymm7
     vmovdqu 160(%rsi), %ymm1
-    vmovdqu %ymm2, 32(%rcx)
+    vmovdqu %ymm2, 32(%rdi)
     vpxor 320(%rsi), %ymm8, %ymm8
     vmovdqu 160(%rdx), %ymm2
-    vmovdqu %ymm3, 224(%rcx)
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    leaq 768(%rcx), %r9
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 256(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
+    vmovdqu %ymm3, 224(%rdi)
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 192(%rdi), %r11
+    leaq 384(%rcx), %r9
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 256(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
     vpxor 320(%rdx), %ymm0, %ymm0
-    vmovdqu %ymm7, 288(%rcx)
+    vmovdqu %ymm7, 288(%rdi)
     vpxor 352(%rsi), %ymm1, %ymm1
-    vmovdqu %ymm8, 128(%rcx)
+    vmovdqu %ymm8, 128(%rdi)
     vpxor 352(%rdx), %ymm2, %ymm2
-    vmovdqu %ymm0, 320(%rcx)
-    vmovdqu %ymm1, 160(%rcx)
-    vmovdqu %ymm2, 352(%rcx)
+    vmovdqu %ymm0, 320(%rdi)
+    vmovdqu %ymm1, 160(%rdi)
+    vmovdqu %ymm2, 352(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -4077,20 +2488,23 @@ bikel5_kernel_product_46:
     movq %r9, %rcx
     call bikel5_kernel_product_24
     movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 384(%r9), %rcx
+    call bikel5_kernel_product_24
+    movq (%rsp), %rax
     leaq 384(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 192(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 192(%r10), %rdx
     movq 24(%rsp), %r10
-    leaq 768(%r10), %rcx
+    leaq 384(%r10), %rcx
     call bikel5_kernel_product_22
-    movq 24(%rsp), %rax
-    leaq 384(%rax), %rdi
-    movq %rax, %rsi
-    leaq 192(%rax), %rdx
-    leaq 768(%rax), %rcx
-    call bikel5_kernel_product_24
     /* add the middle coefficient */
     movq (%rsp), %rax
     vmovdqu 192(%rax), %ymm0
@@ -4103,10 +2517,10 @@ bikel5_kernel_product_46:
     vmovdqu 256(%rax), %ymm4
     vpxor 608(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 384(%r10), %ymm2, %ymm2
-    vpxor 576(%r10), %ymm0, %ymm0
-    vpxor 416(%r10), %ymm3, %ymm3
-    vpxor 608(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 192(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 224(%r10), %ymm1, %ymm1
     vpxor 448(%rax), %ymm4, %ymm4
     vmovdqu 288(%rax), %ymm5
     vmovdqu %ymm2, 192(%rax)
@@ -4117,33 +2531,243 @@ bikel5_kernel_product_46:
     vmovdqu %ymm3, 224(%rax)
     vmovdqu 320(%rax), %ymm2
     vmovdqu %ymm1, 416(%rax)
-    vpxor 448(%r10), %ymm0, %ymm0
-    vpxor 640(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 256(%r10), %ymm4, %ymm4
     vpxor 96(%rax), %ymm5, %ymm1
     vpxor 672(%rax), %ymm5, %ymm5
     vpxor 512(%rax), %ymm2, %ymm2
     vmovdqu %ymm0, 256(%rax)
-    vpxor 480(%r10), %ymm1, %ymm1
+    vpxor 96(%r10), %ymm1, %ymm1
     vmovdqu 352(%rax), %ymm0
     vmovdqu %ymm4, 448(%rax)
-    vpxor 672(%r10), %ymm5, %ymm5
+    vpxor 288(%r10), %ymm5, %ymm5
     vpxor 128(%rax), %ymm2, %ymm3
     vpxor 704(%rax), %ymm2, %ymm2
     vmovdqu %ymm1, 288(%rax)
     vpxor 544(%rax), %ymm0, %ymm0
     vmovdqu %ymm5, 480(%rax)
-    vpxor 512(%r10), %ymm3, %ymm3
-    vpxor 704(%r10), %ymm2, %ymm2
+    vpxor 128(%r10), %ymm3, %ymm3
+    vpxor 320(%r10), %ymm2, %ymm2
     vpxor 160(%rax), %ymm0, %ymm1
-    vpxor 736(%r10), %ymm0, %ymm0
+    vpxor 352(%r10), %ymm0, %ymm0
     vmovdqu %ymm3, 320(%rax)
     vmovdqu %ymm2, 512(%rax)
-    vpxor 544(%r10), %ymm1, %ymm1
+    vpxor 160(%r10), %ymm1, %ymm1
     vmovdqu %ymm0, 544(%rax)
     vmovdqu %ymm1, 352(%rax)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_46, . - bikel5_kernel_product_46
+    END(bikel5_kernel_product_46)
+
+/*
+ * bikel5_kernel_product_20: out = x * y in GF(2)[x]
+ *
+ *   out         320 bytes, out
+ *   x           160 bytes, in
+ *   y           160 bytes, in
+ *   scratch     192 bytes, scratch
+ *
+ * Plan: 20 digits: karatsuba into 1 x 8 + 2 x 12 (135 carry-less multiplies)
+ * Size: 66 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel5_kernel_product_20)
+bikel5_kernel_product_20:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    /* add the halves */
+    vmovdqu (%rsi), %ymm0
+    vmovdqu (%rdx), %ymm1
+    vmovdqu 32(%rsi), %ymm2
+    vmovdqu 32(%rdx), %ymm3
+    vmovdqu 128(%rsi), %ymm4
+    vmovdqu 128(%rdx), %ymm5
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 96(%rdi), %r11
+    vpxor 64(%rsi), %ymm0, %ymm0
+    vpxor 64(%rdx), %ymm1, %ymm1
+    vpxor 96(%rsi), %ymm2, %ymm2
+    vpxor 96(%rdx), %ymm3, %ymm3
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 160(%rdi)
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 96(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 128(%rdi)
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    movq %r11, %rdx
+    call bikel5_kernel_product_12
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    call bikel5_kernel_product_8
+    movq (%rsp), %rax
+    leaq 128(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 64(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 64(%r10), %rdx
+    call bikel5_kernel_product_12
+    /* add the middle coefficient */
+    movq (%rsp), %rax
+    vmovdqu 64(%rax), %ymm0
+    vmovdqu 96(%rax), %ymm1
+    vpxor 128(%rax), %ymm0, %ymm0
+    vpxor 160(%rax), %ymm1, %ymm1
+    vpxor (%rax), %ymm0, %ymm2
+    vpxor 192(%rax), %ymm0, %ymm0
+    vpxor 32(%rax), %ymm1, %ymm3
+    vmovdqu 192(%rax), %ymm4
+    vpxor 224(%rax), %ymm1, %ymm1
+    movq 24(%rsp), %r10
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 96(%r10), %ymm1, %ymm1
+    vpxor 256(%rax), %ymm4, %ymm4
+    vmovdqu %ymm2, 64(%rax)
+    vmovdqu %ymm0, 128(%rax)
+    vpxor 128(%r10), %ymm4, %ymm4
+    vmovdqu %ymm3, 96(%rax)
+    vmovdqu %ymm1, 160(%rax)
+    vmovdqu %ymm4, 192(%rax)
+    addq $40, %rsp
+    ret
+    END(bikel5_kernel_product_20)
+
+/*
+ * bikel5_kernel_product_40: out = x * y in GF(2)[x]
+ *
+ *   out         640 bytes, out
+ *   x           320 bytes, in
+ *   y           320 bytes, in
+ *   scratch     512 bytes, scratch
+ *
+ * Plan: 40 digits: karatsuba into 3 x 20 (405 carry-less multiplies)
+ * Size: 106 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel5_kernel_product_40)
+bikel5_kernel_product_40:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    /* add the halves */
+    vmovdqu (%rsi), %ymm0
+    vmovdqu (%rdx), %ymm1
+    vmovdqu 32(%rsi), %ymm2
+    vmovdqu 32(%rdx), %ymm3
+    vmovdqu 64(%rsi), %ymm4
+    vmovdqu 64(%rdx), %ymm5
+    vpxor 160(%rsi), %ymm0, %ymm0
+    vpxor 160(%rdx), %ymm1, %ymm1
+    vmovdqu 96(%rsi), %ymm6
+    vpxor 192(%rsi), %ymm2, %ymm2
+    vpxor 192(%rdx), %ymm3, %ymm3
+    vmovdqu 96(%rdx), %ymm7
+    vpxor 224(%rsi), %ymm4, %ymm4
+    vpxor 224(%rdx), %ymm5, %ymm5
+    vmovdqu 128(%rsi), %ymm8
+    vmovdqu %ymm0, (%rdi)
+    vpxor 256(%rsi), %ymm6, %ymm6
+    vmovdqu 128(%rdx), %ymm0
+    vmovdqu %ymm1, 160(%rdi)
+    vpxor 256(%rdx), %ymm7, %ymm7
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 160(%rdi), %r11
+    vmovdqu %ymm2, 32(%rdi)
+    vpxor 288(%rsi), %ymm8, %ymm8
+    leaq 320(%rcx), %r9
+    vmovdqu %ymm3, 192(%rdi)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 224(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
+    vpxor 288(%rdx), %ymm0, %ymm0
+    vmovdqu %ymm7, 256(%rdi)
+    vmovdqu %ymm8, 128(%rdi)
+    vmovdqu %ymm0, 288(%rdi)
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    movq %r11, %rdx
+    movq %r9, %rcx
+    call bikel5_kernel_product_20
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 320(%r9), %rcx
+    call bikel5_kernel_product_20
+    movq (%rsp), %rax
+    leaq 320(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 160(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 160(%r10), %rdx
+    movq 24(%rsp), %r10
+    leaq 320(%r10), %rcx
+    call bikel5_kernel_product_20
+    /* add the middle coefficient */
+    movq (%rsp), %rax
+    vmovdqu 160(%rax), %ymm0
+    vmovdqu 192(%rax), %ymm1
+    vpxor 320(%rax), %ymm0, %ymm0
+    vpxor 352(%rax), %ymm1, %ymm1
+    vpxor (%rax), %ymm0, %ymm2
+    vpxor 480(%rax), %ymm0, %ymm0
+    vpxor 32(%rax), %ymm1, %ymm3
+    vmovdqu 224(%rax), %ymm4
+    vpxor 512(%rax), %ymm1, %ymm1
+    movq 24(%rsp), %r10
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 160(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 192(%r10), %ymm1, %ymm1
+    vpxor 384(%rax), %ymm4, %ymm4
+    vmovdqu 256(%rax), %ymm5
+    vmovdqu %ymm2, 160(%rax)
+    vmovdqu %ymm0, 320(%rax)
+    vpxor 64(%rax), %ymm4, %ymm0
+    vpxor 544(%rax), %ymm4, %ymm4
+    vpxor 416(%rax), %ymm5, %ymm5
+    vmovdqu %ymm3, 192(%rax)
+    vmovdqu 288(%rax), %ymm2
+    vmovdqu %ymm1, 352(%rax)
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 224(%r10), %ymm4, %ymm4
+    vpxor 96(%rax), %ymm5, %ymm1
+    vpxor 576(%rax), %ymm5, %ymm5
+    vpxor 448(%rax), %ymm2, %ymm2
+    vmovdqu %ymm0, 224(%rax)
+    vpxor 96(%r10), %ymm1, %ymm1
+    vmovdqu %ymm4, 384(%rax)
+    vpxor 256(%r10), %ymm5, %ymm5
+    vpxor 128(%rax), %ymm2, %ymm0
+    vpxor 608(%rax), %ymm2, %ymm2
+    vmovdqu %ymm1, 256(%rax)
+    vmovdqu %ymm5, 416(%rax)
+    vpxor 128(%r10), %ymm0, %ymm0
+    vpxor 288(%r10), %ymm2, %ymm2
+    vmovdqu %ymm0, 288(%rax)
+    vmovdqu %ymm2, 448(%rax)
+    addq $40, %rsp
+    ret
+    END(bikel5_kernel_product_40)
 
 /*
  * bikel5_kernel_product_161: out = x * y in GF(2)[x]
@@ -4151,20 +2775,21 @@ bikel5_kernel_product_46:
  *   out        2592 bytes, out
  *   x          1312 bytes, in
  *   y          1312 bytes, in
- *   scratch    9952 bytes, scratch
+ *   scratch    6176 bytes, scratch
  *
  * Plan: 161 digits: toom4 with y = x^128 into 1 x 40 + 2 x 41 + 1 x 46 + 3 x 47 (3177 carry-less multiplies)
- * Size: 854 instructions, 1264 bytes of stack
+ * Size: 860 instructions, 1264 bytes of stack
  */
-    .section .text.bikel5_kernel_product_161, "ax", @progbits
-    .type bikel5_kernel_product_161, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_161)
 bikel5_kernel_product_161:
-    movq %rsp, %rax
-    subq $1224, %rsp
+    pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
+    movq %rsp, %rbp
+    WINDOWS(.seh_setframe %rbp, 0)
+    WINDOWS(.seh_endprologue)
+    subq $1216, %rsp
     andq $-32, %rsp
-    movq %rax, 1216(%rsp)
-    leaq 5024(%rcx), %rax
+    movq %rdi, %rax
     movq %rsi, %r10
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
@@ -4174,66 +2799,71 @@ bikel5_kernel_product_161:
     movq %r10, %rsi
     call bikel5_kernel_evaluate_161
     movq 24(%rsp), %rax
-    leaq 6912(%rax), %rdi
+    movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     call bikel5_kernel_evaluate_161
+    movq 24(%rsp), %rax
+    leaq 1888(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    leaq 5600(%rax), %rcx
+    call bikel5_kernel_product_41
+    movq 24(%rsp), %rax
+    leaq 2560(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 352(%r10), %rsi
+    leaq 352(%rax), %rdx
+    leaq 5600(%rax), %rcx
+    call bikel5_kernel_product_47
+    movq 24(%rsp), %rax
+    leaq 3328(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 736(%r10), %rsi
+    leaq 736(%rax), %rdx
+    leaq 5600(%rax), %rcx
+    call bikel5_kernel_product_46
+    movq 24(%rsp), %rax
+    leaq 4064(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 1120(%r10), %rsi
+    leaq 1120(%rax), %rdx
+    leaq 5600(%rax), %rcx
+    call bikel5_kernel_product_47
+    movq 24(%rsp), %rax
+    leaq 4832(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 1504(%r10), %rsi
+    leaq 1504(%rax), %rdx
+    leaq 5600(%rax), %rcx
+    call bikel5_kernel_product_47
     movq 24(%rsp), %rax
     movq %rax, %rdi
     movq 8(%rsp), %r10
     movq %r10, %rsi
     movq 16(%rsp), %r11
     movq %r11, %rdx
-    leaq 8800(%rax), %rcx
+    leaq 5600(%rax), %rcx
     call bikel5_kernel_product_40
     movq 24(%rsp), %rax
     leaq 640(%rax), %rdi
-    leaq 5024(%rax), %rsi
-    leaq 6912(%rax), %rdx
-    leaq 8800(%rax), %rcx
-    call bikel5_kernel_product_41
-    movq 24(%rsp), %rax
-    leaq 1312(%rax), %rdi
-    leaq 5376(%rax), %rsi
-    leaq 7264(%rax), %rdx
-    leaq 8800(%rax), %rcx
-    call bikel5_kernel_product_47
-    movq 24(%rsp), %rax
-    leaq 2080(%rax), %rdi
-    leaq 5760(%rax), %rsi
-    leaq 7648(%rax), %rdx
-    leaq 8800(%rax), %rcx
-    call bikel5_kernel_product_46
-    movq 24(%rsp), %rax
-    leaq 2816(%rax), %rdi
-    leaq 6144(%rax), %rsi
-    leaq 8032(%rax), %rdx
-    leaq 8800(%rax), %rcx
-    call bikel5_kernel_product_47
-    movq 24(%rsp), %rax
-    leaq 3584(%rax), %rdi
-    leaq 6528(%rax), %rsi
-    leaq 8416(%rax), %rdx
-    leaq 8800(%rax), %rcx
-    call bikel5_kernel_product_47
-    movq 24(%rsp), %rax
-    leaq 4352(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 960(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 960(%r10), %rdx
-    leaq 8800(%rax), %rcx
+    leaq 5600(%rax), %rcx
     call bikel5_kernel_product_41
     /* interpolate toom4 */
     movq 24(%rsp), %rax
     vmovdqu (%rax), %ymm0
-    vmovdqu 640(%rax), %ymm1
-    vmovdqu 2080(%rax), %ymm2
-    vmovdqu 4352(%rax), %ymm3
-    vpxor 2816(%rax), %ymm1, %ymm4
+    vmovdqu 1888(%rax), %ymm1
+    vmovdqu 3328(%rax), %ymm2
+    vmovdqu 640(%rax), %ymm3
+    vpxor 4064(%rax), %ymm1, %ymm4
     vpxor %ymm0, %ymm1, %ymm1
-    vpxor 1312(%rax), %ymm0, %ymm5
-    vpxor 3584(%rax), %ymm2, %ymm6
+    vpxor 2560(%rax), %ymm0, %ymm5
+    vpxor 4832(%rax), %ymm2, %ymm6
     vpxor %ymm3, %ymm1, %ymm1
     vpxor %ymm3, %ymm2, %ymm2
     vpxor %ymm5, %ymm4, %ymm4
@@ -4248,7 +2878,7 @@ bikel5_kernel_product_161:
     movq (%rsp), %r10
     vmovdqu %ymm0, (%r10)
     vmovdqu 32(%rax), %ymm11
-    vmovdqu 672(%rax), %ymm12
+    vmovdqu 1920(%rax), %ymm12
     vpxor %ymm5, %ymm2, %ymm2
     vperm2i128 $33, %ymm5, %ymm7, %ymm13
     vmovdqu %ymm3, 1920(%r10)
@@ -4262,16 +2892,16 @@ bikel5_kernel_product_161:
     vpxor %ymm0, %ymm13, %ymm0
     vpxor %ymm15, %ymm6, %ymm13
     vmovdqu %ymm13, 64(%rsp)
-    vmovdqu 2112(%rax), %ymm13
+    vmovdqu 3360(%rax), %ymm13
     vmovdqu %ymm0, 96(%rsp)
-    vmovdqu 4384(%rax), %ymm0
+    vmovdqu 672(%rax), %ymm0
     vmovdqu %ymm5, 128(%rsp)
-    vpxor 3616(%rax), %ymm13, %ymm5
+    vpxor 4864(%rax), %ymm13, %ymm5
     vmovdqu %ymm15, 160(%rsp)
-    vpxor 2848(%rax), %ymm12, %ymm15
+    vpxor 4096(%rax), %ymm12, %ymm15
     vpxor %ymm11, %ymm12, %ymm12
     vmovdqu %ymm11, 192(%rsp)
-    vpxor 1344(%rax), %ymm11, %ymm11
+    vpxor 2592(%rax), %ymm11, %ymm11
     vpxor %ymm11, %ymm15, %ymm15
     vpxor %ymm0, %ymm12, %ymm12
     vpxor %ymm0, %ymm13, %ymm13
@@ -4361,12 +2991,12 @@ bikel5_kernel_product_161:
     vmovdqu 224(%rsp), %ymm6
 .Lproduct_161_loop123:
     vmovdqu 64(%r11), %ymm7
-    vmovdqu 704(%r11), %ymm8
-    vmovdqu 2144(%r11), %ymm9
-    vmovdqu 4416(%r11), %ymm10
-    vpxor 3648(%r11), %ymm9, %ymm11
-    vpxor 2880(%r11), %ymm8, %ymm13
-    vpxor 1376(%r11), %ymm0, %ymm14
+    vmovdqu 1952(%r11), %ymm8
+    vmovdqu 3392(%r11), %ymm9
+    vmovdqu 704(%r11), %ymm10
+    vpxor 4896(%r11), %ymm9, %ymm11
+    vpxor 4128(%r11), %ymm8, %ymm13
+    vpxor 2624(%r11), %ymm0, %ymm14
     vpxor %ymm7, %ymm8, %ymm8
     vpxor %ymm7, %ymm14, %ymm14
     vpxor %ymm14, %ymm13, %ymm13
@@ -4483,12 +3113,12 @@ bikel5_kernel_product_161:
     subq $1, %r8
     jnz .Lproduct_161_loop123
     vmovdqu 320(%rax), %ymm7
-    vmovdqu 960(%rax), %ymm8
-    vmovdqu 2400(%rax), %ymm9
-    vmovdqu 4672(%rax), %ymm10
-    vpxor 3904(%rax), %ymm9, %ymm11
-    vpxor 3136(%rax), %ymm8, %ymm13
-    vpxor 1632(%rax), %ymm0, %ymm14
+    vmovdqu 2208(%rax), %ymm8
+    vmovdqu 3648(%rax), %ymm9
+    vmovdqu 960(%rax), %ymm10
+    vpxor 5152(%rax), %ymm9, %ymm11
+    vpxor 4384(%rax), %ymm8, %ymm13
+    vpxor 2880(%rax), %ymm0, %ymm14
     vpxor %ymm7, %ymm8, %ymm8
     vpxor %ymm7, %ymm14, %ymm14
     vpxor %ymm14, %ymm13, %ymm13
@@ -4566,16 +3196,16 @@ bikel5_kernel_product_161:
     vmovdqu %ymm8, 1536(%r10)
     vmovdqu %ymm7, 320(%r10)
     vmovdqu 352(%rax), %ymm7
-    vmovdqu 992(%rax), %ymm8
-    vmovdqu 2432(%rax), %ymm14
+    vmovdqu 2240(%rax), %ymm8
+    vmovdqu 3680(%rax), %ymm14
     vmovdqu %ymm4, 960(%rsp)
-    vmovdqu 4704(%rax), %ymm4
+    vmovdqu 992(%rax), %ymm4
     vmovdqu %ymm2, 768(%rsp)
-    vpxor 3936(%rax), %ymm14, %ymm2
+    vpxor 5184(%rax), %ymm14, %ymm2
     vmovdqu %ymm1, 800(%rsp)
-    vpxor 3168(%rax), %ymm8, %ymm1
+    vpxor 4416(%rax), %ymm8, %ymm1
     vmovdqu %ymm15, 384(%rsp)
-    vpxor 1664(%rax), %ymm5, %ymm15
+    vpxor 2912(%rax), %ymm5, %ymm15
     vpxor %ymm7, %ymm8, %ymm8
     vpxor %ymm7, %ymm15, %ymm15
     vpxor %ymm15, %ymm1, %ymm1
@@ -4694,12 +3324,12 @@ bikel5_kernel_product_161:
     vmovdqu 832(%rsp), %ymm7
 .Lproduct_161_loop326:
     vmovdqu 384(%r11), %ymm8
-    vmovdqu 1024(%r11), %ymm9
-    vmovdqu 2464(%r11), %ymm10
-    vmovdqu 4736(%r11), %ymm11
-    vpxor 3968(%r11), %ymm10, %ymm12
-    vpxor 3200(%r11), %ymm9, %ymm13
-    vpxor 1696(%r11), %ymm5, %ymm14
+    vmovdqu 2272(%r11), %ymm9
+    vmovdqu 3712(%r11), %ymm10
+    vmovdqu 1024(%r11), %ymm11
+    vpxor 5216(%r11), %ymm10, %ymm12
+    vpxor 4448(%r11), %ymm9, %ymm13
+    vpxor 2944(%r11), %ymm5, %ymm14
     vpxor %ymm8, %ymm9, %ymm9
     vpxor %ymm8, %ymm14, %ymm14
     vpxor %ymm14, %ymm13, %ymm13
@@ -4820,12 +3450,12 @@ bikel5_kernel_product_161:
     vmovdqu 928(%rsp), %ymm4
     subq $1, %r8
     jnz .Lproduct_161_loop326
-    vmovdqu 1280(%rax), %ymm8
-    vmovdqu 2720(%rax), %ymm9
-    vmovdqu 4992(%rax), %ymm10
-    vpxor 4224(%rax), %ymm9, %ymm11
-    vpxor 3456(%rax), %ymm8, %ymm12
-    vpxor 1952(%rax), %ymm5, %ymm13
+    vmovdqu 2528(%rax), %ymm8
+    vmovdqu 3968(%rax), %ymm9
+    vmovdqu 1280(%rax), %ymm10
+    vpxor 5472(%rax), %ymm9, %ymm11
+    vpxor 4704(%rax), %ymm8, %ymm12
+    vpxor 3200(%rax), %ymm5, %ymm13
     vpxor %ymm13, %ymm12, %ymm12
     vpxor %ymm10, %ymm8, %ymm8
     vpxor 864(%rsp), %ymm11, %ymm11
@@ -4902,11 +3532,11 @@ bikel5_kernel_product_161:
     vmovdqu %ymm5, 1856(%r10)
     vpxor 2208(%r10), %ymm14, %ymm5
     vmovdqu %ymm5, 2208(%r10)
-    vmovdqu 2752(%rax), %ymm5
-    vpxor 4256(%rax), %ymm5, %ymm7
-    vpxor 1984(%rax), %ymm3, %ymm13
+    vmovdqu 4000(%rax), %ymm5
+    vpxor 5504(%rax), %ymm5, %ymm7
+    vpxor 3232(%rax), %ymm3, %ymm13
     vmovdqu %ymm4, 1184(%rsp)
-    vpxor 3488(%rax), %ymm13, %ymm4
+    vpxor 4736(%rax), %ymm13, %ymm4
     vpxor 960(%rsp), %ymm7, %ymm7
     vpxor %ymm1, %ymm5, %ymm1
     vperm2i128 $33, %ymm4, %ymm12, %ymm12
@@ -4968,12 +3598,12 @@ bikel5_kernel_product_161:
     vmovdqu %ymm2, 1888(%r10)
     vpxor 2240(%r10), %ymm5, %ymm2
     vmovdqu %ymm2, 2240(%r10)
-    vmovdqu 2784(%rax), %ymm2
-    vpxor 4288(%rax), %ymm2, %ymm14
+    vmovdqu 4032(%rax), %ymm2
+    vpxor 5536(%rax), %ymm2, %ymm14
     vmovdqu 256(%rsp), %ymm15
     vmovdqu %ymm0, 1184(%rsp)
-    vpxor 2016(%rax), %ymm15, %ymm0
-    vpxor 3520(%rax), %ymm0, %ymm15
+    vpxor 3264(%rax), %ymm15, %ymm0
+    vpxor 4768(%rax), %ymm0, %ymm15
     vpxor 352(%rsp), %ymm14, %ymm14
     vpxor 64(%rsp), %ymm2, %ymm2
     vperm2i128 $33, %ymm15, %ymm4, %ymm4
@@ -5015,9 +3645,10 @@ bikel5_kernel_product_161:
     vperm2i128 $33, %ymm0, %ymm1, %ymm0
     vpxor 1920(%r10), %ymm0, %ymm0
     vmovdqu %ymm0, 1920(%r10)
-    movq 1216(%rsp), %rsp
+    movq %rbp, %rsp
+    popq %rbp
     ret
-    .size bikel5_kernel_product_161, . - bikel5_kernel_product_161
+    END(bikel5_kernel_product_161)
 
 /*
  * bikel5_kernel_evaluate_167: the values of x at the points of toom3
@@ -5027,10 +3658,9 @@ bikel5_kernel_product_161:
  *
  * Size: 41 instructions, 8 bytes of stack
  */
-    .section .text.bikel5_kernel_evaluate_167, "ax", @progbits
-    .type bikel5_kernel_evaluate_167, @function
-    .balign 32
+    BEGIN(bikel5_kernel_evaluate_167)
 bikel5_kernel_evaluate_167:
+    WINDOWS(.seh_endprologue)
     movq %rdi, %rax
     movl $7, %r10d
     vmovdqu .Lconstant0(%rip), %ymm0
@@ -5073,7 +3703,340 @@ bikel5_kernel_evaluate_167:
     vmovdqu %ymm2, 896(%rdi)
     vmovdqu %ymm0, 1376(%rdi)
     ret
-    .size bikel5_kernel_evaluate_167, . - bikel5_kernel_evaluate_167
+    END(bikel5_kernel_evaluate_167)
+
+/*
+ * bikel5_kernel_product_16: out = x * y in GF(2)[x]
+ *
+ *   out         256 bytes, out
+ *   x           128 bytes, in
+ *   y           128 bytes, in
+ *   scratch     128 bytes, scratch
+ *
+ * Plan: 16 digits: karatsuba into 3 x 8 (81 carry-less multiplies)
+ * Size: 58 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel5_kernel_product_16)
+bikel5_kernel_product_16:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    /* add the halves */
+    vmovdqu (%rsi), %ymm0
+    vmovdqu (%rdx), %ymm1
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 64(%rdi), %r11
+    vmovdqu 32(%rsi), %ymm2
+    vmovdqu 32(%rdx), %ymm3
+    vpxor 64(%rsi), %ymm0, %ymm0
+    vpxor 64(%rdx), %ymm1, %ymm1
+    vpxor 96(%rsi), %ymm2, %ymm2
+    vpxor 96(%rdx), %ymm3, %ymm3
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 64(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 96(%rdi)
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    movq %r11, %rdx
+    call bikel5_kernel_product_8
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    call bikel5_kernel_product_8
+    movq (%rsp), %rax
+    leaq 128(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 64(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 64(%r10), %rdx
+    call bikel5_kernel_product_8
+    /* add the middle coefficient */
+    movq (%rsp), %rax
+    vmovdqu 64(%rax), %ymm0
+    vmovdqu 96(%rax), %ymm1
+    vpxor 128(%rax), %ymm0, %ymm0
+    vpxor 160(%rax), %ymm1, %ymm1
+    vpxor (%rax), %ymm0, %ymm2
+    vpxor 192(%rax), %ymm0, %ymm0
+    vpxor 32(%rax), %ymm1, %ymm3
+    vpxor 224(%rax), %ymm1, %ymm1
+    movq 24(%rsp), %r10
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 96(%r10), %ymm1, %ymm1
+    vmovdqu %ymm2, 64(%rax)
+    vmovdqu %ymm0, 128(%rax)
+    vmovdqu %ymm3, 96(%rax)
+    vmovdqu %ymm1, 160(%rax)
+    addq $40, %rsp
+    ret
+    END(bikel5_kernel_product_16)
+
+/*
+ * bikel5_kernel_product_28: out = x * y in GF(2)[x]
+ *
+ *   out         448 bytes, out
+ *   x           224 bytes, in
+ *   y           224 bytes, in
+ *   scratch     384 bytes, scratch
+ *
+ * Plan: 28 digits: karatsuba into 1 x 12 + 2 x 16 (216 carry-less multiplies)
+ * Size: 84 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel5_kernel_product_28)
+bikel5_kernel_product_28:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    /* add the halves */
+    vmovdqu (%rsi), %ymm0
+    vmovdqu (%rdx), %ymm1
+    vmovdqu 32(%rsi), %ymm2
+    vmovdqu 32(%rdx), %ymm3
+    vmovdqu 64(%rsi), %ymm4
+    vmovdqu 64(%rdx), %ymm5
+    vpxor 96(%rsi), %ymm0, %ymm0
+    vpxor 96(%rdx), %ymm1, %ymm1
+    vmovdqu 192(%rsi), %ymm6
+    vmovdqu 192(%rdx), %ymm7
+    vpxor 128(%rsi), %ymm2, %ymm2
+    vpxor 128(%rdx), %ymm3, %ymm3
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 128(%rdi), %r11
+    vpxor 160(%rsi), %ymm4, %ymm4
+    vpxor 160(%rdx), %ymm5, %ymm5
+    leaq 256(%rcx), %r9
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 128(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 160(%rdi)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 192(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
+    vmovdqu %ymm7, 224(%rdi)
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    movq %r11, %rdx
+    movq %r9, %rcx
+    call bikel5_kernel_product_16
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    call bikel5_kernel_product_12
+    movq (%rsp), %rax
+    leaq 192(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 96(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 96(%r10), %rdx
+    movq 24(%rsp), %r10
+    leaq 256(%r10), %rcx
+    call bikel5_kernel_product_16
+    /* add the middle coefficient */
+    movq (%rsp), %rax
+    vmovdqu 96(%rax), %ymm0
+    vmovdqu 128(%rax), %ymm1
+    vpxor 192(%rax), %ymm0, %ymm0
+    vpxor 224(%rax), %ymm1, %ymm1
+    vpxor (%rax), %ymm0, %ymm2
+    vpxor 288(%rax), %ymm0, %ymm0
+    vpxor 32(%rax), %ymm1, %ymm3
+    vmovdqu 160(%rax), %ymm4
+    vpxor 320(%rax), %ymm1, %ymm1
+    movq 24(%rsp), %r10
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 96(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 128(%r10), %ymm1, %ymm1
+    vpxor 256(%rax), %ymm4, %ymm4
+    vmovdqu 288(%rax), %ymm5
+    vmovdqu %ymm2, 96(%rax)
+    vmovdqu %ymm0, 192(%rax)
+    vpxor 64(%rax), %ymm4, %ymm0
+    vpxor 352(%rax), %ymm4, %ymm4
+    vpxor 384(%rax), %ymm5, %ymm5
+    vmovdqu %ymm3, 128(%rax)
+    vmovdqu %ymm1, 224(%rax)
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 160(%r10), %ymm4, %ymm4
+    vpxor 192(%r10), %ymm5, %ymm5
+    vmovdqu %ymm0, 160(%rax)
+    vmovdqu %ymm4, 256(%rax)
+    vmovdqu %ymm5, 288(%rax)
+    addq $40, %rsp
+    ret
+    END(bikel5_kernel_product_28)
+
+/*
+ * bikel5_kernel_product_56: out = x * y in GF(2)[x]
+ *
+ *   out         896 bytes, out
+ *   x           448 bytes, in
+ *   y           448 bytes, in
+ *   scratch     832 bytes, scratch
+ *
+ * Plan: 56 digits: karatsuba into 3 x 28 (648 carry-less multiplies)
+ * Size: 134 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel5_kernel_product_56)
+bikel5_kernel_product_56:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    /* add the halves */
+    vmovdqu (%rsi), %ymm0
+    vmovdqu (%rdx), %ymm1
+    vmovdqu 32(%rsi), %ymm2
+    vmovdqu 32(%rdx), %ymm3
+    vmovdqu 64(%rsi), %ymm4
+    vmovdqu 64(%rdx), %ymm5
+    vpxor 224(%rsi), %ymm0, %ymm0
+    vpxor 224(%rdx), %ymm1, %ymm1
+    vmovdqu 96(%rsi), %ymm6
+    vpxor 256(%rsi), %ymm2, %ymm2
+    vpxor 256(%rdx), %ymm3, %ymm3
+    vmovdqu 96(%rdx), %ymm7
+    vpxor 288(%rsi), %ymm4, %ymm4
+    vpxor 288(%rdx), %ymm5, %ymm5
+    vmovdqu 128(%rsi), %ymm8
+    vmovdqu %ymm0, (%rdi)
+    vpxor 320(%rsi), %ymm6, %ymm6
+    vmovdqu 128(%rdx), %ymm0
+    vmovdqu %ymm1, 224(%rdi)
+    vpxor 320(%rdx), %ymm7, %ymm7
+    vmovdqu 160(%rsi), %ymm1
+    vmovdqu %ymm2, 32(%rdi)
+    vpxor 352(%rsi), %ymm8, %ymm8
+    vmovdqu 160(%rdx), %ymm2
+    vmovdqu %ymm3, 256(%rdi)
+    vmovdqu 192(%rsi), %ymm3
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 288(%rdi)
+    vmovdqu 192(%rdx), %ymm4
+    vmovdqu %ymm6, 96(%rdi)
+    vpxor 352(%rdx), %ymm0, %ymm0
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 224(%rdi), %r11
+    vmovdqu %ymm7, 320(%rdi)
+    vpxor 384(%rsi), %ymm1, %ymm1
+    leaq 448(%rcx), %r9
+    vmovdqu %ymm8, 128(%rdi)
+    vpxor 384(%rdx), %ymm2, %ymm2
+    vpxor 416(%rsi), %ymm3, %ymm3
+    vpxor 416(%rdx), %ymm4, %ymm4
+    vmovdqu %ymm0, 352(%rdi)
+    vmovdqu %ymm1, 160(%rdi)
+    vmovdqu %ymm2, 384(%rdi)
+    vmovdqu %ymm3, 192(%rdi)
+    vmovdqu %ymm4, 416(%rdi)
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    movq %r11, %rdx
+    movq %r9, %rcx
+    call bikel5_kernel_product_28
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 448(%r9), %rcx
+    call bikel5_kernel_product_28
+    movq (%rsp), %rax
+    leaq 448(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 224(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 224(%r10), %rdx
+    movq 24(%rsp), %r10
+    leaq 448(%r10), %rcx
+    call bikel5_kernel_product_28
+    /* add the middle coefficient */
+    movq (%rsp), %rax
+    vmovdqu 224(%rax), %ymm0
+    vmovdqu 256(%rax), %ymm1
+    vpxor 448(%rax), %ymm0, %ymm0
+    vpxor 480(%rax), %ymm1, %ymm1
+    vpxor (%rax), %ymm0, %ymm2
+    vpxor 672(%rax), %ymm0, %ymm0
+    vpxor 32(%rax), %ymm1, %ymm3
+    vmovdqu 288(%rax), %ymm4
+    vpxor 704(%rax), %ymm1, %ymm1
+    movq 24(%rsp), %r10
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 224(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 256(%r10), %ymm1, %ymm1
+    vpxor 512(%rax), %ymm4, %ymm4
+    vmovdqu 320(%rax), %ymm5
+    vmovdqu %ymm2, 224(%rax)
+    vmovdqu %ymm0, 448(%rax)
+    vpxor 64(%rax), %ymm4, %ymm0
+    vpxor 736(%rax), %ymm4, %ymm4
+    vpxor 544(%rax), %ymm5, %ymm5
+    vmovdqu %ymm3, 256(%rax)
+    vmovdqu 352(%rax), %ymm2
+    vmovdqu %ymm1, 480(%rax)
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 288(%r10), %ymm4, %ymm4
+    vpxor 96(%rax), %ymm5, %ymm1
+    vpxor 768(%rax), %ymm5, %ymm5
+    vpxor 576(%rax), %ymm2, %ymm2
+    vmovdqu %ymm0, 288(%rax)
+    vpxor 96(%r10), %ymm1, %ymm1
+    vmovdqu 384(%rax), %ymm0
+    vmovdqu %ymm4, 512(%rax)
+    vpxor 320(%r10), %ymm5, %ymm5
+    vpxor 128(%rax), %ymm2, %ymm3
+    vpxor 800(%rax), %ymm2, %ymm2
+    vmovdqu %ymm1, 320(%rax)
+    vpxor 608(%rax), %ymm0, %ymm0
+    vmovdqu 416(%rax), %ymm1
+    vmovdqu %ymm5, 544(%rax)
+    vpxor 128(%r10), %ymm3, %ymm3
+    vpxor 352(%r10), %ymm2, %ymm2
+    vpxor 160(%rax), %ymm0, %ymm4
+    vpxor 832(%rax), %ymm0, %ymm0
+    vpxor 640(%rax), %ymm1, %ymm1
+    vmovdqu %ymm3, 352(%rax)
+    vmovdqu %ymm2, 576(%rax)
+    vpxor 160(%r10), %ymm4, %ymm4
+    vpxor 384(%r10), %ymm0, %ymm0
+    vpxor 192(%rax), %ymm1, %ymm2
+    vpxor 864(%rax), %ymm1, %ymm1
+    vmovdqu %ymm4, 384(%rax)
+    vpxor 192(%r10), %ymm2, %ymm2
+    vmovdqu %ymm0, 608(%rax)
+    vpxor 416(%r10), %ymm1, %ymm1
+    vmovdqu %ymm2, 416(%rax)
+    vmovdqu %ymm1, 640(%rax)
+    addq $40, %rsp
+    ret
+    END(bikel5_kernel_product_56)
 
 /*
  * bikel5_kernel_evaluate_59: the values of x at the points of toom3
@@ -5083,10 +4046,9 @@ bikel5_kernel_evaluate_167:
  *
  * Size: 55 instructions, 8 bytes of stack
  */
-    .section .text.bikel5_kernel_evaluate_59, "ax", @progbits
-    .type bikel5_kernel_evaluate_59, @function
-    .balign 32
+    BEGIN(bikel5_kernel_evaluate_59)
 bikel5_kernel_evaluate_59:
+    WINDOWS(.seh_endprologue)
     movq %rsi, %rax
     movq %rdi, %r10
     movl $2, %r11d
@@ -5143,7 +4105,7 @@ bikel5_kernel_evaluate_59:
     vmovdqu %ymm0, 480(%rdi)
     vmovdqu %ymm3, 512(%rdi)
     ret
-    .size bikel5_kernel_evaluate_59, . - bikel5_kernel_evaluate_59
+    END(bikel5_kernel_evaluate_59)
 
 /*
  * bikel5_kernel_product_19: out = x * y in GF(2)[x]
@@ -5151,16 +4113,16 @@ bikel5_kernel_evaluate_59:
  *   out         320 bytes, out
  *   x           160 bytes, in
  *   y           160 bytes, in
- *   scratch     384 bytes, scratch
+ *   scratch     192 bytes, scratch
  *
  * Plan: 19 digits: karatsuba into 1 x 8 + 2 x 11 (129 carry-less multiplies)
- * Size: 64 instructions, 48 bytes of stack
+ * Size: 66 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_19, "ax", @progbits
-    .type bikel5_kernel_product_19, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_19)
 bikel5_kernel_product_19:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -5168,25 +4130,32 @@ bikel5_kernel_product_19:
     vmovdqu 32(%rdx), %ymm3
     vmovdqu 128(%rsi), %ymm4
     vmovdqu 128(%rdx), %ymm5
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 96(%rdi), %r11
     vpxor 64(%rsi), %ymm0, %ymm0
     vpxor 64(%rdx), %ymm1, %ymm1
     vpxor 96(%rsi), %ymm2, %ymm2
     vpxor 96(%rdx), %ymm3, %ymm3
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 160(%rcx)
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 96(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 128(%rcx)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 160(%rdi)
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 96(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 128(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
     movq %rcx, 24(%rsp)
     movq %rax, %rdi
     movq %r10, %rsi
+    movq %r11, %rdx
+    call bikel5_kernel_product_11
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
     movq %r11, %rdx
     call bikel5_kernel_product_8
     movq (%rsp), %rax
@@ -5195,11 +4164,6 @@ bikel5_kernel_product_19:
     leaq 64(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 64(%r10), %rdx
-    call bikel5_kernel_product_11
-    movq 24(%rsp), %rax
-    leaq 192(%rax), %rdi
-    movq %rax, %rsi
-    leaq 96(%rax), %rdx
     call bikel5_kernel_product_11
     /* add the middle coefficient */
     movq (%rsp), %rax
@@ -5213,20 +4177,20 @@ bikel5_kernel_product_19:
     vmovdqu 192(%rax), %ymm4
     vpxor 224(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 192(%r10), %ymm2, %ymm2
-    vpxor 256(%r10), %ymm0, %ymm0
-    vpxor 224(%r10), %ymm3, %ymm3
-    vpxor 288(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 96(%r10), %ymm1, %ymm1
     vpxor 256(%rax), %ymm4, %ymm4
     vmovdqu %ymm2, 64(%rax)
     vmovdqu %ymm0, 128(%rax)
-    vpxor 320(%r10), %ymm4, %ymm4
+    vpxor 128(%r10), %ymm4, %ymm4
     vmovdqu %ymm3, 96(%rax)
     vmovdqu %ymm1, 160(%rax)
     vmovdqu %ymm4, 192(%rax)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_19, . - bikel5_kernel_product_19
+    END(bikel5_kernel_product_19)
 
 /*
  * bikel5_kernel_product_59: out = x * y in GF(2)[x]
@@ -5234,17 +4198,17 @@ bikel5_kernel_product_19:
  *   out         960 bytes, out
  *   x           480 bytes, in
  *   y           480 bytes, in
- *   scratch    3200 bytes, scratch
+ *   scratch    1920 bytes, scratch
  *
  * Plan: 59 digits: toom3 with y = x^128 into 1 x 19 + 2 x 20 + 1 x 23 + 1 x 24 (720 carry-less multiplies)
- * Size: 197 instructions, 48 bytes of stack
+ * Size: 200 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_59, "ax", @progbits
-    .type bikel5_kernel_product_59, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_59)
 bikel5_kernel_product_59:
     subq $40, %rsp
-    leaq 1728(%rcx), %rax
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    movq %rdi, %rax
     movq %rsi, %r10
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
@@ -5254,55 +4218,58 @@ bikel5_kernel_product_59:
     movq %r10, %rsi
     call bikel5_kernel_evaluate_59
     movq 24(%rsp), %rax
-    leaq 2272(%rax), %rdi
+    movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     call bikel5_kernel_evaluate_59
+    movq 24(%rsp), %rax
+    leaq 640(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    leaq 1728(%rax), %rcx
+    call bikel5_kernel_product_20
+    movq 24(%rsp), %rax
+    leaq 960(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 160(%r10), %rsi
+    leaq 160(%rax), %rdx
+    leaq 1728(%rax), %rcx
+    call bikel5_kernel_product_23
+    movq 24(%rsp), %rax
+    leaq 1344(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 352(%r10), %rsi
+    leaq 352(%rax), %rdx
+    leaq 1728(%rax), %rcx
+    call bikel5_kernel_product_24
     movq 24(%rsp), %rax
     movq %rax, %rdi
     movq 8(%rsp), %r10
     movq %r10, %rsi
     movq 16(%rsp), %r11
     movq %r11, %rdx
-    leaq 2816(%rax), %rcx
+    leaq 1728(%rax), %rcx
     call bikel5_kernel_product_20
     movq 24(%rsp), %rax
     leaq 320(%rax), %rdi
-    leaq 1728(%rax), %rsi
-    leaq 2272(%rax), %rdx
-    leaq 2816(%rax), %rcx
-    call bikel5_kernel_product_20
-    movq 24(%rsp), %rax
-    leaq 640(%rax), %rdi
-    leaq 1888(%rax), %rsi
-    leaq 2432(%rax), %rdx
-    leaq 2816(%rax), %rcx
-    call bikel5_kernel_product_23
-    movq 24(%rsp), %rax
-    leaq 1024(%rax), %rdi
-    leaq 2080(%rax), %rsi
-    leaq 2624(%rax), %rdx
-    leaq 2816(%rax), %rcx
-    call bikel5_kernel_product_24
-    movq 24(%rsp), %rax
-    leaq 1408(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 320(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 320(%r10), %rdx
-    leaq 2816(%rax), %rcx
+    leaq 1728(%rax), %rcx
     call bikel5_kernel_product_19
     /* interpolate toom3 */
     movq 24(%rsp), %rax
     vmovdqu (%rax), %ymm0
-    vmovdqu 1408(%rax), %ymm1
-    vpxor 640(%rax), %ymm0, %ymm2
-    vpxor 320(%rax), %ymm1, %ymm3
+    vmovdqu 320(%rax), %ymm1
+    vpxor 960(%rax), %ymm0, %ymm2
+    vpxor 640(%rax), %ymm1, %ymm3
     movq (%rsp), %r10
     vmovdqu %ymm0, (%r10)
     vmovdqu %ymm1, 640(%r10)
     vpxor %ymm0, %ymm3, %ymm3
-    vpxor 1024(%rax), %ymm2, %ymm4
+    vpxor 1344(%rax), %ymm2, %ymm4
     vmovdqu .Lconstant0(%rip), %ymm5
     vperm2i128 $33, %ymm3, %ymm5, %ymm6
     vpxor %ymm1, %ymm4, %ymm4
@@ -5318,11 +4285,11 @@ bikel5_kernel_product_59:
     movl $4, %r8d
 .Lproduct_59_loop48:
     vmovdqu 32(%r11), %ymm10
-    vmovdqu 1440(%r11), %ymm11
-    vpxor 672(%r11), %ymm9, %ymm12
+    vmovdqu 352(%r11), %ymm11
+    vpxor 992(%r11), %ymm9, %ymm12
     vpxor %ymm10, %ymm12, %ymm12
-    vpxor 352(%r11), %ymm11, %ymm13
-    vpxor 1056(%r11), %ymm12, %ymm14
+    vpxor 672(%r11), %ymm11, %ymm13
+    vpxor 1376(%r11), %ymm12, %ymm14
     vpxor %ymm10, %ymm13, %ymm13
     vpxor %ymm8, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm3, %ymm15
@@ -5354,11 +4321,11 @@ bikel5_kernel_product_59:
     subq $1, %r8
     jnz .Lproduct_59_loop48
     vmovdqu 160(%rax), %ymm10
-    vmovdqu 1568(%rax), %ymm11
-    vpxor 800(%rax), %ymm9, %ymm9
+    vmovdqu 480(%rax), %ymm11
+    vpxor 1120(%rax), %ymm9, %ymm9
     vpxor %ymm10, %ymm9, %ymm9
-    vpxor 480(%rax), %ymm11, %ymm12
-    vpxor 1184(%rax), %ymm9, %ymm13
+    vpxor 800(%rax), %ymm11, %ymm12
+    vpxor 1504(%rax), %ymm9, %ymm13
     vpxor %ymm10, %ymm12, %ymm12
     vpxor %ymm8, %ymm13, %ymm8
     vperm2i128 $33, %ymm12, %ymm3, %ymm3
@@ -5383,11 +4350,11 @@ bikel5_kernel_product_59:
     movl $4, %r8d
 .Lproduct_59_loop103:
     vmovdqu 192(%r11), %ymm2
-    vmovdqu 1600(%r11), %ymm7
-    vpxor 832(%r11), %ymm1, %ymm8
+    vmovdqu 512(%r11), %ymm7
+    vpxor 1152(%r11), %ymm1, %ymm8
     vpxor %ymm2, %ymm8, %ymm8
-    vpxor 512(%r11), %ymm7, %ymm13
-    vpxor 1216(%r11), %ymm8, %ymm14
+    vpxor 832(%r11), %ymm7, %ymm13
+    vpxor 1536(%r11), %ymm8, %ymm14
     vpxor %ymm2, %ymm13, %ymm13
     vpxor %ymm0, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm12, %ymm15
@@ -5422,9 +4389,9 @@ bikel5_kernel_product_59:
     vmovdqu %ymm15, %ymm3
     subq $1, %r8
     jnz .Lproduct_59_loop103
-    vpxor 960(%rax), %ymm1, %ymm1
+    vpxor 1280(%rax), %ymm1, %ymm1
     vperm2i128 $33, %ymm5, %ymm12, %ymm5
-    vpxor 1344(%rax), %ymm1, %ymm2
+    vpxor 1664(%rax), %ymm1, %ymm2
     vpxor %ymm0, %ymm2, %ymm0
     vpxor %ymm4, %ymm0, %ymm0
     vpxor %ymm0, %ymm5, %ymm5
@@ -5443,7 +4410,296 @@ bikel5_kernel_product_59:
     vmovdqu %ymm0, 448(%r10)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_59, . - bikel5_kernel_product_59
+    END(bikel5_kernel_product_59)
+
+/*
+ * bikel5_kernel_evaluate_60: the values of x at the points of toom3
+ *
+ *   values     544 bytes, out
+ *   x          480 bytes, in
+ *
+ * Size: 55 instructions, 8 bytes of stack
+ */
+    BEGIN(bikel5_kernel_evaluate_60)
+bikel5_kernel_evaluate_60:
+    WINDOWS(.seh_endprologue)
+    movq %rsi, %rax
+    movq %rdi, %r10
+    movl $2, %r11d
+    vmovdqu .Lconstant0(%rip), %ymm0
+    vmovdqu .Lconstant0(%rip), %ymm1
+    vmovdqu .Lconstant0(%rip), %ymm2
+.Levaluate_60_loop1:
+    vmovdqu (%rax), %ymm3
+    vmovdqu 160(%rax), %ymm4
+    vmovdqu 320(%rax), %ymm5
+    vpxor %ymm4, %ymm3, %ymm6
+    vperm2i128 $33, %ymm4, %ymm1, %ymm7
+    vmovdqu 192(%rax), %ymm1
+    vpxor %ymm5, %ymm6, %ymm6
+    vmovdqu %ymm6, (%r10)
+    vpxor %ymm7, %ymm3, %ymm6
+    vpxor %ymm7, %ymm5, %ymm7
+    vpxor %ymm2, %ymm6, %ymm6
+    vpxor %ymm0, %ymm7, %ymm7
+    vmovdqu 32(%rax), %ymm0
+    vmovdqu 352(%rax), %ymm2
+    vmovdqu %ymm6, 160(%r10)
+    leaq 64(%rax), %rax
+    vmovdqu %ymm7, 352(%r10)
+    vperm2i128 $33, %ymm1, %ymm4, %ymm4
+    vpxor %ymm1, %ymm0, %ymm6
+    vpxor %ymm4, %ymm0, %ymm7
+    vpxor %ymm4, %ymm2, %ymm4
+    vpxor %ymm2, %ymm6, %ymm6
+    vpxor %ymm5, %ymm7, %ymm5
+    vpxor %ymm3, %ymm4, %ymm3
+    vmovdqu %ymm6, 32(%r10)
+    vmovdqu %ymm5, 192(%r10)
+    vmovdqu %ymm3, 384(%r10)
+    leaq 64(%r10), %r10
+    subq $1, %r11
+    jnz .Levaluate_60_loop1
+    vmovdqu 128(%rsi), %ymm3
+    vmovdqu 288(%rsi), %ymm4
+    vmovdqu 448(%rsi), %ymm5
+    vpxor %ymm4, %ymm3, %ymm6
+    vperm2i128 $33, %ymm4, %ymm1, %ymm1
+    vperm2i128 $33, .Lconstant0(%rip), %ymm4, %ymm4
+    vpxor %ymm5, %ymm6, %ymm6
+    vmovdqu %ymm6, 128(%rdi)
+    vpxor %ymm1, %ymm3, %ymm6
+    vpxor %ymm1, %ymm5, %ymm1
+    vpxor %ymm5, %ymm4, %ymm5
+    vpxor %ymm2, %ymm6, %ymm2
+    vpxor %ymm0, %ymm1, %ymm0
+    vpxor %ymm3, %ymm4, %ymm3
+    vmovdqu %ymm5, 320(%rdi)
+    vmovdqu %ymm2, 288(%rdi)
+    vmovdqu %ymm0, 480(%rdi)
+    vmovdqu %ymm3, 512(%rdi)
+    ret
+    END(bikel5_kernel_evaluate_60)
+
+/*
+ * bikel5_kernel_product_60: out = x * y in GF(2)[x]
+ *
+ *   out         960 bytes, out
+ *   x           480 bytes, in
+ *   y           480 bytes, in
+ *   scratch    1920 bytes, scratch
+ *
+ * Plan: 60 digits: toom3 with y = x^128 into 3 x 20 + 2 x 24 (729 carry-less multiplies)
+ * Size: 200 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel5_kernel_product_60)
+bikel5_kernel_product_60:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    movq %rdi, %rax
+    movq %rsi, %r10
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    call bikel5_kernel_evaluate_60
+    movq 24(%rsp), %rax
+    movq %rax, %rdi
+    movq 16(%rsp), %r10
+    movq %r10, %rsi
+    call bikel5_kernel_evaluate_60
+    movq 24(%rsp), %rax
+    leaq 640(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    leaq 1728(%rax), %rcx
+    call bikel5_kernel_product_20
+    movq 24(%rsp), %rax
+    leaq 960(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 160(%r10), %rsi
+    leaq 160(%rax), %rdx
+    leaq 1728(%rax), %rcx
+    call bikel5_kernel_product_24
+    movq 24(%rsp), %rax
+    leaq 1344(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 352(%r10), %rsi
+    leaq 352(%rax), %rdx
+    leaq 1728(%rax), %rcx
+    call bikel5_kernel_product_24
+    movq 24(%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    leaq 1728(%rax), %rcx
+    call bikel5_kernel_product_20
+    movq 24(%rsp), %rax
+    leaq 320(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 320(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 320(%r10), %rdx
+    leaq 1728(%rax), %rcx
+    call bikel5_kernel_product_20
+    /* interpolate toom3 */
+    movq 24(%rsp), %rax
+    vmovdqu (%rax), %ymm0
+    vmovdqu 320(%rax), %ymm1
+    vpxor 960(%rax), %ymm0, %ymm2
+    vpxor 640(%rax), %ymm1, %ymm3
+    movq (%rsp), %r10
+    vmovdqu %ymm0, (%r10)
+    vmovdqu %ymm1, 640(%r10)
+    vpxor %ymm0, %ymm3, %ymm3
+    vpxor 1344(%rax), %ymm2, %ymm4
+    vmovdqu .Lconstant0(%rip), %ymm5
+    vperm2i128 $33, %ymm3, %ymm5, %ymm6
+    vpxor %ymm1, %ymm4, %ymm4
+    vpxor %ymm4, %ymm6, %ymm6
+    vperm2i128 $33, %ymm6, %ymm5, %ymm7
+    vpxor %ymm7, %ymm2, %ymm2
+    vpxor %ymm4, %ymm2, %ymm2
+    vpxor %ymm2, %ymm4, %ymm7
+    movq %rax, %r11
+    movq %r10, %r9
+    vmovdqu %ymm5, %ymm8
+    vmovdqu %ymm5, %ymm9
+    movl $4, %r8d
+.Lproduct_60_loop48:
+    vmovdqu 32(%r11), %ymm10
+    vmovdqu 352(%r11), %ymm11
+    vpxor 992(%r11), %ymm9, %ymm12
+    vpxor %ymm10, %ymm12, %ymm12
+    vpxor 672(%r11), %ymm11, %ymm13
+    vpxor 1376(%r11), %ymm12, %ymm14
+    vpxor %ymm10, %ymm13, %ymm13
+    vpxor %ymm8, %ymm14, %ymm14
+    vperm2i128 $33, %ymm13, %ymm3, %ymm15
+    vmovdqu %ymm10, 32(%r9)
+    vpxor %ymm11, %ymm14, %ymm14
+    vpxor %ymm4, %ymm14, %ymm4
+    vmovdqu %ymm11, 672(%r9)
+    vmovdqu %ymm0, %ymm8
+    vmovdqu %ymm1, %ymm9
+    leaq 32(%r11), %r11
+    vpxor %ymm4, %ymm15, %ymm15
+    vperm2i128 $33, %ymm15, %ymm6, %ymm14
+    vpxor %ymm14, %ymm12, %ymm12
+    vmovdqu %ymm14, 320(%r9)
+    vpxor %ymm4, %ymm12, %ymm12
+    vpxor %ymm2, %ymm12, %ymm12
+    vpxor %ymm12, %ymm4, %ymm14
+    vperm2i128 $33, %ymm12, %ymm2, %ymm2
+    vperm2i128 $33, %ymm14, %ymm7, %ymm7
+    vmovdqu %ymm2, 480(%r9)
+    vmovdqu %ymm7, 160(%r9)
+    leaq 32(%r9), %r9
+    vmovdqu %ymm10, %ymm0
+    vmovdqu %ymm11, %ymm1
+    vmovdqu %ymm13, %ymm3
+    vmovdqu %ymm15, %ymm6
+    vmovdqu %ymm12, %ymm2
+    vmovdqu %ymm14, %ymm7
+    subq $1, %r8
+    jnz .Lproduct_60_loop48
+    vmovdqu 160(%rax), %ymm10
+    vmovdqu 480(%rax), %ymm11
+    vpxor 1120(%rax), %ymm9, %ymm9
+    vpxor %ymm10, %ymm9, %ymm9
+    vpxor 800(%rax), %ymm11, %ymm12
+    vpxor 1504(%rax), %ymm9, %ymm13
+    vpxor %ymm10, %ymm12, %ymm12
+    vpxor %ymm8, %ymm13, %ymm8
+    vperm2i128 $33, %ymm12, %ymm3, %ymm3
+    vpxor 160(%r10), %ymm10, %ymm13
+    vpxor %ymm11, %ymm8, %ymm8
+    vpxor %ymm4, %ymm8, %ymm4
+    vpxor %ymm4, %ymm3, %ymm3
+    vmovdqu %ymm11, 800(%r10)
+    vperm2i128 $33, %ymm3, %ymm6, %ymm6
+    vpxor %ymm6, %ymm9, %ymm9
+    vmovdqu %ymm13, 160(%r10)
+    vpxor %ymm4, %ymm9, %ymm9
+    vmovdqu %ymm6, 448(%r10)
+    vpxor %ymm2, %ymm9, %ymm9
+    vpxor %ymm9, %ymm4, %ymm6
+    vperm2i128 $33, %ymm9, %ymm2, %ymm2
+    vperm2i128 $33, %ymm6, %ymm7, %ymm7
+    vmovdqu %ymm2, 608(%r10)
+    vmovdqu %ymm7, 288(%r10)
+    movq %rax, %r11
+    movq %r10, %r9
+    movl $4, %r8d
+.Lproduct_60_loop103:
+    vmovdqu 192(%r11), %ymm2
+    vmovdqu 512(%r11), %ymm7
+    vpxor 1152(%r11), %ymm1, %ymm8
+    vpxor %ymm2, %ymm8, %ymm8
+    vpxor 832(%r11), %ymm7, %ymm13
+    vpxor 1536(%r11), %ymm8, %ymm14
+    vpxor %ymm2, %ymm13, %ymm13
+    vpxor %ymm0, %ymm14, %ymm14
+    vperm2i128 $33, %ymm13, %ymm12, %ymm15
+    vpxor 192(%r9), %ymm2, %ymm0
+    vpxor %ymm7, %ymm14, %ymm14
+    vpxor %ymm4, %ymm14, %ymm4
+    vpxor %ymm4, %ymm15, %ymm15
+    vperm2i128 $33, %ymm15, %ymm3, %ymm14
+    vpxor %ymm14, %ymm8, %ymm8
+    vmovdqu %ymm0, 192(%r9)
+    vpxor 480(%r9), %ymm14, %ymm14
+    vmovdqu %ymm10, %ymm0
+    vpxor %ymm4, %ymm8, %ymm8
+    vmovdqu %ymm7, 832(%r9)
+    vmovdqu %ymm11, %ymm1
+    leaq 32(%r11), %r11
+    vpxor %ymm9, %ymm8, %ymm8
+    vpxor %ymm8, %ymm4, %ymm3
+    vperm2i128 $33, %ymm8, %ymm9, %ymm9
+    vperm2i128 $33, %ymm3, %ymm6, %ymm6
+    vpxor 640(%r9), %ymm9, %ymm9
+    vpxor 320(%r9), %ymm6, %ymm6
+    vmovdqu %ymm14, 480(%r9)
+    vmovdqu %ymm9, 640(%r9)
+    vmovdqu %ymm6, 320(%r9)
+    leaq 32(%r9), %r9
+    vmovdqu %ymm2, %ymm10
+    vmovdqu %ymm7, %ymm11
+    vmovdqu %ymm13, %ymm12
+    vmovdqu %ymm8, %ymm9
+    vmovdqu %ymm3, %ymm6
+    vmovdqu %ymm15, %ymm3
+    subq $1, %r8
+    jnz .Lproduct_60_loop103
+    vpxor 1280(%rax), %ymm1, %ymm1
+    vperm2i128 $33, %ymm5, %ymm12, %ymm5
+    vpxor 1664(%rax), %ymm1, %ymm2
+    vpxor %ymm0, %ymm2, %ymm0
+    vpxor %ymm4, %ymm0, %ymm0
+    vpxor %ymm0, %ymm5, %ymm5
+    vperm2i128 $33, %ymm5, %ymm3, %ymm3
+    vpxor %ymm3, %ymm1, %ymm1
+    vpxor 608(%r10), %ymm3, %ymm3
+    vpxor %ymm0, %ymm1, %ymm1
+    vpxor %ymm9, %ymm1, %ymm1
+    vpxor %ymm1, %ymm0, %ymm0
+    vperm2i128 $33, %ymm1, %ymm9, %ymm1
+    vperm2i128 $33, %ymm0, %ymm6, %ymm0
+    vpxor 768(%r10), %ymm1, %ymm1
+    vpxor 448(%r10), %ymm0, %ymm0
+    vmovdqu %ymm3, 608(%r10)
+    vmovdqu %ymm1, 768(%r10)
+    vmovdqu %ymm0, 448(%r10)
+    addq $40, %rsp
+    ret
+    END(bikel5_kernel_product_60)
 
 /*
  * bikel5_kernel_product_7: out = x * y in GF(2)[x]
@@ -5455,11 +4711,11 @@ bikel5_kernel_product_59:
  * Plan: 7 digits: leaf (24 carry-less multiplies)
  * Size: 128 instructions, 32 bytes of stack
  */
-    .section .text.bikel5_kernel_product_7, "ax", @progbits
-    .type bikel5_kernel_product_7, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_7)
 bikel5_kernel_product_7:
     subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rsi), %xmm0
     vmovdqu (%rdx), %xmm1
     vmovdqu 16(%rsi), %xmm2
@@ -5587,7 +4843,7 @@ bikel5_kernel_product_7:
     vmovdqu %ymm7, 96(%rdi)
     addq $24, %rsp
     ret
-    .size bikel5_kernel_product_7, . - bikel5_kernel_product_7
+    END(bikel5_kernel_product_7)
 
 /*
  * bikel5_kernel_product_15: out = x * y in GF(2)[x]
@@ -5595,32 +4851,32 @@ bikel5_kernel_product_7:
  *   out         256 bytes, out
  *   x           128 bytes, in
  *   y           128 bytes, in
- *   scratch     256 bytes, scratch
+ *   scratch     128 bytes, scratch
  *
  * Plan: 15 digits: karatsuba into 1 x 7 + 2 x 8 (78 carry-less multiplies)
- * Size: 56 instructions, 48 bytes of stack
+ * Size: 58 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_15, "ax", @progbits
-    .type bikel5_kernel_product_15, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_15)
 bikel5_kernel_product_15:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 64(%rdi), %r11
     vmovdqu 32(%rsi), %ymm2
     vmovdqu 32(%rdx), %ymm3
     vpxor 64(%rsi), %ymm0, %ymm0
     vpxor 64(%rdx), %ymm1, %ymm1
     vpxor 96(%rsi), %ymm2, %ymm2
     vpxor 96(%rdx), %ymm3, %ymm3
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 64(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 96(%rcx)
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 64(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 96(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -5630,17 +4886,19 @@ bikel5_kernel_product_15:
     movq %r11, %rdx
     call bikel5_kernel_product_8
     movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    call bikel5_kernel_product_8
+    movq (%rsp), %rax
     leaq 128(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 64(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 64(%r10), %rdx
     call bikel5_kernel_product_7
-    movq 24(%rsp), %rax
-    leaq 128(%rax), %rdi
-    movq %rax, %rsi
-    leaq 64(%rax), %rdx
-    call bikel5_kernel_product_8
     /* add the middle coefficient */
     movq (%rsp), %rax
     vmovdqu 64(%rax), %ymm0
@@ -5652,17 +4910,17 @@ bikel5_kernel_product_15:
     vpxor 32(%rax), %ymm1, %ymm3
     vpxor 224(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 128(%r10), %ymm2, %ymm2
-    vpxor 192(%r10), %ymm0, %ymm0
-    vpxor 160(%r10), %ymm3, %ymm3
-    vpxor 224(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 96(%r10), %ymm1, %ymm1
     vmovdqu %ymm2, 64(%rax)
     vmovdqu %ymm0, 128(%rax)
     vmovdqu %ymm3, 96(%rax)
     vmovdqu %ymm1, 160(%rax)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_15, . - bikel5_kernel_product_15
+    END(bikel5_kernel_product_15)
 
 /*
  * bikel5_kernel_product_27: out = x * y in GF(2)[x]
@@ -5670,16 +4928,16 @@ bikel5_kernel_product_15:
  *   out         448 bytes, out
  *   x           224 bytes, in
  *   y           224 bytes, in
- *   scratch     768 bytes, scratch
+ *   scratch     384 bytes, scratch
  *
  * Plan: 27 digits: karatsuba into 1 x 12 + 2 x 15 (210 carry-less multiplies)
- * Size: 81 instructions, 48 bytes of stack
+ * Size: 84 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_27, "ax", @progbits
-    .type bikel5_kernel_product_27, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_27)
 bikel5_kernel_product_27:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -5693,25 +4951,34 @@ bikel5_kernel_product_27:
     vmovdqu 192(%rdx), %ymm7
     vpxor 128(%rsi), %ymm2, %ymm2
     vpxor 128(%rdx), %ymm3, %ymm3
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 128(%rdi), %r11
     vpxor 160(%rsi), %ymm4, %ymm4
     vpxor 160(%rdx), %ymm5, %ymm5
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 128(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 160(%rcx)
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 192(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
-    vmovdqu %ymm7, 224(%rcx)
+    leaq 256(%rcx), %r9
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 128(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 160(%rdi)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 192(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
+    vmovdqu %ymm7, 224(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
     movq %rcx, 24(%rsp)
     movq %rax, %rdi
     movq %r10, %rsi
+    movq %r11, %rdx
+    movq %r9, %rcx
+    call bikel5_kernel_product_15
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
     movq %r11, %rdx
     call bikel5_kernel_product_12
     movq (%rsp), %rax
@@ -5721,13 +4988,7 @@ bikel5_kernel_product_27:
     movq 16(%rsp), %r10
     leaq 96(%r10), %rdx
     movq 24(%rsp), %r10
-    leaq 512(%r10), %rcx
-    call bikel5_kernel_product_15
-    movq 24(%rsp), %rax
-    leaq 256(%rax), %rdi
-    movq %rax, %rsi
-    leaq 128(%rax), %rdx
-    leaq 512(%rax), %rcx
+    leaq 256(%r10), %rcx
     call bikel5_kernel_product_15
     /* add the middle coefficient */
     movq (%rsp), %rax
@@ -5741,10 +5002,10 @@ bikel5_kernel_product_27:
     vmovdqu 160(%rax), %ymm4
     vpxor 320(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 256(%r10), %ymm2, %ymm2
-    vpxor 352(%r10), %ymm0, %ymm0
-    vpxor 288(%r10), %ymm3, %ymm3
-    vpxor 384(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 96(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 128(%r10), %ymm1, %ymm1
     vpxor 256(%rax), %ymm4, %ymm4
     vmovdqu 288(%rax), %ymm5
     vmovdqu %ymm2, 96(%rax)
@@ -5754,15 +5015,15 @@ bikel5_kernel_product_27:
     vpxor 384(%rax), %ymm5, %ymm5
     vmovdqu %ymm3, 128(%rax)
     vmovdqu %ymm1, 224(%rax)
-    vpxor 320(%r10), %ymm0, %ymm0
-    vpxor 416(%r10), %ymm4, %ymm4
-    vpxor 448(%r10), %ymm5, %ymm5
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 160(%r10), %ymm4, %ymm4
+    vpxor 192(%r10), %ymm5, %ymm5
     vmovdqu %ymm0, 160(%rax)
     vmovdqu %ymm4, 256(%rax)
     vmovdqu %ymm5, 288(%rax)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_27, . - bikel5_kernel_product_27
+    END(bikel5_kernel_product_27)
 
 /*
  * bikel5_kernel_product_55: out = x * y in GF(2)[x]
@@ -5770,16 +5031,16 @@ bikel5_kernel_product_27:
  *   out         896 bytes, out
  *   x           448 bytes, in
  *   y           448 bytes, in
- *   scratch    1664 bytes, scratch
+ *   scratch     832 bytes, scratch
  *
  * Plan: 55 digits: karatsuba into 1 x 27 + 2 x 28 (642 carry-less multiplies)
- * Size: 131 instructions, 48 bytes of stack
+ * Size: 134 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_55, "ax", @progbits
-    .type bikel5_kernel_product_55, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_55)
 bikel5_kernel_product_55:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -5796,37 +5057,37 @@ bikel5_kernel_product_55:
     vpxor 288(%rsi), %ymm4, %ymm4
     vpxor 288(%rdx), %ymm5, %ymm5
     vmovdqu 128(%rsi), %ymm8
-    vmovdqu %ymm0, (%rcx)
+    vmovdqu %ymm0, (%rdi)
     vpxor 320(%rsi), %ymm6, %ymm6
     vmovdqu 128(%rdx), %ymm0
-    vmovdqu %ymm1, 224(%rcx)
+    vmovdqu %ymm1, 224(%rdi)
     vpxor 320(%rdx), %ymm7, %ymm7
     vmovdqu 160(%rsi), %ymm1
-    vmovdqu %ymm2, 32(%rcx)
+    vmovdqu %ymm2, 32(%rdi)
     vpxor 352(%rsi), %ymm8, %ymm8
     vmovdqu 160(%rdx), %ymm2
-    vmovdqu %ymm3, 256(%rcx)
+    vmovdqu %ymm3, 256(%rdi)
     vmovdqu 192(%rsi), %ymm3
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 288(%rcx)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 288(%rdi)
     vmovdqu 192(%rdx), %ymm4
-    vmovdqu %ymm6, 96(%rcx)
+    vmovdqu %ymm6, 96(%rdi)
     vpxor 352(%rdx), %ymm0, %ymm0
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    vmovdqu %ymm7, 320(%rcx)
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 224(%rdi), %r11
+    vmovdqu %ymm7, 320(%rdi)
     vpxor 384(%rsi), %ymm1, %ymm1
-    leaq 896(%rcx), %r9
-    vmovdqu %ymm8, 128(%rcx)
+    leaq 448(%rcx), %r9
+    vmovdqu %ymm8, 128(%rdi)
     vpxor 384(%rdx), %ymm2, %ymm2
     vpxor 416(%rsi), %ymm3, %ymm3
     vpxor 416(%rdx), %ymm4, %ymm4
-    vmovdqu %ymm0, 352(%rcx)
-    vmovdqu %ymm1, 160(%rcx)
-    vmovdqu %ymm2, 384(%rcx)
-    vmovdqu %ymm3, 192(%rcx)
-    vmovdqu %ymm4, 416(%rcx)
+    vmovdqu %ymm0, 352(%rdi)
+    vmovdqu %ymm1, 160(%rdi)
+    vmovdqu %ymm2, 384(%rdi)
+    vmovdqu %ymm3, 192(%rdi)
+    vmovdqu %ymm4, 416(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -5837,20 +5098,23 @@ bikel5_kernel_product_55:
     movq %r9, %rcx
     call bikel5_kernel_product_28
     movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 448(%r9), %rcx
+    call bikel5_kernel_product_28
+    movq (%rsp), %rax
     leaq 448(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 224(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 224(%r10), %rdx
     movq 24(%rsp), %r10
-    leaq 896(%r10), %rcx
+    leaq 448(%r10), %rcx
     call bikel5_kernel_product_27
-    movq 24(%rsp), %rax
-    leaq 448(%rax), %rdi
-    movq %rax, %rsi
-    leaq 224(%rax), %rdx
-    leaq 896(%rax), %rcx
-    call bikel5_kernel_product_28
     /* add the middle coefficient */
     movq (%rsp), %rax
     vmovdqu 224(%rax), %ymm0
@@ -5863,10 +5127,10 @@ bikel5_kernel_product_55:
     vmovdqu 288(%rax), %ymm4
     vpxor 704(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 448(%r10), %ymm2, %ymm2
-    vpxor 672(%r10), %ymm0, %ymm0
-    vpxor 480(%r10), %ymm3, %ymm3
-    vpxor 704(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 224(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 256(%r10), %ymm1, %ymm1
     vpxor 512(%rax), %ymm4, %ymm4
     vmovdqu 320(%rax), %ymm5
     vmovdqu %ymm2, 224(%rax)
@@ -5877,42 +5141,42 @@ bikel5_kernel_product_55:
     vmovdqu %ymm3, 256(%rax)
     vmovdqu 352(%rax), %ymm2
     vmovdqu %ymm1, 480(%rax)
-    vpxor 512(%r10), %ymm0, %ymm0
-    vpxor 736(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 288(%r10), %ymm4, %ymm4
     vpxor 96(%rax), %ymm5, %ymm1
     vpxor 768(%rax), %ymm5, %ymm5
     vpxor 576(%rax), %ymm2, %ymm2
     vmovdqu %ymm0, 288(%rax)
-    vpxor 544(%r10), %ymm1, %ymm1
+    vpxor 96(%r10), %ymm1, %ymm1
     vmovdqu 384(%rax), %ymm0
     vmovdqu %ymm4, 512(%rax)
-    vpxor 768(%r10), %ymm5, %ymm5
+    vpxor 320(%r10), %ymm5, %ymm5
     vpxor 128(%rax), %ymm2, %ymm3
     vpxor 800(%rax), %ymm2, %ymm2
     vmovdqu %ymm1, 320(%rax)
     vpxor 608(%rax), %ymm0, %ymm0
     vmovdqu 416(%rax), %ymm1
     vmovdqu %ymm5, 544(%rax)
-    vpxor 576(%r10), %ymm3, %ymm3
-    vpxor 800(%r10), %ymm2, %ymm2
+    vpxor 128(%r10), %ymm3, %ymm3
+    vpxor 352(%r10), %ymm2, %ymm2
     vpxor 160(%rax), %ymm0, %ymm4
     vpxor 832(%rax), %ymm0, %ymm0
     vpxor 640(%rax), %ymm1, %ymm1
     vmovdqu %ymm3, 352(%rax)
     vmovdqu %ymm2, 576(%rax)
-    vpxor 608(%r10), %ymm4, %ymm4
-    vpxor 832(%r10), %ymm0, %ymm0
+    vpxor 160(%r10), %ymm4, %ymm4
+    vpxor 384(%r10), %ymm0, %ymm0
     vpxor 192(%rax), %ymm1, %ymm2
     vpxor 864(%rax), %ymm1, %ymm1
     vmovdqu %ymm4, 384(%rax)
-    vpxor 640(%r10), %ymm2, %ymm2
+    vpxor 192(%r10), %ymm2, %ymm2
     vmovdqu %ymm0, 608(%rax)
-    vpxor 864(%r10), %ymm1, %ymm1
+    vpxor 416(%r10), %ymm1, %ymm1
     vmovdqu %ymm2, 416(%rax)
     vmovdqu %ymm1, 640(%rax)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_55, . - bikel5_kernel_product_55
+    END(bikel5_kernel_product_55)
 
 /*
  * bikel5_kernel_product_167: out = x * y in GF(2)[x]
@@ -5920,17 +5184,17 @@ bikel5_kernel_product_55:
  *   out        2688 bytes, out
  *   x          1344 bytes, in
  *   y          1344 bytes, in
- *   scratch   10624 bytes, scratch
+ *   scratch    6528 bytes, scratch
  *
  * Plan: 167 digits: toom3 with y = x^128 into 1 x 55 + 2 x 56 + 1 x 59 + 1 x 60 (3387 carry-less multiplies)
- * Size: 197 instructions, 48 bytes of stack
+ * Size: 200 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_167, "ax", @progbits
-    .type bikel5_kernel_product_167, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_167)
 bikel5_kernel_product_167:
     subq $40, %rsp
-    leaq 4608(%rcx), %rax
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    movq %rdi, %rax
     movq %rsi, %r10
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
@@ -5940,55 +5204,58 @@ bikel5_kernel_product_167:
     movq %r10, %rsi
     call bikel5_kernel_evaluate_167
     movq 24(%rsp), %rax
-    leaq 6016(%rax), %rdi
+    movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     call bikel5_kernel_evaluate_167
+    movq 24(%rsp), %rax
+    leaq 1792(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    leaq 4608(%rax), %rcx
+    call bikel5_kernel_product_56
+    movq 24(%rsp), %rax
+    leaq 2688(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 448(%r10), %rsi
+    leaq 448(%rax), %rdx
+    leaq 4608(%rax), %rcx
+    call bikel5_kernel_product_59
+    movq 24(%rsp), %rax
+    leaq 3648(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 928(%r10), %rsi
+    leaq 928(%rax), %rdx
+    leaq 4608(%rax), %rcx
+    call bikel5_kernel_product_60
     movq 24(%rsp), %rax
     movq %rax, %rdi
     movq 8(%rsp), %r10
     movq %r10, %rsi
     movq 16(%rsp), %r11
     movq %r11, %rdx
-    leaq 7424(%rax), %rcx
+    leaq 4608(%rax), %rcx
     call bikel5_kernel_product_56
     movq 24(%rsp), %rax
     leaq 896(%rax), %rdi
-    leaq 4608(%rax), %rsi
-    leaq 6016(%rax), %rdx
-    leaq 7424(%rax), %rcx
-    call bikel5_kernel_product_56
-    movq 24(%rsp), %rax
-    leaq 1792(%rax), %rdi
-    leaq 5056(%rax), %rsi
-    leaq 6464(%rax), %rdx
-    leaq 7424(%rax), %rcx
-    call bikel5_kernel_product_59
-    movq 24(%rsp), %rax
-    leaq 2752(%rax), %rdi
-    leaq 5536(%rax), %rsi
-    leaq 6944(%rax), %rdx
-    leaq 7424(%rax), %rcx
-    call bikel5_kernel_product_60
-    movq 24(%rsp), %rax
-    leaq 3712(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 896(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 896(%r10), %rdx
-    leaq 7424(%rax), %rcx
+    leaq 4608(%rax), %rcx
     call bikel5_kernel_product_55
     /* interpolate toom3 */
     movq 24(%rsp), %rax
     vmovdqu (%rax), %ymm0
-    vmovdqu 3712(%rax), %ymm1
-    vpxor 1792(%rax), %ymm0, %ymm2
-    vpxor 896(%rax), %ymm1, %ymm3
+    vmovdqu 896(%rax), %ymm1
+    vpxor 2688(%rax), %ymm0, %ymm2
+    vpxor 1792(%rax), %ymm1, %ymm3
     movq (%rsp), %r10
     vmovdqu %ymm0, (%r10)
     vmovdqu %ymm1, 1792(%r10)
     vpxor %ymm0, %ymm3, %ymm3
-    vpxor 2752(%rax), %ymm2, %ymm4
+    vpxor 3648(%rax), %ymm2, %ymm4
     vmovdqu .Lconstant0(%rip), %ymm5
     vperm2i128 $33, %ymm3, %ymm5, %ymm6
     vpxor %ymm1, %ymm4, %ymm4
@@ -6004,11 +5271,11 @@ bikel5_kernel_product_167:
     movl $13, %r8d
 .Lproduct_167_loop48:
     vmovdqu 32(%r11), %ymm10
-    vmovdqu 3744(%r11), %ymm11
-    vpxor 1824(%r11), %ymm9, %ymm12
+    vmovdqu 928(%r11), %ymm11
+    vpxor 2720(%r11), %ymm9, %ymm12
     vpxor %ymm10, %ymm12, %ymm12
-    vpxor 928(%r11), %ymm11, %ymm13
-    vpxor 2784(%r11), %ymm12, %ymm14
+    vpxor 1824(%r11), %ymm11, %ymm13
+    vpxor 3680(%r11), %ymm12, %ymm14
     vpxor %ymm10, %ymm13, %ymm13
     vpxor %ymm8, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm3, %ymm15
@@ -6040,11 +5307,11 @@ bikel5_kernel_product_167:
     subq $1, %r8
     jnz .Lproduct_167_loop48
     vmovdqu 448(%rax), %ymm10
-    vmovdqu 4160(%rax), %ymm11
-    vpxor 2240(%rax), %ymm9, %ymm9
+    vmovdqu 1344(%rax), %ymm11
+    vpxor 3136(%rax), %ymm9, %ymm9
     vpxor %ymm10, %ymm9, %ymm9
-    vpxor 1344(%rax), %ymm11, %ymm12
-    vpxor 3200(%rax), %ymm9, %ymm13
+    vpxor 2240(%rax), %ymm11, %ymm12
+    vpxor 4096(%rax), %ymm9, %ymm13
     vpxor %ymm10, %ymm12, %ymm12
     vpxor %ymm8, %ymm13, %ymm8
     vperm2i128 $33, %ymm12, %ymm3, %ymm3
@@ -6069,11 +5336,11 @@ bikel5_kernel_product_167:
     movl $13, %r8d
 .Lproduct_167_loop103:
     vmovdqu 480(%r11), %ymm2
-    vmovdqu 4192(%r11), %ymm7
-    vpxor 2272(%r11), %ymm1, %ymm8
+    vmovdqu 1376(%r11), %ymm7
+    vpxor 3168(%r11), %ymm1, %ymm8
     vpxor %ymm2, %ymm8, %ymm8
-    vpxor 1376(%r11), %ymm7, %ymm13
-    vpxor 3232(%r11), %ymm8, %ymm14
+    vpxor 2272(%r11), %ymm7, %ymm13
+    vpxor 4128(%r11), %ymm8, %ymm14
     vpxor %ymm2, %ymm13, %ymm13
     vpxor %ymm0, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm12, %ymm15
@@ -6108,9 +5375,9 @@ bikel5_kernel_product_167:
     vmovdqu %ymm15, %ymm3
     subq $1, %r8
     jnz .Lproduct_167_loop103
-    vpxor 2688(%rax), %ymm1, %ymm1
+    vpxor 3584(%rax), %ymm1, %ymm1
     vperm2i128 $33, %ymm5, %ymm12, %ymm5
-    vpxor 3648(%rax), %ymm1, %ymm2
+    vpxor 4544(%rax), %ymm1, %ymm2
     vpxor %ymm0, %ymm2, %ymm0
     vpxor %ymm4, %ymm0, %ymm0
     vpxor %ymm0, %ymm5, %ymm5
@@ -6129,7 +5396,7 @@ bikel5_kernel_product_167:
     vmovdqu %ymm0, 1312(%r10)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_167, . - bikel5_kernel_product_167
+    END(bikel5_kernel_product_167)
 
 /*
  * bikel5_kernel_evaluate_166: the values of x at the points of toom3
@@ -6139,10 +5406,9 @@ bikel5_kernel_product_167:
  *
  * Size: 41 instructions, 8 bytes of stack
  */
-    .section .text.bikel5_kernel_evaluate_166, "ax", @progbits
-    .type bikel5_kernel_evaluate_166, @function
-    .balign 32
+    BEGIN(bikel5_kernel_evaluate_166)
 bikel5_kernel_evaluate_166:
+    WINDOWS(.seh_endprologue)
     movq %rdi, %rax
     movl $7, %r10d
     vmovdqu .Lconstant0(%rip), %ymm0
@@ -6185,7 +5451,405 @@ bikel5_kernel_evaluate_166:
     vmovdqu %ymm2, 896(%rdi)
     vmovdqu %ymm0, 1376(%rdi)
     ret
-    .size bikel5_kernel_evaluate_166, . - bikel5_kernel_evaluate_166
+    END(bikel5_kernel_evaluate_166)
+
+/*
+ * bikel5_kernel_evaluate_58: the values of x at the points of toom3
+ *
+ *   values     544 bytes, out
+ *   x          480 bytes, in
+ *
+ * Size: 55 instructions, 8 bytes of stack
+ */
+    BEGIN(bikel5_kernel_evaluate_58)
+bikel5_kernel_evaluate_58:
+    WINDOWS(.seh_endprologue)
+    movq %rsi, %rax
+    movq %rdi, %r10
+    movl $2, %r11d
+    vmovdqu .Lconstant0(%rip), %ymm0
+    vmovdqu .Lconstant0(%rip), %ymm1
+    vmovdqu .Lconstant0(%rip), %ymm2
+.Levaluate_58_loop1:
+    vmovdqu (%rax), %ymm3
+    vmovdqu 160(%rax), %ymm4
+    vmovdqu 320(%rax), %ymm5
+    vpxor %ymm4, %ymm3, %ymm6
+    vperm2i128 $33, %ymm4, %ymm1, %ymm7
+    vmovdqu 192(%rax), %ymm1
+    vpxor %ymm5, %ymm6, %ymm6
+    vmovdqu %ymm6, (%r10)
+    vpxor %ymm7, %ymm3, %ymm6
+    vpxor %ymm7, %ymm5, %ymm7
+    vpxor %ymm2, %ymm6, %ymm6
+    vpxor %ymm0, %ymm7, %ymm7
+    vmovdqu 32(%rax), %ymm0
+    vmovdqu 352(%rax), %ymm2
+    vmovdqu %ymm6, 160(%r10)
+    leaq 64(%rax), %rax
+    vmovdqu %ymm7, 352(%r10)
+    vperm2i128 $33, %ymm1, %ymm4, %ymm4
+    vpxor %ymm1, %ymm0, %ymm6
+    vpxor %ymm4, %ymm0, %ymm7
+    vpxor %ymm4, %ymm2, %ymm4
+    vpxor %ymm2, %ymm6, %ymm6
+    vpxor %ymm5, %ymm7, %ymm5
+    vpxor %ymm3, %ymm4, %ymm3
+    vmovdqu %ymm6, 32(%r10)
+    vmovdqu %ymm5, 192(%r10)
+    vmovdqu %ymm3, 384(%r10)
+    leaq 64(%r10), %r10
+    subq $1, %r11
+    jnz .Levaluate_58_loop1
+    vmovdqu 128(%rsi), %ymm3
+    vmovdqu 288(%rsi), %ymm4
+    vmovdqu 448(%rsi), %ymm5
+    vpxor %ymm4, %ymm3, %ymm6
+    vperm2i128 $33, %ymm4, %ymm1, %ymm1
+    vperm2i128 $33, .Lconstant0(%rip), %ymm4, %ymm4
+    vpxor %ymm5, %ymm6, %ymm6
+    vmovdqu %ymm6, 128(%rdi)
+    vpxor %ymm1, %ymm3, %ymm6
+    vpxor %ymm1, %ymm5, %ymm1
+    vpxor %ymm5, %ymm4, %ymm5
+    vpxor %ymm2, %ymm6, %ymm2
+    vpxor %ymm0, %ymm1, %ymm0
+    vpxor %ymm3, %ymm4, %ymm3
+    vmovdqu %ymm5, 320(%rdi)
+    vmovdqu %ymm2, 288(%rdi)
+    vmovdqu %ymm0, 480(%rdi)
+    vmovdqu %ymm3, 512(%rdi)
+    ret
+    END(bikel5_kernel_evaluate_58)
+
+/*
+ * bikel5_kernel_product_18: out = x * y in GF(2)[x]
+ *
+ *   out         288 bytes, out
+ *   x           160 bytes, in
+ *   y           160 bytes, in
+ *   scratch     160 bytes, scratch
+ *
+ * Plan: 18 digits: karatsuba into 1 x 8 + 2 x 10 (117 carry-less multiplies)
+ * Size: 66 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel5_kernel_product_18)
+bikel5_kernel_product_18:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    /* add the halves */
+    vmovdqu (%rsi), %ymm0
+    vmovdqu (%rdx), %ymm1
+    vmovdqu 32(%rsi), %ymm2
+    vmovdqu 32(%rdx), %ymm3
+    vmovdqu 128(%rsi), %ymm4
+    vmovdqu 128(%rdx), %ymm5
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 96(%rdi), %r11
+    vpxor 64(%rsi), %ymm0, %ymm0
+    vpxor 64(%rdx), %ymm1, %ymm1
+    vpxor 96(%rsi), %ymm2, %ymm2
+    vpxor 96(%rdx), %ymm3, %ymm3
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 160(%rdi)
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 96(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 128(%rdi)
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    movq %r11, %rdx
+    call bikel5_kernel_product_10
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    call bikel5_kernel_product_8
+    movq (%rsp), %rax
+    leaq 128(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 64(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 64(%r10), %rdx
+    call bikel5_kernel_product_10
+    /* add the middle coefficient */
+    movq (%rsp), %rax
+    vmovdqu 64(%rax), %ymm0
+    vmovdqu 96(%rax), %ymm1
+    vpxor 128(%rax), %ymm0, %ymm0
+    vpxor 160(%rax), %ymm1, %ymm1
+    vpxor (%rax), %ymm0, %ymm2
+    vpxor 192(%rax), %ymm0, %ymm0
+    vpxor 32(%rax), %ymm1, %ymm3
+    vmovdqu 192(%rax), %ymm4
+    vpxor 224(%rax), %ymm1, %ymm1
+    movq 24(%rsp), %r10
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 96(%r10), %ymm1, %ymm1
+    vpxor 256(%rax), %ymm4, %ymm4
+    vmovdqu %ymm2, 64(%rax)
+    vmovdqu %ymm0, 128(%rax)
+    vpxor 128(%r10), %ymm4, %ymm4
+    vmovdqu %ymm3, 96(%rax)
+    vmovdqu %ymm1, 160(%rax)
+    vmovdqu %ymm4, 192(%rax)
+    addq $40, %rsp
+    ret
+    END(bikel5_kernel_product_18)
+
+/*
+ * bikel5_kernel_product_58: out = x * y in GF(2)[x]
+ *
+ *   out         928 bytes, out
+ *   x           480 bytes, in
+ *   y           480 bytes, in
+ *   scratch    1856 bytes, scratch
+ *
+ * Plan: 58 digits: toom3 with y = x^128 into 1 x 18 + 2 x 20 + 1 x 22 + 1 x 24 (702 carry-less multiplies)
+ * Size: 224 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel5_kernel_product_58)
+bikel5_kernel_product_58:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    movq %rdi, %rax
+    movq %rsi, %r10
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    call bikel5_kernel_evaluate_58
+    movq 24(%rsp), %rax
+    movq %rax, %rdi
+    movq 16(%rsp), %r10
+    movq %r10, %rsi
+    call bikel5_kernel_evaluate_58
+    movq 24(%rsp), %rax
+    leaq 608(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    leaq 1664(%rax), %rcx
+    call bikel5_kernel_product_20
+    movq 24(%rsp), %rax
+    leaq 928(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 160(%r10), %rsi
+    leaq 160(%rax), %rdx
+    leaq 1664(%rax), %rcx
+    call bikel5_kernel_product_22
+    movq 24(%rsp), %rax
+    leaq 1280(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 352(%r10), %rsi
+    leaq 352(%rax), %rdx
+    leaq 1664(%rax), %rcx
+    call bikel5_kernel_product_24
+    movq 24(%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    leaq 1664(%rax), %rcx
+    call bikel5_kernel_product_20
+    movq 24(%rsp), %rax
+    leaq 320(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 320(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 320(%r10), %rdx
+    leaq 1664(%rax), %rcx
+    call bikel5_kernel_product_18
+    /* interpolate toom3 */
+    movq 24(%rsp), %rax
+    vmovdqu (%rax), %ymm0
+    vmovdqu 320(%rax), %ymm1
+    vpxor 928(%rax), %ymm0, %ymm2
+    vpxor 608(%rax), %ymm1, %ymm3
+    movq (%rsp), %r10
+    vmovdqu %ymm0, (%r10)
+    vmovdqu %ymm1, 640(%r10)
+    vpxor %ymm0, %ymm3, %ymm3
+    vpxor 1280(%rax), %ymm2, %ymm4
+    vmovdqu .Lconstant0(%rip), %ymm5
+    vperm2i128 $33, %ymm3, %ymm5, %ymm6
+    vpxor %ymm1, %ymm4, %ymm4
+    vpxor %ymm4, %ymm6, %ymm6
+    vperm2i128 $33, %ymm6, %ymm5, %ymm7
+    vpxor %ymm7, %ymm2, %ymm2
+    vpxor %ymm4, %ymm2, %ymm2
+    vpxor %ymm2, %ymm4, %ymm7
+    movq %rax, %r11
+    movq %r10, %r9
+    vmovdqu %ymm5, %ymm8
+    vmovdqu %ymm5, %ymm9
+    movl $4, %r8d
+.Lproduct_58_loop48:
+    vmovdqu 32(%r11), %ymm10
+    vmovdqu 352(%r11), %ymm11
+    vpxor 960(%r11), %ymm9, %ymm12
+    vpxor %ymm10, %ymm12, %ymm12
+    vpxor 640(%r11), %ymm11, %ymm13
+    vpxor 1312(%r11), %ymm12, %ymm14
+    vpxor %ymm10, %ymm13, %ymm13
+    vpxor %ymm8, %ymm14, %ymm14
+    vperm2i128 $33, %ymm13, %ymm3, %ymm15
+    vmovdqu %ymm10, 32(%r9)
+    vpxor %ymm11, %ymm14, %ymm14
+    vpxor %ymm4, %ymm14, %ymm4
+    vmovdqu %ymm11, 672(%r9)
+    vmovdqu %ymm0, %ymm8
+    vmovdqu %ymm1, %ymm9
+    leaq 32(%r11), %r11
+    vpxor %ymm4, %ymm15, %ymm15
+    vperm2i128 $33, %ymm15, %ymm6, %ymm14
+    vpxor %ymm14, %ymm12, %ymm12
+    vmovdqu %ymm14, 320(%r9)
+    vpxor %ymm4, %ymm12, %ymm12
+    vpxor %ymm2, %ymm12, %ymm12
+    vpxor %ymm12, %ymm4, %ymm14
+    vperm2i128 $33, %ymm12, %ymm2, %ymm2
+    vperm2i128 $33, %ymm14, %ymm7, %ymm7
+    vmovdqu %ymm2, 480(%r9)
+    vmovdqu %ymm7, 160(%r9)
+    leaq 32(%r9), %r9
+    vmovdqu %ymm10, %ymm0
+    vmovdqu %ymm11, %ymm1
+    vmovdqu %ymm13, %ymm3
+    vmovdqu %ymm15, %ymm6
+    vmovdqu %ymm12, %ymm2
+    vmovdqu %ymm14, %ymm7
+    subq $1, %r8
+    jnz .Lproduct_58_loop48
+    vmovdqu 160(%rax), %ymm10
+    vmovdqu 480(%rax), %ymm11
+    vpxor 1088(%rax), %ymm9, %ymm9
+    vpxor %ymm10, %ymm9, %ymm9
+    vpxor 768(%rax), %ymm11, %ymm12
+    vpxor 1440(%rax), %ymm9, %ymm13
+    vpxor %ymm10, %ymm12, %ymm12
+    vpxor %ymm8, %ymm13, %ymm8
+    vperm2i128 $33, %ymm12, %ymm3, %ymm3
+    vpxor 160(%r10), %ymm10, %ymm13
+    vpxor %ymm11, %ymm8, %ymm8
+    vpxor %ymm4, %ymm8, %ymm4
+    vpxor %ymm4, %ymm3, %ymm3
+    vmovdqu %ymm11, 800(%r10)
+    vperm2i128 $33, %ymm3, %ymm6, %ymm6
+    vpxor %ymm6, %ymm9, %ymm9
+    vmovdqu %ymm13, 160(%r10)
+    vpxor %ymm4, %ymm9, %ymm9
+    vmovdqu %ymm6, 448(%r10)
+    vpxor %ymm2, %ymm9, %ymm9
+    vpxor %ymm9, %ymm4, %ymm6
+    vperm2i128 $33, %ymm9, %ymm2, %ymm2
+    vperm2i128 $33, %ymm6, %ymm7, %ymm7
+    vmovdqu %ymm2, 608(%r10)
+    vmovdqu %ymm7, 288(%r10)
+    movq %rax, %r11
+    movq %r10, %r9
+    movl $3, %r8d
+.Lproduct_58_loop103:
+    vmovdqu 192(%r11), %ymm2
+    vmovdqu 512(%r11), %ymm7
+    vpxor 1120(%r11), %ymm1, %ymm8
+    vpxor %ymm2, %ymm8, %ymm8
+    vpxor 800(%r11), %ymm7, %ymm13
+    vpxor 1472(%r11), %ymm8, %ymm14
+    vpxor %ymm2, %ymm13, %ymm13
+    vpxor %ymm0, %ymm14, %ymm14
+    vperm2i128 $33, %ymm13, %ymm12, %ymm15
+    vpxor 192(%r9), %ymm2, %ymm0
+    vpxor %ymm7, %ymm14, %ymm14
+    vpxor %ymm4, %ymm14, %ymm4
+    vpxor %ymm4, %ymm15, %ymm15
+    vperm2i128 $33, %ymm15, %ymm3, %ymm14
+    vpxor %ymm14, %ymm8, %ymm8
+    vmovdqu %ymm0, 192(%r9)
+    vpxor 480(%r9), %ymm14, %ymm14
+    vmovdqu %ymm10, %ymm0
+    vpxor %ymm4, %ymm8, %ymm8
+    vmovdqu %ymm7, 832(%r9)
+    vmovdqu %ymm11, %ymm1
+    leaq 32(%r11), %r11
+    vpxor %ymm9, %ymm8, %ymm8
+    vpxor %ymm8, %ymm4, %ymm3
+    vperm2i128 $33, %ymm8, %ymm9, %ymm9
+    vperm2i128 $33, %ymm3, %ymm6, %ymm6
+    vpxor 640(%r9), %ymm9, %ymm9
+    vpxor 320(%r9), %ymm6, %ymm6
+    vmovdqu %ymm14, 480(%r9)
+    vmovdqu %ymm9, 640(%r9)
+    vmovdqu %ymm6, 320(%r9)
+    leaq 32(%r9), %r9
+    vmovdqu %ymm2, %ymm10
+    vmovdqu %ymm7, %ymm11
+    vmovdqu %ymm13, %ymm12
+    vmovdqu %ymm8, %ymm9
+    vmovdqu %ymm3, %ymm6
+    vmovdqu %ymm15, %ymm3
+    subq $1, %r8
+    jnz .Lproduct_58_loop103
+    vmovdqu 288(%rax), %ymm2
+    vpxor 1216(%rax), %ymm1, %ymm1
+    vpxor %ymm2, %ymm1, %ymm1
+    vpxor 896(%rax), %ymm2, %ymm7
+    vpxor 1568(%rax), %ymm1, %ymm8
+    vpxor 288(%r10), %ymm2, %ymm2
+    vperm2i128 $33, %ymm7, %ymm12, %ymm12
+    vpxor %ymm0, %ymm8, %ymm0
+    vmovdqu %ymm2, 288(%r10)
+    vpxor %ymm4, %ymm0, %ymm0
+    vpxor %ymm0, %ymm12, %ymm12
+    vperm2i128 $33, %ymm12, %ymm3, %ymm3
+    vpxor %ymm3, %ymm1, %ymm1
+    vpxor 576(%r10), %ymm3, %ymm3
+    vpxor 1248(%rax), %ymm11, %ymm11
+    vpxor %ymm0, %ymm1, %ymm1
+    vpxor %ymm9, %ymm1, %ymm1
+    vperm2i128 $33, %ymm5, %ymm7, %ymm5
+    vpxor %ymm1, %ymm0, %ymm2
+    vperm2i128 $33, %ymm1, %ymm9, %ymm9
+    vperm2i128 $33, %ymm2, %ymm6, %ymm6
+    vpxor 736(%r10), %ymm9, %ymm9
+    vpxor 416(%r10), %ymm6, %ymm6
+    vmovdqu %ymm3, 576(%r10)
+    vpxor 1600(%rax), %ymm11, %ymm3
+    vmovdqu %ymm9, 736(%r10)
+    vmovdqu %ymm6, 416(%r10)
+    vpxor %ymm10, %ymm3, %ymm3
+    vpxor %ymm0, %ymm3, %ymm0
+    vpxor %ymm0, %ymm5, %ymm5
+    vperm2i128 $33, %ymm5, %ymm12, %ymm5
+    vpxor %ymm5, %ymm11, %ymm11
+    vpxor 608(%r10), %ymm5, %ymm5
+    vpxor %ymm0, %ymm11, %ymm11
+    vpxor %ymm1, %ymm11, %ymm11
+    vpxor %ymm11, %ymm0, %ymm0
+    vperm2i128 $33, %ymm11, %ymm1, %ymm1
+    vperm2i128 $33, %ymm0, %ymm2, %ymm0
+    vpxor 768(%r10), %ymm1, %ymm1
+    vpxor 448(%r10), %ymm0, %ymm0
+    vmovdqu %ymm5, 608(%r10)
+    vmovdqu %ymm1, 768(%r10)
+    vmovdqu %ymm0, 448(%r10)
+    addq $40, %rsp
+    ret
+    END(bikel5_kernel_product_58)
 
 /*
  * bikel5_kernel_product_6: out = x * y in GF(2)[x]
@@ -6197,10 +5861,9 @@ bikel5_kernel_evaluate_166:
  * Plan: 6 digits: leaf (18 carry-less multiplies)
  * Size: 92 instructions, 8 bytes of stack
  */
-    .section .text.bikel5_kernel_product_6, "ax", @progbits
-    .type bikel5_kernel_product_6, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_6)
 bikel5_kernel_product_6:
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rsi), %xmm0
     vmovdqu (%rdx), %xmm1
     vmovdqu 16(%rsi), %xmm2
@@ -6293,7 +5956,7 @@ bikel5_kernel_product_6:
     vinserti128 $1, %xmm4, %ymm1, %ymm1
     vmovdqu %ymm1, 64(%rdi)
     ret
-    .size bikel5_kernel_product_6, . - bikel5_kernel_product_6
+    END(bikel5_kernel_product_6)
 
 /*
  * bikel5_kernel_product_14: out = x * y in GF(2)[x]
@@ -6301,32 +5964,32 @@ bikel5_kernel_product_6:
  *   out         224 bytes, out
  *   x           128 bytes, in
  *   y           128 bytes, in
- *   scratch     256 bytes, scratch
+ *   scratch     128 bytes, scratch
  *
  * Plan: 14 digits: karatsuba into 1 x 6 + 2 x 8 (72 carry-less multiplies)
- * Size: 55 instructions, 48 bytes of stack
+ * Size: 57 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_14, "ax", @progbits
-    .type bikel5_kernel_product_14, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_14)
 bikel5_kernel_product_14:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 64(%rdi), %r11
     vmovdqu 32(%rsi), %ymm2
     vmovdqu 32(%rdx), %ymm3
     vpxor 64(%rsi), %ymm0, %ymm0
     vpxor 64(%rdx), %ymm1, %ymm1
     vpxor 96(%rsi), %ymm2, %ymm2
     vpxor 96(%rdx), %ymm3, %ymm3
-    vmovdqu %ymm0, (%rcx)
-    vmovdqu %ymm1, 64(%rcx)
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 96(%rcx)
+    vmovdqu %ymm0, (%rdi)
+    vmovdqu %ymm1, 64(%rdi)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 96(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -6336,17 +5999,19 @@ bikel5_kernel_product_14:
     movq %r11, %rdx
     call bikel5_kernel_product_8
     movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    call bikel5_kernel_product_8
+    movq (%rsp), %rax
     leaq 128(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 64(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 64(%r10), %rdx
     call bikel5_kernel_product_6
-    movq 24(%rsp), %rax
-    leaq 128(%rax), %rdi
-    movq %rax, %rsi
-    leaq 64(%rax), %rdx
-    call bikel5_kernel_product_8
     /* add the middle coefficient */
     movq (%rsp), %rax
     vmovdqu 64(%rax), %ymm0
@@ -6357,17 +6022,17 @@ bikel5_kernel_product_14:
     vpxor 192(%rax), %ymm0, %ymm0
     vpxor 32(%rax), %ymm1, %ymm3
     movq 24(%rsp), %r10
-    vpxor 224(%r10), %ymm1, %ymm1
-    vpxor 128(%r10), %ymm2, %ymm2
-    vpxor 192(%r10), %ymm0, %ymm0
-    vpxor 160(%r10), %ymm3, %ymm3
+    vpxor 96(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
     vmovdqu %ymm1, 160(%rax)
     vmovdqu %ymm2, 64(%rax)
     vmovdqu %ymm0, 128(%rax)
     vmovdqu %ymm3, 96(%rax)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_14, . - bikel5_kernel_product_14
+    END(bikel5_kernel_product_14)
 
 /*
  * bikel5_kernel_product_30: out = x * y in GF(2)[x]
@@ -6375,16 +6040,16 @@ bikel5_kernel_product_14:
  *   out         480 bytes, out
  *   x           256 bytes, in
  *   y           256 bytes, in
- *   scratch     768 bytes, scratch
+ *   scratch     384 bytes, scratch
  *
  * Plan: 30 digits: karatsuba into 1 x 14 + 2 x 16 (234 carry-less multiplies)
- * Size: 88 instructions, 48 bytes of stack
+ * Size: 91 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_30, "ax", @progbits
-    .type bikel5_kernel_product_30, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_30)
 bikel5_kernel_product_30:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -6400,20 +6065,20 @@ bikel5_kernel_product_30:
     vmovdqu 96(%rdx), %ymm7
     vpxor 192(%rsi), %ymm4, %ymm4
     vpxor 192(%rdx), %ymm5, %ymm5
-    movq %rdi, %rax
-    movq %rsi, %r10
-    movq %rdx, %r11
-    leaq 512(%rcx), %r9
-    vmovdqu %ymm0, (%rcx)
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 128(%rdi), %r11
+    leaq 256(%rcx), %r9
+    vmovdqu %ymm0, (%rdi)
     vpxor 224(%rsi), %ymm6, %ymm6
-    vmovdqu %ymm1, 128(%rcx)
+    vmovdqu %ymm1, 128(%rdi)
     vpxor 224(%rdx), %ymm7, %ymm7
-    vmovdqu %ymm2, 32(%rcx)
-    vmovdqu %ymm3, 160(%rcx)
-    vmovdqu %ymm4, 64(%rcx)
-    vmovdqu %ymm5, 192(%rcx)
-    vmovdqu %ymm6, 96(%rcx)
-    vmovdqu %ymm7, 224(%rcx)
+    vmovdqu %ymm2, 32(%rdi)
+    vmovdqu %ymm3, 160(%rdi)
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 192(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
+    vmovdqu %ymm7, 224(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -6424,20 +6089,23 @@ bikel5_kernel_product_30:
     movq %r9, %rcx
     call bikel5_kernel_product_16
     movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 256(%r9), %rcx
+    call bikel5_kernel_product_16
+    movq (%rsp), %rax
     leaq 256(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 128(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 128(%r10), %rdx
     movq 24(%rsp), %r10
-    leaq 512(%r10), %rcx
+    leaq 256(%r10), %rcx
     call bikel5_kernel_product_14
-    movq 24(%rsp), %rax
-    leaq 256(%rax), %rdi
-    movq %rax, %rsi
-    leaq 128(%rax), %rdx
-    leaq 512(%rax), %rcx
-    call bikel5_kernel_product_16
     /* add the middle coefficient */
     movq (%rsp), %rax
     vmovdqu 128(%rax), %ymm0
@@ -6450,10 +6118,10 @@ bikel5_kernel_product_30:
     vmovdqu 192(%rax), %ymm4
     vpxor 416(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 256(%r10), %ymm2, %ymm2
-    vpxor 384(%r10), %ymm0, %ymm0
-    vpxor 288(%r10), %ymm3, %ymm3
-    vpxor 416(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 128(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 160(%r10), %ymm1, %ymm1
     vpxor 320(%rax), %ymm4, %ymm4
     vmovdqu 224(%rax), %ymm5
     vmovdqu %ymm2, 128(%rax)
@@ -6463,18 +6131,18 @@ bikel5_kernel_product_30:
     vpxor 352(%rax), %ymm5, %ymm5
     vmovdqu %ymm3, 160(%rax)
     vmovdqu %ymm1, 288(%rax)
-    vpxor 320(%r10), %ymm0, %ymm0
-    vpxor 448(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 192(%r10), %ymm4, %ymm4
     vpxor 96(%rax), %ymm5, %ymm1
-    vpxor 480(%r10), %ymm5, %ymm5
+    vpxor 224(%r10), %ymm5, %ymm5
     vmovdqu %ymm0, 192(%rax)
-    vpxor 352(%r10), %ymm1, %ymm1
+    vpxor 96(%r10), %ymm1, %ymm1
     vmovdqu %ymm4, 320(%rax)
     vmovdqu %ymm5, 352(%rax)
     vmovdqu %ymm1, 224(%rax)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_30, . - bikel5_kernel_product_30
+    END(bikel5_kernel_product_30)
 
 /*
  * bikel5_kernel_product_54: out = x * y in GF(2)[x]
@@ -6482,16 +6150,16 @@ bikel5_kernel_product_30:
  *   out         864 bytes, out
  *   x           448 bytes, in
  *   y           448 bytes, in
- *   scratch    1760 bytes, scratch
+ *   scratch     864 bytes, scratch
  *
  * Plan: 54 digits: karatsuba into 1 x 24 + 2 x 30 (630 carry-less multiplies)
- * Size: 134 instructions, 48 bytes of stack
+ * Size: 137 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_54, "ax", @progbits
-    .type bikel5_kernel_product_54, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_54)
 bikel5_kernel_product_54:
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* add the halves */
     vmovdqu (%rsi), %ymm0
     vmovdqu (%rdx), %ymm1
@@ -6508,39 +6176,39 @@ bikel5_kernel_product_54:
     vpxor 256(%rsi), %ymm4, %ymm4
     vpxor 256(%rdx), %ymm5, %ymm5
     vmovdqu 128(%rsi), %ymm8
-    vmovdqu %ymm0, (%rcx)
+    vmovdqu %ymm0, (%rdi)
     vpxor 288(%rsi), %ymm6, %ymm6
     vmovdqu 128(%rdx), %ymm0
-    vmovdqu %ymm1, 256(%rcx)
+    vmovdqu %ymm1, 256(%rdi)
     vpxor 288(%rdx), %ymm7, %ymm7
     vmovdqu 160(%rsi), %ymm1
-    vmovdqu %ymm2, 32(%rcx)
+    vmovdqu %ymm2, 32(%rdi)
     vpxor 320(%rsi), %ymm8, %ymm8
     vmovdqu 160(%rdx), %ymm2
-    vmovdqu %ymm3, 288(%rcx)
+    vmovdqu %ymm3, 288(%rdi)
     vmovdqu 384(%rsi), %ymm3
-    vmovdqu %ymm4, 64(%rcx)
+    vmovdqu %ymm4, 64(%rdi)
     vmovdqu 384(%rdx), %ymm4
-    vmovdqu %ymm5, 320(%rcx)
+    vmovdqu %ymm5, 320(%rdi)
     vmovdqu 416(%rsi), %ymm5
-    vmovdqu %ymm6, 96(%rcx)
+    vmovdqu %ymm6, 96(%rdi)
     vpxor 320(%rdx), %ymm0, %ymm0
     vmovdqu 416(%rdx), %ymm6
-    movq %rdi, %rax
-    movq %rsi, %r10
-    vmovdqu %ymm7, 352(%rcx)
+    movq %rcx, %rax
+    movq %rdi, %r10
+    vmovdqu %ymm7, 352(%rdi)
     vpxor 352(%rsi), %ymm1, %ymm1
-    movq %rdx, %r11
-    leaq 992(%rcx), %r9
-    vmovdqu %ymm8, 128(%rcx)
+    leaq 256(%rdi), %r11
+    leaq 480(%rcx), %r9
+    vmovdqu %ymm8, 128(%rdi)
     vpxor 352(%rdx), %ymm2, %ymm2
-    vmovdqu %ymm3, 192(%rcx)
-    vmovdqu %ymm4, 448(%rcx)
-    vmovdqu %ymm5, 224(%rcx)
-    vmovdqu %ymm0, 384(%rcx)
-    vmovdqu %ymm1, 160(%rcx)
-    vmovdqu %ymm2, 416(%rcx)
-    vmovdqu %ymm6, 480(%rcx)
+    vmovdqu %ymm3, 192(%rdi)
+    vmovdqu %ymm4, 448(%rdi)
+    vmovdqu %ymm5, 224(%rdi)
+    vmovdqu %ymm0, 384(%rdi)
+    vmovdqu %ymm1, 160(%rdi)
+    vmovdqu %ymm2, 416(%rdi)
+    vmovdqu %ymm6, 480(%rdi)
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
     movq %rdx, 16(%rsp)
@@ -6549,6 +6217,15 @@ bikel5_kernel_product_54:
     movq %r10, %rsi
     movq %r11, %rdx
     movq %r9, %rcx
+    call bikel5_kernel_product_30
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 480(%r9), %rcx
     call bikel5_kernel_product_24
     movq (%rsp), %rax
     leaq 384(%rax), %rdi
@@ -6557,13 +6234,7 @@ bikel5_kernel_product_54:
     movq 16(%rsp), %r10
     leaq 192(%r10), %rdx
     movq 24(%rsp), %r10
-    leaq 992(%r10), %rcx
-    call bikel5_kernel_product_30
-    movq 24(%rsp), %rax
-    leaq 512(%rax), %rdi
-    movq %rax, %rsi
-    leaq 256(%rax), %rdx
-    leaq 992(%rax), %rcx
+    leaq 480(%r10), %rcx
     call bikel5_kernel_product_30
     /* add the middle coefficient */
     movq (%rsp), %rax
@@ -6577,10 +6248,10 @@ bikel5_kernel_product_54:
     vmovdqu 256(%rax), %ymm4
     vpxor 608(%rax), %ymm1, %ymm1
     movq 24(%rsp), %r10
-    vpxor 512(%r10), %ymm2, %ymm2
-    vpxor 704(%r10), %ymm0, %ymm0
-    vpxor 544(%r10), %ymm3, %ymm3
-    vpxor 736(%r10), %ymm1, %ymm1
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 192(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 224(%r10), %ymm1, %ymm1
     vpxor 448(%rax), %ymm4, %ymm4
     vmovdqu 288(%rax), %ymm5
     vmovdqu %ymm2, 192(%rax)
@@ -6591,36 +6262,36 @@ bikel5_kernel_product_54:
     vmovdqu %ymm3, 224(%rax)
     vmovdqu 320(%rax), %ymm2
     vmovdqu %ymm1, 416(%rax)
-    vpxor 576(%r10), %ymm0, %ymm0
-    vpxor 768(%r10), %ymm4, %ymm4
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 256(%r10), %ymm4, %ymm4
     vpxor 96(%rax), %ymm5, %ymm1
     vpxor 672(%rax), %ymm5, %ymm5
     vpxor 512(%rax), %ymm2, %ymm2
     vmovdqu %ymm0, 256(%rax)
-    vpxor 608(%r10), %ymm1, %ymm1
+    vpxor 96(%r10), %ymm1, %ymm1
     vmovdqu 352(%rax), %ymm0
     vmovdqu %ymm4, 448(%rax)
-    vpxor 800(%r10), %ymm5, %ymm5
+    vpxor 288(%r10), %ymm5, %ymm5
     vpxor 128(%rax), %ymm2, %ymm3
     vpxor 704(%rax), %ymm2, %ymm2
     vmovdqu %ymm1, 288(%rax)
     vpxor 544(%rax), %ymm0, %ymm0
     vmovdqu %ymm5, 480(%rax)
-    vpxor 640(%r10), %ymm3, %ymm3
-    vpxor 832(%r10), %ymm2, %ymm2
+    vpxor 128(%r10), %ymm3, %ymm3
+    vpxor 320(%r10), %ymm2, %ymm2
     vpxor 160(%rax), %ymm0, %ymm1
     vpxor 736(%rax), %ymm0, %ymm0
     vmovdqu %ymm3, 320(%rax)
     vmovdqu %ymm2, 512(%rax)
-    vpxor 672(%r10), %ymm1, %ymm1
-    vpxor 864(%r10), %ymm0, %ymm0
+    vpxor 160(%r10), %ymm1, %ymm1
+    vpxor 352(%r10), %ymm0, %ymm0
     vmovdqu %ymm1, 352(%rax)
     vmovdqu %ymm0, 544(%rax)
     movl $2, %r11d
 .Lproduct_54_loop110:
     vmovdqu 576(%rax), %ymm0
     vpxor 768(%rax), %ymm0, %ymm0
-    vpxor 896(%r10), %ymm0, %ymm0
+    vpxor 384(%r10), %ymm0, %ymm0
     leaq 32(%r10), %r10
     vmovdqu %ymm0, 576(%rax)
     leaq 32(%rax), %rax
@@ -6628,7 +6299,7 @@ bikel5_kernel_product_54:
     jnz .Lproduct_54_loop110
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_54, . - bikel5_kernel_product_54
+    END(bikel5_kernel_product_54)
 
 /*
  * bikel5_kernel_product_166: out = x * y in GF(2)[x]
@@ -6636,17 +6307,17 @@ bikel5_kernel_product_54:
  *   out        2656 bytes, out
  *   x          1344 bytes, in
  *   y          1344 bytes, in
- *   scratch   10560 bytes, scratch
+ *   scratch    6464 bytes, scratch
  *
  * Plan: 166 digits: toom3 with y = x^128 into 1 x 54 + 2 x 56 + 1 x 58 + 1 x 60 (3357 carry-less multiplies)
- * Size: 221 instructions, 48 bytes of stack
+ * Size: 224 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_product_166, "ax", @progbits
-    .type bikel5_kernel_product_166, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_166)
 bikel5_kernel_product_166:
     subq $40, %rsp
-    leaq 4544(%rcx), %rax
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    movq %rdi, %rax
     movq %rsi, %r10
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
@@ -6656,55 +6327,58 @@ bikel5_kernel_product_166:
     movq %r10, %rsi
     call bikel5_kernel_evaluate_166
     movq 24(%rsp), %rax
-    leaq 5952(%rax), %rdi
+    movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     call bikel5_kernel_evaluate_166
+    movq 24(%rsp), %rax
+    leaq 1760(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    leaq 4544(%rax), %rcx
+    call bikel5_kernel_product_56
+    movq 24(%rsp), %rax
+    leaq 2656(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 448(%r10), %rsi
+    leaq 448(%rax), %rdx
+    leaq 4544(%rax), %rcx
+    call bikel5_kernel_product_58
+    movq 24(%rsp), %rax
+    leaq 3584(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 928(%r10), %rsi
+    leaq 928(%rax), %rdx
+    leaq 4544(%rax), %rcx
+    call bikel5_kernel_product_60
     movq 24(%rsp), %rax
     movq %rax, %rdi
     movq 8(%rsp), %r10
     movq %r10, %rsi
     movq 16(%rsp), %r11
     movq %r11, %rdx
-    leaq 7360(%rax), %rcx
+    leaq 4544(%rax), %rcx
     call bikel5_kernel_product_56
     movq 24(%rsp), %rax
     leaq 896(%rax), %rdi
-    leaq 4544(%rax), %rsi
-    leaq 5952(%rax), %rdx
-    leaq 7360(%rax), %rcx
-    call bikel5_kernel_product_56
-    movq 24(%rsp), %rax
-    leaq 1792(%rax), %rdi
-    leaq 4992(%rax), %rsi
-    leaq 6400(%rax), %rdx
-    leaq 7360(%rax), %rcx
-    call bikel5_kernel_product_58
-    movq 24(%rsp), %rax
-    leaq 2720(%rax), %rdi
-    leaq 5472(%rax), %rsi
-    leaq 6880(%rax), %rdx
-    leaq 7360(%rax), %rcx
-    call bikel5_kernel_product_60
-    movq 24(%rsp), %rax
-    leaq 3680(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 896(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 896(%r10), %rdx
-    leaq 7360(%rax), %rcx
+    leaq 4544(%rax), %rcx
     call bikel5_kernel_product_54
     /* interpolate toom3 */
     movq 24(%rsp), %rax
     vmovdqu (%rax), %ymm0
-    vmovdqu 3680(%rax), %ymm1
-    vpxor 1792(%rax), %ymm0, %ymm2
-    vpxor 896(%rax), %ymm1, %ymm3
+    vmovdqu 896(%rax), %ymm1
+    vpxor 2656(%rax), %ymm0, %ymm2
+    vpxor 1760(%rax), %ymm1, %ymm3
     movq (%rsp), %r10
     vmovdqu %ymm0, (%r10)
     vmovdqu %ymm1, 1792(%r10)
     vpxor %ymm0, %ymm3, %ymm3
-    vpxor 2720(%rax), %ymm2, %ymm4
+    vpxor 3584(%rax), %ymm2, %ymm4
     vmovdqu .Lconstant0(%rip), %ymm5
     vperm2i128 $33, %ymm3, %ymm5, %ymm6
     vpxor %ymm1, %ymm4, %ymm4
@@ -6720,11 +6394,11 @@ bikel5_kernel_product_166:
     movl $13, %r8d
 .Lproduct_166_loop48:
     vmovdqu 32(%r11), %ymm10
-    vmovdqu 3712(%r11), %ymm11
-    vpxor 1824(%r11), %ymm9, %ymm12
+    vmovdqu 928(%r11), %ymm11
+    vpxor 2688(%r11), %ymm9, %ymm12
     vpxor %ymm10, %ymm12, %ymm12
-    vpxor 928(%r11), %ymm11, %ymm13
-    vpxor 2752(%r11), %ymm12, %ymm14
+    vpxor 1792(%r11), %ymm11, %ymm13
+    vpxor 3616(%r11), %ymm12, %ymm14
     vpxor %ymm10, %ymm13, %ymm13
     vpxor %ymm8, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm3, %ymm15
@@ -6756,11 +6430,11 @@ bikel5_kernel_product_166:
     subq $1, %r8
     jnz .Lproduct_166_loop48
     vmovdqu 448(%rax), %ymm10
-    vmovdqu 4128(%rax), %ymm11
-    vpxor 2240(%rax), %ymm9, %ymm9
+    vmovdqu 1344(%rax), %ymm11
+    vpxor 3104(%rax), %ymm9, %ymm9
     vpxor %ymm10, %ymm9, %ymm9
-    vpxor 1344(%rax), %ymm11, %ymm12
-    vpxor 3168(%rax), %ymm9, %ymm13
+    vpxor 2208(%rax), %ymm11, %ymm12
+    vpxor 4032(%rax), %ymm9, %ymm13
     vpxor %ymm10, %ymm12, %ymm12
     vpxor %ymm8, %ymm13, %ymm8
     vperm2i128 $33, %ymm12, %ymm3, %ymm3
@@ -6785,11 +6459,11 @@ bikel5_kernel_product_166:
     movl $12, %r8d
 .Lproduct_166_loop103:
     vmovdqu 480(%r11), %ymm2
-    vmovdqu 4160(%r11), %ymm7
-    vpxor 2272(%r11), %ymm1, %ymm8
+    vmovdqu 1376(%r11), %ymm7
+    vpxor 3136(%r11), %ymm1, %ymm8
     vpxor %ymm2, %ymm8, %ymm8
-    vpxor 1376(%r11), %ymm7, %ymm13
-    vpxor 3200(%r11), %ymm8, %ymm14
+    vpxor 2240(%r11), %ymm7, %ymm13
+    vpxor 4064(%r11), %ymm8, %ymm14
     vpxor %ymm2, %ymm13, %ymm13
     vpxor %ymm0, %ymm14, %ymm14
     vperm2i128 $33, %ymm13, %ymm12, %ymm15
@@ -6825,10 +6499,10 @@ bikel5_kernel_product_166:
     subq $1, %r8
     jnz .Lproduct_166_loop103
     vmovdqu 864(%rax), %ymm2
-    vpxor 2656(%rax), %ymm1, %ymm1
+    vpxor 3520(%rax), %ymm1, %ymm1
     vpxor %ymm2, %ymm1, %ymm1
-    vpxor 1760(%rax), %ymm2, %ymm7
-    vpxor 3584(%rax), %ymm1, %ymm8
+    vpxor 2624(%rax), %ymm2, %ymm7
+    vpxor 4448(%rax), %ymm1, %ymm8
     vpxor 864(%r10), %ymm2, %ymm2
     vperm2i128 $33, %ymm7, %ymm12, %ymm12
     vpxor %ymm0, %ymm8, %ymm0
@@ -6838,7 +6512,7 @@ bikel5_kernel_product_166:
     vperm2i128 $33, %ymm12, %ymm3, %ymm3
     vpxor %ymm3, %ymm1, %ymm1
     vpxor 1728(%r10), %ymm3, %ymm3
-    vpxor 2688(%rax), %ymm11, %ymm11
+    vpxor 3552(%rax), %ymm11, %ymm11
     vpxor %ymm0, %ymm1, %ymm1
     vpxor %ymm9, %ymm1, %ymm1
     vperm2i128 $33, %ymm5, %ymm7, %ymm5
@@ -6848,7 +6522,7 @@ bikel5_kernel_product_166:
     vpxor 2176(%r10), %ymm9, %ymm9
     vpxor 1280(%r10), %ymm6, %ymm6
     vmovdqu %ymm3, 1728(%r10)
-    vpxor 3616(%rax), %ymm11, %ymm3
+    vpxor 4480(%rax), %ymm11, %ymm3
     vmovdqu %ymm9, 2176(%r10)
     vmovdqu %ymm6, 1280(%r10)
     vpxor %ymm10, %ymm3, %ymm3
@@ -6869,7 +6543,499 @@ bikel5_kernel_product_166:
     vmovdqu %ymm0, 1312(%r10)
     addq $40, %rsp
     ret
-    .size bikel5_kernel_product_166, . - bikel5_kernel_product_166
+    END(bikel5_kernel_product_166)
+
+/*
+ * bikel5_kernel_evaluate_160: the values of x at the points of toom3
+ *
+ *   values    1408 bytes, out
+ *   x         1280 bytes, in
+ *
+ * Size: 60 instructions, 8 bytes of stack
+ */
+    BEGIN(bikel5_kernel_evaluate_160)
+bikel5_kernel_evaluate_160:
+    WINDOWS(.seh_endprologue)
+    movq %rsi, %rax
+    movq %rdi, %r10
+    movl $6, %r11d
+    vmovdqu .Lconstant0(%rip), %ymm0
+    vmovdqu .Lconstant0(%rip), %ymm1
+    vmovdqu .Lconstant0(%rip), %ymm2
+.Levaluate_160_loop1:
+    vmovdqu (%rax), %ymm3
+    vmovdqu 448(%rax), %ymm4
+    vmovdqu 896(%rax), %ymm5
+    vpxor %ymm4, %ymm3, %ymm6
+    vperm2i128 $33, %ymm4, %ymm1, %ymm7
+    vmovdqu 480(%rax), %ymm1
+    vpxor %ymm5, %ymm6, %ymm6
+    vmovdqu %ymm6, (%r10)
+    vpxor %ymm7, %ymm3, %ymm6
+    vpxor %ymm7, %ymm5, %ymm7
+    vpxor %ymm2, %ymm6, %ymm6
+    vpxor %ymm0, %ymm7, %ymm7
+    vmovdqu 32(%rax), %ymm0
+    vmovdqu 928(%rax), %ymm2
+    vmovdqu %ymm6, 448(%r10)
+    leaq 64(%rax), %rax
+    vmovdqu %ymm7, 928(%r10)
+    vperm2i128 $33, %ymm1, %ymm4, %ymm4
+    vpxor %ymm1, %ymm0, %ymm6
+    vpxor %ymm4, %ymm0, %ymm7
+    vpxor %ymm4, %ymm2, %ymm4
+    vpxor %ymm2, %ymm6, %ymm6
+    vpxor %ymm5, %ymm7, %ymm5
+    vpxor %ymm3, %ymm4, %ymm3
+    vmovdqu %ymm6, 32(%r10)
+    vmovdqu %ymm5, 480(%r10)
+    vmovdqu %ymm3, 960(%r10)
+    leaq 64(%r10), %r10
+    subq $1, %r11
+    jnz .Levaluate_160_loop1
+    vmovdqu 384(%rsi), %ymm3
+    vmovdqu 832(%rsi), %ymm4
+    vmovdqu 416(%rsi), %ymm5
+    vmovdqu 864(%rsi), %ymm6
+    vpxor %ymm4, %ymm3, %ymm7
+    vperm2i128 $33, %ymm4, %ymm1, %ymm1
+    vmovdqu %ymm7, 384(%rdi)
+    vpxor %ymm6, %ymm5, %ymm7
+    vperm2i128 $33, %ymm6, %ymm4, %ymm4
+    vperm2i128 $33, .Lconstant0(%rip), %ymm6, %ymm6
+    vmovdqu %ymm7, 416(%rdi)
+    vpxor %ymm1, %ymm3, %ymm7
+    vpxor %ymm0, %ymm1, %ymm0
+    vpxor %ymm2, %ymm7, %ymm2
+    vmovdqu %ymm0, 1312(%rdi)
+    vpxor %ymm4, %ymm5, %ymm0
+    vpxor %ymm3, %ymm4, %ymm3
+    vmovdqu %ymm2, 832(%rdi)
+    vpxor %ymm5, %ymm6, %ymm5
+    vmovdqu %ymm0, 864(%rdi)
+    vmovdqu %ymm3, 1344(%rdi)
+    vmovdqu %ymm6, 896(%rdi)
+    vmovdqu %ymm5, 1376(%rdi)
+    ret
+    END(bikel5_kernel_evaluate_160)
+
+/*
+ * bikel5_kernel_product_48: out = x * y in GF(2)[x]
+ *
+ *   out         768 bytes, out
+ *   x           384 bytes, in
+ *   y           384 bytes, in
+ *   scratch     576 bytes, scratch
+ *
+ * Plan: 48 digits: karatsuba into 3 x 24 (486 carry-less multiplies)
+ * Size: 120 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel5_kernel_product_48)
+bikel5_kernel_product_48:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    /* add the halves */
+    vmovdqu (%rsi), %ymm0
+    vmovdqu (%rdx), %ymm1
+    vmovdqu 32(%rsi), %ymm2
+    vmovdqu 32(%rdx), %ymm3
+    vmovdqu 64(%rsi), %ymm4
+    vmovdqu 64(%rdx), %ymm5
+    vpxor 192(%rsi), %ymm0, %ymm0
+    vpxor 192(%rdx), %ymm1, %ymm1
+    vmovdqu 96(%rsi), %ymm6
+    vpxor 224(%rsi), %ymm2, %ymm2
+    vpxor 224(%rdx), %ymm3, %ymm3
+    vmovdqu 96(%rdx), %ymm7
+    vpxor 256(%rsi), %ymm4, %ymm4
+    vpxor 256(%rdx), %ymm5, %ymm5
+    vmovdqu 128(%rsi), %ymm8
+    vmovdqu %ymm0, (%rdi)
+    vpxor 288(%rsi), %ymm6, %ymm6
+    vmovdqu 128(%rdx), %ymm0
+    vmovdqu %ymm1, 192(%rdi)
+    vpxor 288(%rdx), %ymm7, %ymm7
+    vmovdqu 160(%rsi), %ymm1
+    vmovdqu %ymm2, 32(%rdi)
+    vpxor 320(%rsi), %ymm8, %ymm8
+    vmovdqu 160(%rdx), %ymm2
+    vmovdqu %ymm3, 224(%rdi)
+    movq %rcx, %rax
+    movq %rdi, %r10
+    leaq 192(%rdi), %r11
+    leaq 384(%rcx), %r9
+    vmovdqu %ymm4, 64(%rdi)
+    vmovdqu %ymm5, 256(%rdi)
+    vmovdqu %ymm6, 96(%rdi)
+    vpxor 320(%rdx), %ymm0, %ymm0
+    vmovdqu %ymm7, 288(%rdi)
+    vpxor 352(%rsi), %ymm1, %ymm1
+    vmovdqu %ymm8, 128(%rdi)
+    vpxor 352(%rdx), %ymm2, %ymm2
+    vmovdqu %ymm0, 320(%rdi)
+    vmovdqu %ymm1, 160(%rdi)
+    vmovdqu %ymm2, 352(%rdi)
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    movq %r11, %rdx
+    movq %r9, %rcx
+    call bikel5_kernel_product_24
+    movq (%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    movq 24(%rsp), %r9
+    leaq 384(%r9), %rcx
+    call bikel5_kernel_product_24
+    movq (%rsp), %rax
+    leaq 384(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 192(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 192(%r10), %rdx
+    movq 24(%rsp), %r10
+    leaq 384(%r10), %rcx
+    call bikel5_kernel_product_24
+    /* add the middle coefficient */
+    movq (%rsp), %rax
+    vmovdqu 192(%rax), %ymm0
+    vmovdqu 224(%rax), %ymm1
+    vpxor 384(%rax), %ymm0, %ymm0
+    vpxor 416(%rax), %ymm1, %ymm1
+    vpxor (%rax), %ymm0, %ymm2
+    vpxor 576(%rax), %ymm0, %ymm0
+    vpxor 32(%rax), %ymm1, %ymm3
+    vmovdqu 256(%rax), %ymm4
+    vpxor 608(%rax), %ymm1, %ymm1
+    movq 24(%rsp), %r10
+    vpxor (%r10), %ymm2, %ymm2
+    vpxor 192(%r10), %ymm0, %ymm0
+    vpxor 32(%r10), %ymm3, %ymm3
+    vpxor 224(%r10), %ymm1, %ymm1
+    vpxor 448(%rax), %ymm4, %ymm4
+    vmovdqu 288(%rax), %ymm5
+    vmovdqu %ymm2, 192(%rax)
+    vmovdqu %ymm0, 384(%rax)
+    vpxor 64(%rax), %ymm4, %ymm0
+    vpxor 640(%rax), %ymm4, %ymm4
+    vpxor 480(%rax), %ymm5, %ymm5
+    vmovdqu %ymm3, 224(%rax)
+    vmovdqu 320(%rax), %ymm2
+    vmovdqu %ymm1, 416(%rax)
+    vpxor 64(%r10), %ymm0, %ymm0
+    vpxor 256(%r10), %ymm4, %ymm4
+    vpxor 96(%rax), %ymm5, %ymm1
+    vpxor 672(%rax), %ymm5, %ymm5
+    vpxor 512(%rax), %ymm2, %ymm2
+    vmovdqu %ymm0, 256(%rax)
+    vpxor 96(%r10), %ymm1, %ymm1
+    vmovdqu 352(%rax), %ymm0
+    vmovdqu %ymm4, 448(%rax)
+    vpxor 288(%r10), %ymm5, %ymm5
+    vpxor 128(%rax), %ymm2, %ymm3
+    vpxor 704(%rax), %ymm2, %ymm2
+    vmovdqu %ymm1, 288(%rax)
+    vpxor 544(%rax), %ymm0, %ymm0
+    vmovdqu %ymm5, 480(%rax)
+    vpxor 128(%r10), %ymm3, %ymm3
+    vpxor 320(%r10), %ymm2, %ymm2
+    vpxor 160(%rax), %ymm0, %ymm1
+    vpxor 736(%rax), %ymm0, %ymm0
+    vmovdqu %ymm3, 320(%rax)
+    vmovdqu %ymm2, 512(%rax)
+    vpxor 160(%r10), %ymm1, %ymm1
+    vpxor 352(%r10), %ymm0, %ymm0
+    vmovdqu %ymm1, 352(%rax)
+    vmovdqu %ymm0, 544(%rax)
+    addq $40, %rsp
+    ret
+    END(bikel5_kernel_product_48)
+
+/*
+ * bikel5_kernel_product_160: out = x * y in GF(2)[x]
+ *
+ *   out        2560 bytes, out
+ *   x          1280 bytes, in
+ *   y          1280 bytes, in
+ *   scratch    6368 bytes, scratch
+ *
+ * Plan: 160 digits: toom3 with y = x^128 into 1 x 48 + 2 x 56 + 1 x 58 + 1 x 60 (3213 carry-less multiplies)
+ * Size: 258 instructions, 48 bytes of stack
+ */
+    BEGIN(bikel5_kernel_product_160)
+bikel5_kernel_product_160:
+    subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
+    movq %rdi, %rax
+    movq %rsi, %r10
+    movq %rdi, (%rsp)
+    movq %rsi, 8(%rsp)
+    movq %rdx, 16(%rsp)
+    movq %rcx, 24(%rsp)
+    movq %rax, %rdi
+    movq %r10, %rsi
+    call bikel5_kernel_evaluate_160
+    movq 24(%rsp), %rax
+    movq %rax, %rdi
+    movq 16(%rsp), %r10
+    movq %r10, %rsi
+    call bikel5_kernel_evaluate_160
+    movq 24(%rsp), %rax
+    leaq 1664(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    leaq 4448(%rax), %rcx
+    call bikel5_kernel_product_56
+    movq 24(%rsp), %rax
+    leaq 2560(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 448(%r10), %rsi
+    leaq 448(%rax), %rdx
+    leaq 4448(%rax), %rcx
+    call bikel5_kernel_product_58
+    movq 24(%rsp), %rax
+    leaq 3488(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 928(%r10), %rsi
+    leaq 928(%rax), %rdx
+    leaq 4448(%rax), %rcx
+    call bikel5_kernel_product_60
+    movq 24(%rsp), %rax
+    movq %rax, %rdi
+    movq 8(%rsp), %r10
+    movq %r10, %rsi
+    movq 16(%rsp), %r11
+    movq %r11, %rdx
+    leaq 4448(%rax), %rcx
+    call bikel5_kernel_product_56
+    movq 24(%rsp), %rax
+    leaq 896(%rax), %rdi
+    movq 8(%rsp), %r10
+    leaq 896(%r10), %rsi
+    movq 16(%rsp), %r10
+    leaq 896(%r10), %rdx
+    leaq 4448(%rax), %rcx
+    call bikel5_kernel_product_48
+    /* interpolate toom3 */
+    movq 24(%rsp), %rax
+    vmovdqu (%rax), %ymm0
+    vmovdqu 896(%rax), %ymm1
+    vpxor 2560(%rax), %ymm0, %ymm2
+    vpxor 1664(%rax), %ymm1, %ymm3
+    movq (%rsp), %r10
+    vmovdqu %ymm0, (%r10)
+    vmovdqu %ymm1, 1792(%r10)
+    vpxor %ymm0, %ymm3, %ymm3
+    vpxor 3488(%rax), %ymm2, %ymm4
+    vmovdqu .Lconstant0(%rip), %ymm5
+    vperm2i128 $33, %ymm3, %ymm5, %ymm6
+    vpxor %ymm1, %ymm4, %ymm4
+    vpxor %ymm4, %ymm6, %ymm6
+    vperm2i128 $33, %ymm6, %ymm5, %ymm7
+    vpxor %ymm7, %ymm2, %ymm2
+    vpxor %ymm4, %ymm2, %ymm2
+    vpxor %ymm2, %ymm4, %ymm7
+    movq %rax, %r11
+    movq %r10, %r9
+    vmovdqu %ymm5, %ymm8
+    vmovdqu %ymm5, %ymm9
+    movl $13, %r8d
+.Lproduct_160_loop48:
+    vmovdqu 32(%r11), %ymm10
+    vmovdqu 928(%r11), %ymm11
+    vpxor 2592(%r11), %ymm9, %ymm12
+    vpxor %ymm10, %ymm12, %ymm12
+    vpxor 1696(%r11), %ymm11, %ymm13
+    vpxor 3520(%r11), %ymm12, %ymm14
+    vpxor %ymm10, %ymm13, %ymm13
+    vpxor %ymm8, %ymm14, %ymm14
+    vperm2i128 $33, %ymm13, %ymm3, %ymm15
+    vmovdqu %ymm10, 32(%r9)
+    vpxor %ymm11, %ymm14, %ymm14
+    vpxor %ymm4, %ymm14, %ymm4
+    vmovdqu %ymm11, 1824(%r9)
+    vmovdqu %ymm0, %ymm8
+    vmovdqu %ymm1, %ymm9
+    leaq 32(%r11), %r11
+    vpxor %ymm4, %ymm15, %ymm15
+    vperm2i128 $33, %ymm15, %ymm6, %ymm14
+    vpxor %ymm14, %ymm12, %ymm12
+    vmovdqu %ymm14, 896(%r9)
+    vpxor %ymm4, %ymm12, %ymm12
+    vpxor %ymm2, %ymm12, %ymm12
+    vpxor %ymm12, %ymm4, %ymm14
+    vperm2i128 $33, %ymm12, %ymm2, %ymm2
+    vperm2i128 $33, %ymm14, %ymm7, %ymm7
+    vmovdqu %ymm2, 1344(%r9)
+    vmovdqu %ymm7, 448(%r9)
+    leaq 32(%r9), %r9
+    vmovdqu %ymm10, %ymm0
+    vmovdqu %ymm11, %ymm1
+    vmovdqu %ymm13, %ymm3
+    vmovdqu %ymm15, %ymm6
+    vmovdqu %ymm12, %ymm2
+    vmovdqu %ymm14, %ymm7
+    subq $1, %r8
+    jnz .Lproduct_160_loop48
+    vmovdqu 448(%rax), %ymm10
+    vmovdqu 1344(%rax), %ymm11
+    vpxor 3008(%rax), %ymm9, %ymm9
+    vpxor %ymm10, %ymm9, %ymm9
+    vpxor 2112(%rax), %ymm11, %ymm12
+    vpxor 3936(%rax), %ymm9, %ymm13
+    vpxor %ymm10, %ymm12, %ymm12
+    vpxor %ymm8, %ymm13, %ymm8
+    vperm2i128 $33, %ymm12, %ymm3, %ymm3
+    vpxor 448(%r10), %ymm10, %ymm13
+    vpxor %ymm11, %ymm8, %ymm8
+    vpxor %ymm4, %ymm8, %ymm4
+    vpxor %ymm4, %ymm3, %ymm3
+    vmovdqu %ymm11, 2240(%r10)
+    vperm2i128 $33, %ymm3, %ymm6, %ymm6
+    vpxor %ymm6, %ymm9, %ymm9
+    vmovdqu %ymm13, 448(%r10)
+    vpxor %ymm4, %ymm9, %ymm9
+    vmovdqu %ymm6, 1312(%r10)
+    vpxor %ymm2, %ymm9, %ymm9
+    vpxor %ymm9, %ymm4, %ymm6
+    vperm2i128 $33, %ymm9, %ymm2, %ymm2
+    vperm2i128 $33, %ymm6, %ymm7, %ymm7
+    vmovdqu %ymm2, 1760(%r10)
+    vmovdqu %ymm7, 864(%r10)
+    movq %rax, %r11
+    movq %r10, %r9
+    movl $9, %r8d
+.Lproduct_160_loop103:
+    vmovdqu 480(%r11), %ymm2
+    vmovdqu 1376(%r11), %ymm7
+    vpxor 3040(%r11), %ymm1, %ymm8
+    vpxor %ymm2, %ymm8, %ymm8
+    vpxor 2144(%r11), %ymm7, %ymm13
+    vpxor 3968(%r11), %ymm8, %ymm14
+    vpxor %ymm2, %ymm13, %ymm13
+    vpxor %ymm0, %ymm14, %ymm14
+    vperm2i128 $33, %ymm13, %ymm12, %ymm15
+    vpxor 480(%r9), %ymm2, %ymm0
+    vpxor %ymm7, %ymm14, %ymm14
+    vpxor %ymm4, %ymm14, %ymm4
+    vpxor %ymm4, %ymm15, %ymm15
+    vperm2i128 $33, %ymm15, %ymm3, %ymm14
+    vpxor %ymm14, %ymm8, %ymm8
+    vmovdqu %ymm0, 480(%r9)
+    vpxor 1344(%r9), %ymm14, %ymm14
+    vmovdqu %ymm10, %ymm0
+    vpxor %ymm4, %ymm8, %ymm8
+    vmovdqu %ymm7, 2272(%r9)
+    vmovdqu %ymm11, %ymm1
+    leaq 32(%r11), %r11
+    vpxor %ymm9, %ymm8, %ymm8
+    vpxor %ymm8, %ymm4, %ymm3
+    vperm2i128 $33, %ymm8, %ymm9, %ymm9
+    vperm2i128 $33, %ymm3, %ymm6, %ymm6
+    vpxor 1792(%r9), %ymm9, %ymm9
+    vpxor 896(%r9), %ymm6, %ymm6
+    vmovdqu %ymm14, 1344(%r9)
+    vmovdqu %ymm9, 1792(%r9)
+    vmovdqu %ymm6, 896(%r9)
+    leaq 32(%r9), %r9
+    vmovdqu %ymm2, %ymm10
+    vmovdqu %ymm7, %ymm11
+    vmovdqu %ymm13, %ymm12
+    vmovdqu %ymm8, %ymm9
+    vmovdqu %ymm3, %ymm6
+    vmovdqu %ymm15, %ymm3
+    subq $1, %r8
+    jnz .Lproduct_160_loop103
+    movq %rax, %r11
+    movq %r10, %r9
+    movl $3, %r8d
+.Lproduct_160_loop137:
+    vmovdqu 768(%r11), %ymm2
+    vpxor 3328(%r11), %ymm1, %ymm7
+    vpxor %ymm2, %ymm7, %ymm7
+    vpxor 2432(%r11), %ymm2, %ymm8
+    vpxor 4256(%r11), %ymm7, %ymm13
+    vpxor 768(%r9), %ymm2, %ymm14
+    vperm2i128 $33, %ymm8, %ymm12, %ymm15
+    vpxor %ymm0, %ymm13, %ymm13
+    vmovdqu %ymm14, 768(%r9)
+    vpxor %ymm4, %ymm13, %ymm4
+    vpxor %ymm4, %ymm15, %ymm15
+    vperm2i128 $33, %ymm15, %ymm3, %ymm13
+    vpxor %ymm13, %ymm7, %ymm7
+    vpxor 1632(%r9), %ymm13, %ymm13
+    vmovdqu %ymm10, %ymm0
+    vpxor %ymm4, %ymm7, %ymm7
+    vmovdqu %ymm5, %ymm14
+    leaq 32(%r11), %r11
+    vpxor %ymm9, %ymm7, %ymm7
+    vpxor %ymm7, %ymm4, %ymm1
+    vperm2i128 $33, %ymm7, %ymm9, %ymm9
+    vperm2i128 $33, %ymm1, %ymm6, %ymm6
+    vpxor 1184(%r9), %ymm6, %ymm6
+    vmovdqu %ymm13, 1632(%r9)
+    vmovdqu %ymm6, 1184(%r9)
+    vpxor 2080(%r9), %ymm9, %ymm13
+    vmovdqu %ymm13, 2080(%r9)
+    leaq 32(%r9), %r9
+    vmovdqu %ymm2, %ymm10
+    vmovdqu %ymm8, %ymm12
+    vmovdqu %ymm15, %ymm3
+    vmovdqu %ymm7, %ymm9
+    vmovdqu %ymm1, %ymm6
+    vmovdqu %ymm11, %ymm1
+    vmovdqu %ymm14, %ymm11
+    subq $1, %r8
+    jnz .Lproduct_160_loop137
+    vmovdqu 864(%rax), %ymm2
+    vpxor 3424(%rax), %ymm1, %ymm1
+    vpxor %ymm2, %ymm1, %ymm1
+    vpxor 2528(%rax), %ymm2, %ymm7
+    vpxor 864(%r10), %ymm2, %ymm2
+    vpxor 4352(%rax), %ymm1, %ymm8
+    vperm2i128 $33, %ymm7, %ymm12, %ymm12
+    vmovdqu %ymm2, 864(%r10)
+    vpxor %ymm0, %ymm8, %ymm0
+    vpxor %ymm4, %ymm0, %ymm0
+    vpxor 3456(%rax), %ymm11, %ymm11
+    vpxor %ymm0, %ymm12, %ymm12
+    vperm2i128 $33, %ymm12, %ymm3, %ymm3
+    vpxor %ymm3, %ymm1, %ymm1
+    vpxor 1728(%r10), %ymm3, %ymm3
+    vperm2i128 $33, %ymm5, %ymm7, %ymm5
+    vpxor %ymm0, %ymm1, %ymm1
+    vpxor %ymm9, %ymm1, %ymm1
+    vpxor 4384(%rax), %ymm11, %ymm2
+    vpxor %ymm1, %ymm0, %ymm4
+    vperm2i128 $33, %ymm4, %ymm6, %ymm6
+    vpxor 1280(%r10), %ymm6, %ymm6
+    vmovdqu %ymm3, 1728(%r10)
+    vpxor %ymm10, %ymm2, %ymm2
+    vpxor %ymm0, %ymm2, %ymm0
+    vpxor %ymm0, %ymm5, %ymm5
+    vmovdqu %ymm6, 1280(%r10)
+    vperm2i128 $33, %ymm5, %ymm12, %ymm5
+    vpxor %ymm5, %ymm11, %ymm11
+    vpxor 1760(%r10), %ymm5, %ymm5
+    vpxor %ymm0, %ymm11, %ymm11
+    vpxor %ymm1, %ymm11, %ymm1
+    vpxor %ymm1, %ymm0, %ymm0
+    vperm2i128 $33, %ymm0, %ymm4, %ymm0
+    vpxor 1312(%r10), %ymm0, %ymm0
+    vmovdqu %ymm5, 1760(%r10)
+    vmovdqu %ymm0, 1312(%r10)
+    addq $40, %rsp
+    ret
+    END(bikel5_kernel_product_160)
 
 /*
  * bikel5_kernel_product_641: out = x * y in GF(2)[x]
@@ -6877,20 +7043,21 @@ bikel5_kernel_product_166:
  *   out       10272 bytes, out
  *   x          5152 bytes, in
  *   y          5152 bytes, in
- *   scratch   42464 bytes, scratch
+ *   scratch   26528 bytes, scratch
  *
  * Plan: 641 digits: toom4 with y = x^128 into 1 x 160 + 2 x 161 + 1 x 166 + 3 x 167 (23085 carry-less multiplies)
- * Size: 854 instructions, 1264 bytes of stack
+ * Size: 860 instructions, 1264 bytes of stack
  */
-    .section .text.bikel5_kernel_product_641, "ax", @progbits
-    .type bikel5_kernel_product_641, @function
-    .balign 32
+    BEGIN(bikel5_kernel_product_641)
 bikel5_kernel_product_641:
-    movq %rsp, %rax
-    subq $1224, %rsp
+    pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
+    movq %rsp, %rbp
+    WINDOWS(.seh_setframe %rbp, 0)
+    WINDOWS(.seh_endprologue)
+    subq $1216, %rsp
     andq $-32, %rsp
-    movq %rax, 1216(%rsp)
-    leaq 18464(%rcx), %rax
+    movq %rdi, %rax
     movq %rsi, %r10
     movq %rdi, (%rsp)
     movq %rsi, 8(%rsp)
@@ -6900,66 +7067,71 @@ bikel5_kernel_product_641:
     movq %r10, %rsi
     call bikel5_kernel_evaluate_641
     movq 24(%rsp), %rax
-    leaq 25152(%rax), %rdi
+    movq %rax, %rdi
     movq 16(%rsp), %r10
     movq %r10, %rsi
     call bikel5_kernel_evaluate_641
+    movq 24(%rsp), %rax
+    leaq 6688(%rax), %rdi
+    movq (%rsp), %r10
+    movq %r10, %rsi
+    movq %rax, %rdx
+    leaq 20000(%rax), %rcx
+    call bikel5_kernel_product_161
+    movq 24(%rsp), %rax
+    leaq 9280(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 1312(%r10), %rsi
+    leaq 1312(%rax), %rdx
+    leaq 20000(%rax), %rcx
+    call bikel5_kernel_product_167
+    movq 24(%rsp), %rax
+    leaq 11968(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 2656(%r10), %rsi
+    leaq 2656(%rax), %rdx
+    leaq 20000(%rax), %rcx
+    call bikel5_kernel_product_166
+    movq 24(%rsp), %rax
+    leaq 14624(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 4000(%r10), %rsi
+    leaq 4000(%rax), %rdx
+    leaq 20000(%rax), %rcx
+    call bikel5_kernel_product_167
+    movq 24(%rsp), %rax
+    leaq 17312(%rax), %rdi
+    movq (%rsp), %r10
+    leaq 5344(%r10), %rsi
+    leaq 5344(%rax), %rdx
+    leaq 20000(%rax), %rcx
+    call bikel5_kernel_product_167
     movq 24(%rsp), %rax
     movq %rax, %rdi
     movq 8(%rsp), %r10
     movq %r10, %rsi
     movq 16(%rsp), %r11
     movq %r11, %rdx
-    leaq 31840(%rax), %rcx
+    leaq 20000(%rax), %rcx
     call bikel5_kernel_product_160
     movq 24(%rsp), %rax
     leaq 2560(%rax), %rdi
-    leaq 18464(%rax), %rsi
-    leaq 25152(%rax), %rdx
-    leaq 31840(%rax), %rcx
-    call bikel5_kernel_product_161
-    movq 24(%rsp), %rax
-    leaq 5152(%rax), %rdi
-    leaq 19776(%rax), %rsi
-    leaq 26464(%rax), %rdx
-    leaq 31840(%rax), %rcx
-    call bikel5_kernel_product_167
-    movq 24(%rsp), %rax
-    leaq 7840(%rax), %rdi
-    leaq 21120(%rax), %rsi
-    leaq 27808(%rax), %rdx
-    leaq 31840(%rax), %rcx
-    call bikel5_kernel_product_166
-    movq 24(%rsp), %rax
-    leaq 10496(%rax), %rdi
-    leaq 22464(%rax), %rsi
-    leaq 29152(%rax), %rdx
-    leaq 31840(%rax), %rcx
-    call bikel5_kernel_product_167
-    movq 24(%rsp), %rax
-    leaq 13184(%rax), %rdi
-    leaq 23808(%rax), %rsi
-    leaq 30496(%rax), %rdx
-    leaq 31840(%rax), %rcx
-    call bikel5_kernel_product_167
-    movq 24(%rsp), %rax
-    leaq 15872(%rax), %rdi
     movq 8(%rsp), %r10
     leaq 3840(%r10), %rsi
     movq 16(%rsp), %r10
     leaq 3840(%r10), %rdx
-    leaq 31840(%rax), %rcx
+    leaq 20000(%rax), %rcx
     call bikel5_kernel_product_161
     /* interpolate toom4 */
     movq 24(%rsp), %rax
     vmovdqu (%rax), %ymm0
-    vmovdqu 2560(%rax), %ymm1
-    vmovdqu 7840(%rax), %ymm2
-    vmovdqu 15872(%rax), %ymm3
-    vpxor 10496(%rax), %ymm1, %ymm4
+    vmovdqu 6688(%rax), %ymm1
+    vmovdqu 11968(%rax), %ymm2
+    vmovdqu 2560(%rax), %ymm3
+    vpxor 14624(%rax), %ymm1, %ymm4
     vpxor %ymm0, %ymm1, %ymm1
-    vpxor 5152(%rax), %ymm0, %ymm5
-    vpxor 13184(%rax), %ymm2, %ymm6
+    vpxor 9280(%rax), %ymm0, %ymm5
+    vpxor 17312(%rax), %ymm2, %ymm6
     vpxor %ymm3, %ymm1, %ymm1
     vpxor %ymm3, %ymm2, %ymm2
     vpxor %ymm5, %ymm4, %ymm4
@@ -6974,7 +7146,7 @@ bikel5_kernel_product_641:
     movq (%rsp), %r10
     vmovdqu %ymm0, (%r10)
     vmovdqu 32(%rax), %ymm11
-    vmovdqu 2592(%rax), %ymm12
+    vmovdqu 6720(%rax), %ymm12
     vpxor %ymm5, %ymm2, %ymm2
     vperm2i128 $33, %ymm5, %ymm7, %ymm13
     vmovdqu %ymm3, 7680(%r10)
@@ -6988,16 +7160,16 @@ bikel5_kernel_product_641:
     vpxor %ymm0, %ymm13, %ymm0
     vpxor %ymm15, %ymm6, %ymm13
     vmovdqu %ymm13, 64(%rsp)
-    vmovdqu 7872(%rax), %ymm13
+    vmovdqu 12000(%rax), %ymm13
     vmovdqu %ymm0, 96(%rsp)
-    vmovdqu 15904(%rax), %ymm0
+    vmovdqu 2592(%rax), %ymm0
     vmovdqu %ymm5, 128(%rsp)
-    vpxor 13216(%rax), %ymm13, %ymm5
+    vpxor 17344(%rax), %ymm13, %ymm5
     vmovdqu %ymm15, 160(%rsp)
-    vpxor 10528(%rax), %ymm12, %ymm15
+    vpxor 14656(%rax), %ymm12, %ymm15
     vpxor %ymm11, %ymm12, %ymm12
     vmovdqu %ymm11, 192(%rsp)
-    vpxor 5184(%rax), %ymm11, %ymm11
+    vpxor 9312(%rax), %ymm11, %ymm11
     vpxor %ymm11, %ymm15, %ymm15
     vpxor %ymm0, %ymm12, %ymm12
     vpxor %ymm0, %ymm13, %ymm13
@@ -7087,12 +7259,12 @@ bikel5_kernel_product_641:
     vmovdqu 224(%rsp), %ymm6
 .Lproduct_641_loop123:
     vmovdqu 64(%r11), %ymm7
-    vmovdqu 2624(%r11), %ymm8
-    vmovdqu 7904(%r11), %ymm9
-    vmovdqu 15936(%r11), %ymm10
-    vpxor 13248(%r11), %ymm9, %ymm11
-    vpxor 10560(%r11), %ymm8, %ymm13
-    vpxor 5216(%r11), %ymm0, %ymm14
+    vmovdqu 6752(%r11), %ymm8
+    vmovdqu 12032(%r11), %ymm9
+    vmovdqu 2624(%r11), %ymm10
+    vpxor 17376(%r11), %ymm9, %ymm11
+    vpxor 14688(%r11), %ymm8, %ymm13
+    vpxor 9344(%r11), %ymm0, %ymm14
     vpxor %ymm7, %ymm8, %ymm8
     vpxor %ymm7, %ymm14, %ymm14
     vpxor %ymm14, %ymm13, %ymm13
@@ -7209,12 +7381,12 @@ bikel5_kernel_product_641:
     subq $1, %r8
     jnz .Lproduct_641_loop123
     vmovdqu 1280(%rax), %ymm7
-    vmovdqu 3840(%rax), %ymm8
-    vmovdqu 9120(%rax), %ymm9
-    vmovdqu 17152(%rax), %ymm10
-    vpxor 14464(%rax), %ymm9, %ymm11
-    vpxor 11776(%rax), %ymm8, %ymm13
-    vpxor 6432(%rax), %ymm0, %ymm14
+    vmovdqu 7968(%rax), %ymm8
+    vmovdqu 13248(%rax), %ymm9
+    vmovdqu 3840(%rax), %ymm10
+    vpxor 18592(%rax), %ymm9, %ymm11
+    vpxor 15904(%rax), %ymm8, %ymm13
+    vpxor 10560(%rax), %ymm0, %ymm14
     vpxor %ymm7, %ymm8, %ymm8
     vpxor %ymm7, %ymm14, %ymm14
     vpxor %ymm14, %ymm13, %ymm13
@@ -7292,16 +7464,16 @@ bikel5_kernel_product_641:
     vmovdqu %ymm8, 6336(%r10)
     vmovdqu %ymm7, 1280(%r10)
     vmovdqu 1312(%rax), %ymm7
-    vmovdqu 3872(%rax), %ymm8
-    vmovdqu 9152(%rax), %ymm14
+    vmovdqu 8000(%rax), %ymm8
+    vmovdqu 13280(%rax), %ymm14
     vmovdqu %ymm4, 960(%rsp)
-    vmovdqu 17184(%rax), %ymm4
+    vmovdqu 3872(%rax), %ymm4
     vmovdqu %ymm2, 768(%rsp)
-    vpxor 14496(%rax), %ymm14, %ymm2
+    vpxor 18624(%rax), %ymm14, %ymm2
     vmovdqu %ymm1, 800(%rsp)
-    vpxor 11808(%rax), %ymm8, %ymm1
+    vpxor 15936(%rax), %ymm8, %ymm1
     vmovdqu %ymm15, 384(%rsp)
-    vpxor 6464(%rax), %ymm5, %ymm15
+    vpxor 10592(%rax), %ymm5, %ymm15
     vpxor %ymm7, %ymm8, %ymm8
     vpxor %ymm7, %ymm15, %ymm15
     vpxor %ymm15, %ymm1, %ymm1
@@ -7420,12 +7592,12 @@ bikel5_kernel_product_641:
     vmovdqu 832(%rsp), %ymm7
 .Lproduct_641_loop326:
     vmovdqu 1344(%r11), %ymm8
-    vmovdqu 3904(%r11), %ymm9
-    vmovdqu 9184(%r11), %ymm10
-    vmovdqu 17216(%r11), %ymm11
-    vpxor 14528(%r11), %ymm10, %ymm12
-    vpxor 11840(%r11), %ymm9, %ymm13
-    vpxor 6496(%r11), %ymm5, %ymm14
+    vmovdqu 8032(%r11), %ymm9
+    vmovdqu 13312(%r11), %ymm10
+    vmovdqu 3904(%r11), %ymm11
+    vpxor 18656(%r11), %ymm10, %ymm12
+    vpxor 15968(%r11), %ymm9, %ymm13
+    vpxor 10624(%r11), %ymm5, %ymm14
     vpxor %ymm8, %ymm9, %ymm9
     vpxor %ymm8, %ymm14, %ymm14
     vpxor %ymm14, %ymm13, %ymm13
@@ -7546,12 +7718,12 @@ bikel5_kernel_product_641:
     vmovdqu 928(%rsp), %ymm4
     subq $1, %r8
     jnz .Lproduct_641_loop326
-    vmovdqu 5120(%rax), %ymm8
-    vmovdqu 10400(%rax), %ymm9
-    vmovdqu 18432(%rax), %ymm10
-    vpxor 15744(%rax), %ymm9, %ymm11
-    vpxor 13056(%rax), %ymm8, %ymm12
-    vpxor 7712(%rax), %ymm5, %ymm13
+    vmovdqu 9248(%rax), %ymm8
+    vmovdqu 14528(%rax), %ymm9
+    vmovdqu 5120(%rax), %ymm10
+    vpxor 19872(%rax), %ymm9, %ymm11
+    vpxor 17184(%rax), %ymm8, %ymm12
+    vpxor 11840(%rax), %ymm5, %ymm13
     vpxor %ymm13, %ymm12, %ymm12
     vpxor %ymm10, %ymm8, %ymm8
     vpxor 864(%rsp), %ymm11, %ymm11
@@ -7628,11 +7800,11 @@ bikel5_kernel_product_641:
     vmovdqu %ymm5, 7616(%r10)
     vpxor 8928(%r10), %ymm14, %ymm5
     vmovdqu %ymm5, 8928(%r10)
-    vmovdqu 10432(%rax), %ymm5
-    vpxor 15776(%rax), %ymm5, %ymm7
-    vpxor 7744(%rax), %ymm3, %ymm13
+    vmovdqu 14560(%rax), %ymm5
+    vpxor 19904(%rax), %ymm5, %ymm7
+    vpxor 11872(%rax), %ymm3, %ymm13
     vmovdqu %ymm4, 1184(%rsp)
-    vpxor 13088(%rax), %ymm13, %ymm4
+    vpxor 17216(%rax), %ymm13, %ymm4
     vpxor 960(%rsp), %ymm7, %ymm7
     vpxor %ymm1, %ymm5, %ymm1
     vperm2i128 $33, %ymm4, %ymm12, %ymm12
@@ -7694,12 +7866,12 @@ bikel5_kernel_product_641:
     vmovdqu %ymm2, 7648(%r10)
     vpxor 8960(%r10), %ymm5, %ymm2
     vmovdqu %ymm2, 8960(%r10)
-    vmovdqu 10464(%rax), %ymm2
-    vpxor 15808(%rax), %ymm2, %ymm14
+    vmovdqu 14592(%rax), %ymm2
+    vpxor 19936(%rax), %ymm2, %ymm14
     vmovdqu 256(%rsp), %ymm15
     vmovdqu %ymm0, 1184(%rsp)
-    vpxor 7776(%rax), %ymm15, %ymm0
-    vpxor 13120(%rax), %ymm0, %ymm15
+    vpxor 11904(%rax), %ymm15, %ymm0
+    vpxor 17248(%rax), %ymm0, %ymm15
     vpxor 352(%rsp), %ymm14, %ymm14
     vpxor 64(%rsp), %ymm2, %ymm2
     vperm2i128 $33, %ymm15, %ymm4, %ymm4
@@ -7741,9 +7913,10 @@ bikel5_kernel_product_641:
     vperm2i128 $33, %ymm0, %ymm1, %ymm0
     vpxor 7680(%r10), %ymm0, %ymm0
     vmovdqu %ymm0, 7680(%r10)
-    movq 1216(%rsp), %rsp
+    movq %rbp, %rsp
+    popq %rbp
     ret
-    .size bikel5_kernel_product_641, . - bikel5_kernel_product_641
+    END(bikel5_kernel_product_641)
 
 /*
  * bikel5_kernel_multiply: out = x * y mod x^40973 - 1
@@ -7751,18 +7924,19 @@ bikel5_kernel_product_641:
  *   out        5152 bytes, out
  *   x          5152 bytes, in
  *   y          5152 bytes, in
- *   scratch   52736 bytes, scratch
+ *   scratch   36800 bytes, scratch
  *
  * Plan: 641 digits: toom4 with y = x^128 into 1 x 160 + 2 x 161 + 1 x 166 + 3 x 167 (23085 carry-less multiplies)
  * Size: 62 instructions, 32 bytes of stack
  */
-    .section .text.bikel5_kernel_multiply, "ax", @progbits
+    BEGIN(bikel5_kernel_multiply)
     EXPORT(bikel5_kernel_multiply)
-    .type bikel5_kernel_multiply, @function
-    .balign 32
 bikel5_kernel_multiply:
     endbr64
+    ENTRY(bikel5_kernel_multiply, 4)
     subq $24, %rsp
+    WINDOWS(.seh_stackalloc 24)
+    WINDOWS(.seh_endprologue)
     movq %rcx, %rax
     leaq 10272(%rcx), %r10
     movq %rdi, (%rsp)
@@ -7822,10 +7996,10 @@ bikel5_kernel_multiply:
     vpand .Lconstant2(%rip), %ymm0, %ymm0
     movq (%rsp), %rax
     vmovdqu %ymm0, 5120(%rax)
-    addq $24, %rsp
     vzeroall
+    addq $24, %rsp
     ret
-    .size bikel5_kernel_multiply, . - bikel5_kernel_multiply
+    END(bikel5_kernel_multiply)
 
 /*
  * bikel5_kernel_square: out = x^2 mod x^40973 - 1
@@ -7836,12 +8010,12 @@ bikel5_kernel_multiply:
  *
  * Size: 88 instructions, 8 bytes of stack
  */
-    .section .text.bikel5_kernel_square, "ax", @progbits
+    BEGIN(bikel5_kernel_square)
     EXPORT(bikel5_kernel_square)
-    .type bikel5_kernel_square, @function
-    .balign 32
 bikel5_kernel_square:
     endbr64
+    ENTRY(bikel5_kernel_square, 3)
+    WINDOWS(.seh_endprologue)
     /* spread the bits */
     movq %rsi, %rax
     movq %rdx, %r10
@@ -7933,9 +8107,9 @@ bikel5_kernel_square:
     vmovdqu %ymm0, 5120(%rdi)
     vzeroall
     ret
-    .size bikel5_kernel_square, . - bikel5_kernel_square
+    END(bikel5_kernel_square)
 
-    .section .rodata
+    CONSTANTS
     .balign 32
 .Lconstant0: .quad 0x0, 0x0, 0x0, 0x0
     .balign 32
@@ -7943,6 +8117,7 @@ bikel5_kernel_square:
     .balign 16
 .Lconstant1: .quad 0x0, 0x0
 
+#ifdef FOR_ELF
 /* The stack is not executable, and the code suits indirect-branch tracking and shadow stacks. */
     .section .note.GNU-stack, "", @progbits
     .section .note.gnu.property, "a", @note
@@ -7950,3 +8125,4 @@ bikel5_kernel_square:
     .long 4, 16, 5 /* sizes of the name and the property; NT_GNU_PROPERTY_TYPE_0 */
     .asciz "GNU"
     .long 0xc0000002, 4, 3, 0 /* X86_FEATURE_1_AND: IBT and SHSTK */
+#endif

@@ -4,10 +4,101 @@
  * r = 40973, w = 274, t = 264, profile round4, target avx2.
  */
 
+#if !defined(__x86_64__)
+#error "These kernels are for x86-64. For another CPU, use bikegen's portable target."
+#endif
+
+/* One text for COFF, Mach-O and ELF. Kernels call one another by the System V convention, exported
+ * ones at their BODY. C calls them by the system's own, which on Windows ENTRY adapts. */
+#if defined(_WIN32) || defined(__CYGWIN__)
+#define FOR_WINDOWS
+#define WINDOWS(...) __VA_ARGS__
+#define BEGIN(name) .text; .def name; .scl 3; .type 32; .endef; .balign 32; .seh_proc name
+#define EXPORT(name) .def name; .scl 2; .type 32; .endef; .globl name
+#define ENTRY(name, arguments) adapt_windows_call BODY(name), arguments; END(name); \
+    BEGIN(BODY(name)); EXPORT(BODY(name)); BODY(name):
+#define BODY(name) name##_system_v
+#define END(name) .seh_endproc
+#define CONSTANTS .section .rdata, "dr"
+#elif defined(__APPLE__)
+#define WINDOWS(...)
+#define BEGIN(name) .text; .balign 32
+#ifdef BIKEGEN_EXPOSE_INTERNALS
+#define EXPORT(name) .globl _##name; _##name:
+#else
+#define EXPORT(name) .globl _##name; .private_extern _##name; _##name:
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) _##name
+#define END(name)
+#define CONSTANTS .const
+#else
+#define FOR_ELF
+#define WINDOWS(...)
+#define BEGIN(name) .section .text.name, "ax", @progbits; .type name, @function; .balign 32
 #ifdef BIKEGEN_EXPOSE_INTERNALS
 #define EXPORT(name) .globl name; .protected name
 #else
 #define EXPORT(name) .globl name; .hidden name
+#endif
+#define ENTRY(name, arguments)
+#define BODY(name) name
+#define END(name) .size name, . - name
+#define CONSTANTS .section .rodata
+#endif
+
+#ifdef FOR_WINDOWS
+/* Save what only Windows preserves, move the arguments, and call the body. */
+.macro adapt_windows_call body, arguments
+    pushq %rsi
+    WINDOWS(.seh_pushreg %rsi)
+    pushq %rdi
+    WINDOWS(.seh_pushreg %rdi)
+    subq $168, %rsp
+    WINDOWS(.seh_stackalloc 168)
+    movaps %xmm6, 0(%rsp)
+    WINDOWS(.seh_savexmm %xmm6, 0)
+    movaps %xmm7, 16(%rsp)
+    WINDOWS(.seh_savexmm %xmm7, 16)
+    movaps %xmm8, 32(%rsp)
+    WINDOWS(.seh_savexmm %xmm8, 32)
+    movaps %xmm9, 48(%rsp)
+    WINDOWS(.seh_savexmm %xmm9, 48)
+    movaps %xmm10, 64(%rsp)
+    WINDOWS(.seh_savexmm %xmm10, 64)
+    movaps %xmm11, 80(%rsp)
+    WINDOWS(.seh_savexmm %xmm11, 80)
+    movaps %xmm12, 96(%rsp)
+    WINDOWS(.seh_savexmm %xmm12, 96)
+    movaps %xmm13, 112(%rsp)
+    WINDOWS(.seh_savexmm %xmm13, 112)
+    movaps %xmm14, 128(%rsp)
+    WINDOWS(.seh_savexmm %xmm14, 128)
+    movaps %xmm15, 144(%rsp)
+    WINDOWS(.seh_savexmm %xmm15, 144)
+    WINDOWS(.seh_endprologue)
+    movq %rcx, %rdi
+    movq %rdx, %rsi
+    movq %r8, %rdx
+    movq %r9, %rcx
+    .if \arguments > 4; movq 224(%rsp), %r8; .endif
+    .if \arguments > 5; movq 232(%rsp), %r9; .endif
+    call \body
+    movaps 0(%rsp), %xmm6
+    movaps 16(%rsp), %xmm7
+    movaps 32(%rsp), %xmm8
+    movaps 48(%rsp), %xmm9
+    movaps 64(%rsp), %xmm10
+    movaps 80(%rsp), %xmm11
+    movaps 96(%rsp), %xmm12
+    movaps 112(%rsp), %xmm13
+    movaps 128(%rsp), %xmm14
+    movaps 144(%rsp), %xmm15
+    addq $168, %rsp
+    popq %rdi
+    popq %rsi
+    ret
+.endm
 #endif
 
 /*
@@ -18,10 +109,9 @@
  *
  * Size: 124 instructions, 8 bytes of stack
  */
-    .section .text.bikel5_kernel_sample_key_settle, "ax", @progbits
-    .type bikel5_kernel_sample_key_settle, @function
-    .balign 32
+    BEGIN(bikel5_kernel_sample_key_settle)
 bikel5_kernel_sample_key_settle:
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rsi), %ymm0
     vmovdqu 32(%rsi), %ymm1
     vmovdqu 64(%rsi), %ymm2
@@ -146,7 +236,7 @@ bikel5_kernel_sample_key_settle:
     vblendvpd %ymm2, %ymm0, %ymm1, %ymm0
     vmovdqu %ymm0, (%rdi)
     ret
-    .size bikel5_kernel_sample_key_settle, . - bikel5_kernel_sample_key_settle
+    END(bikel5_kernel_sample_key_settle)
 
 /*
  * bikel5_kernel_sample_key_strike: set to all ones each candidate that is already taken
@@ -156,10 +246,9 @@ bikel5_kernel_sample_key_settle:
  *
  * Size: 53 instructions, 8 bytes of stack
  */
-    .section .text.bikel5_kernel_sample_key_strike, "ax", @progbits
-    .type bikel5_kernel_sample_key_strike, @function
-    .balign 32
+    BEGIN(bikel5_kernel_sample_key_strike)
 bikel5_kernel_sample_key_strike:
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rdi), %ymm0
     vmovdqu 32(%rdi), %ymm1
     vmovdqu 64(%rdi), %ymm2
@@ -214,7 +303,7 @@ bikel5_kernel_sample_key_strike:
     vmovdqu %ymm6, 64(%rdi)
     vmovdqu %ymm7, 96(%rdi)
     ret
-    .size bikel5_kernel_sample_key_strike, . - bikel5_kernel_sample_key_strike
+    END(bikel5_kernel_sample_key_strike)
 
 /*
  * bikel5_kernel_sample_key: 137 distinct positions below 40973, from as many random words
@@ -225,13 +314,14 @@ bikel5_kernel_sample_key_strike:
  *
  * Size: 191 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_sample_key, "ax", @progbits
+    BEGIN(bikel5_kernel_sample_key)
     EXPORT(bikel5_kernel_sample_key)
-    .type bikel5_kernel_sample_key, @function
-    .balign 32
 bikel5_kernel_sample_key:
     endbr64
+    ENTRY(bikel5_kernel_sample_key, 3)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* candidate i is i + (word * (n - i) >> 32), with the words taken from the back */
     movq %rdx, %rax
     movl $0, %r10d
@@ -430,10 +520,10 @@ bikel5_kernel_sample_key:
     movq 1088(%rax), %rax
     movq (%rsp), %r10
     movl %eax, 544(%r10)
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     ret
-    .size bikel5_kernel_sample_key, . - bikel5_kernel_sample_key
+    END(bikel5_kernel_sample_key)
 
 /*
  * bikel5_kernel_sample_error_settle: turn one block of candidates into positions
@@ -443,10 +533,9 @@ bikel5_kernel_sample_key:
  *
  * Size: 124 instructions, 8 bytes of stack
  */
-    .section .text.bikel5_kernel_sample_error_settle, "ax", @progbits
-    .type bikel5_kernel_sample_error_settle, @function
-    .balign 32
+    BEGIN(bikel5_kernel_sample_error_settle)
 bikel5_kernel_sample_error_settle:
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rsi), %ymm0
     vmovdqu 32(%rsi), %ymm1
     vmovdqu 64(%rsi), %ymm2
@@ -571,7 +660,7 @@ bikel5_kernel_sample_error_settle:
     vblendvpd %ymm2, %ymm0, %ymm1, %ymm0
     vmovdqu %ymm0, (%rdi)
     ret
-    .size bikel5_kernel_sample_error_settle, . - bikel5_kernel_sample_error_settle
+    END(bikel5_kernel_sample_error_settle)
 
 /*
  * bikel5_kernel_sample_error_strike: set to all ones each candidate that is already taken
@@ -581,10 +670,9 @@ bikel5_kernel_sample_error_settle:
  *
  * Size: 53 instructions, 8 bytes of stack
  */
-    .section .text.bikel5_kernel_sample_error_strike, "ax", @progbits
-    .type bikel5_kernel_sample_error_strike, @function
-    .balign 32
+    BEGIN(bikel5_kernel_sample_error_strike)
 bikel5_kernel_sample_error_strike:
+    WINDOWS(.seh_endprologue)
     vmovdqu (%rdi), %ymm0
     vmovdqu 32(%rdi), %ymm1
     vmovdqu 64(%rdi), %ymm2
@@ -639,7 +727,7 @@ bikel5_kernel_sample_error_strike:
     vmovdqu %ymm6, 64(%rdi)
     vmovdqu %ymm7, 96(%rdi)
     ret
-    .size bikel5_kernel_sample_error_strike, . - bikel5_kernel_sample_error_strike
+    END(bikel5_kernel_sample_error_strike)
 
 /*
  * bikel5_kernel_sample_error: 264 distinct positions below 81946, from as many random words
@@ -650,13 +738,14 @@ bikel5_kernel_sample_error_strike:
  *
  * Size: 331 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_sample_error, "ax", @progbits
+    BEGIN(bikel5_kernel_sample_error)
     EXPORT(bikel5_kernel_sample_error)
-    .type bikel5_kernel_sample_error, @function
-    .balign 32
 bikel5_kernel_sample_error:
     endbr64
+    ENTRY(bikel5_kernel_sample_error, 3)
     subq $40, %rsp
+    WINDOWS(.seh_stackalloc 40)
+    WINDOWS(.seh_endprologue)
     /* candidate i is i + (word * (n - i) >> 32), with the words taken from the back */
     movq %rdx, %rax
     movl $0, %r10d
@@ -1003,10 +1092,10 @@ bikel5_kernel_sample_error:
     leaq 16(%r10), %r10
     subq $1, %r11
     jnz .Lsample_error_loop166
-    addq $40, %rsp
     vzeroall
+    addq $40, %rsp
     ret
-    .size bikel5_kernel_sample_error, . - bikel5_kernel_sample_error
+    END(bikel5_kernel_sample_error)
 
 /*
  * bikel5_kernel_set_key_bits: set the bits at 137 positions below 40973
@@ -1018,16 +1107,20 @@ bikel5_kernel_sample_error:
  * Plan: 8 positions a pass, columns of 8 words
  * Size: 249 instructions, 40 bytes of stack
  */
-    .section .text.bikel5_kernel_set_key_bits, "ax", @progbits
+    BEGIN(bikel5_kernel_set_key_bits)
     EXPORT(bikel5_kernel_set_key_bits)
-    .type bikel5_kernel_set_key_bits, @function
-    .balign 32
 bikel5_kernel_set_key_bits:
     endbr64
+    ENTRY(bikel5_kernel_set_key_bits, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
+    WINDOWS(.seh_endprologue)
     /* number the bits of the padded output; a short last batch repeats a position */
     movq %rsi, %rax
     movq %rdx, %r10
@@ -1282,7 +1375,7 @@ bikel5_kernel_set_key_bits:
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_set_key_bits, . - bikel5_kernel_set_key_bits
+    END(bikel5_kernel_set_key_bits)
 
 /*
  * bikel5_kernel_set_error_bits: set the bits at 264 positions below 81946
@@ -1294,17 +1387,22 @@ bikel5_kernel_set_key_bits:
  * Plan: 8 positions a pass, columns of 16 words
  * Size: 263 instructions, 48 bytes of stack
  */
-    .section .text.bikel5_kernel_set_error_bits, "ax", @progbits
+    BEGIN(bikel5_kernel_set_error_bits)
     EXPORT(bikel5_kernel_set_error_bits)
-    .type bikel5_kernel_set_error_bits, @function
-    .balign 32
 bikel5_kernel_set_error_bits:
     endbr64
+    ENTRY(bikel5_kernel_set_error_bits, 3)
     pushq %rbx
+    WINDOWS(.seh_pushreg %rbx)
     pushq %rbp
+    WINDOWS(.seh_pushreg %rbp)
     pushq %r12
+    WINDOWS(.seh_pushreg %r12)
     pushq %r13
+    WINDOWS(.seh_pushreg %r13)
     pushq %r14
+    WINDOWS(.seh_pushreg %r14)
+    WINDOWS(.seh_endprologue)
     /* number the bits of the padded output; a short last batch repeats a position */
     movq %rdx, %rax
     movl $264, %r10d
@@ -1572,9 +1670,9 @@ bikel5_kernel_set_error_bits:
     popq %rbp
     popq %rbx
     ret
-    .size bikel5_kernel_set_error_bits, . - bikel5_kernel_set_error_bits
+    END(bikel5_kernel_set_error_bits)
 
-    .section .rodata
+    CONSTANTS
     .balign 32
 .Lconstant0: .quad 0x0, 0x0, 0x0, 0x0
     .balign 32
@@ -1616,6 +1714,7 @@ bikel5_kernel_set_error_bits:
     .balign 32
 .Lconstant19: .quad 0x1000, 0x1000, 0x1000, 0x1000
 
+#ifdef FOR_ELF
 /* The stack is not executable, and the code suits indirect-branch tracking and shadow stacks. */
     .section .note.GNU-stack, "", @progbits
     .section .note.gnu.property, "a", @note
@@ -1623,3 +1722,4 @@ bikel5_kernel_set_error_bits:
     .long 4, 16, 5 /* sizes of the name and the property; NT_GNU_PROPERTY_TYPE_0 */
     .asciz "GNU"
     .long 0xc0000002, 4, 3, 0 /* X86_FEATURE_1_AND: IBT and SHSTK */
+#endif

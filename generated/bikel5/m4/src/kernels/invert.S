@@ -51,6 +51,168 @@ bikel5_kernel_power_2:
 	.size bikel5_kernel_power_2, . - bikel5_kernel_power_2
 
 /*
+ * bikel5_kernel_repeat: out = copies of x, end to end
+ *
+ *   out   10248 bytes, out
+ *   x      5124 bytes, in
+ *
+ * Size: 146 instructions, 36 bytes of stack
+ */
+	.section .text.bikel5_kernel_repeat, "ax", %progbits
+	.type bikel5_kernel_repeat, %function
+	.balign 4
+bikel5_kernel_repeat:
+	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
+	ldr r2, [r1]
+	str r2, [r0]
+	mov r2, r1
+	mov r3, r0
+	mov r4, #159
+.Lrepeat_loop3:
+	ldr r5, [r2, #4]
+	ldr r6, [r2, #8]
+	ldr.w r7, [r2, #12]
+	ldr r8, [r2, #16]
+	ldr r9, [r2, #20]
+	ldr r10, [r2, #24]
+	ldr r11, [r2, #28]
+	ldr r12, [r2, #32]
+	str r5, [r3, #4]
+	str r6, [r3, #8]
+	str.w r7, [r3, #12]
+	str r8, [r3, #16]
+	str r9, [r3, #20]
+	str r10, [r3, #24]
+	str r11, [r3, #28]
+	str r12, [r3, #32]
+	adds r2, #32
+	adds r3, #32
+	subs.w r4, r4, #1
+	bne.w .Lrepeat_loop3
+	add r2, r1, #4096
+	ldr r3, [r2, #996]
+	ldr r4, [r2, #1000]
+	ldr r5, [r2, #1004]
+	ldr r6, [r2, #1008]
+	ldr r7, [r2, #1012]
+	ldr r8, [r2, #1016]
+	ldr r9, [r2, #1020]
+	ldr r2, [r2, #1024]
+	ldr r10, [r1]
+	ldr r11, [r1]
+	add r12, r0, #4096
+	str r3, [r12, #996]
+	str r4, [r12, #1000]
+	str r5, [r12, #1004]
+	str r6, [r12, #1008]
+	str r7, [r12, #1012]
+	str r8, [r12, #1016]
+	str r9, [r12, #1020]
+	orr r2, r2, r10, lsl #13
+	str r2, [r12, #1024]
+	ldr.w r2, [r1, #4]
+	lsr r11, #19
+	orr r2, r11, r2, lsl #13
+	str r2, [r12, #1028]
+	mov r2, r1
+	mov r3, r0
+	mov r4, #159
+.Lrepeat_loop48:
+	ldr r5, [r2, #4]
+	ldr r6, [r2, #8]
+	ldr.w r7, [r2, #8]
+	ldr r8, [r2, #12]
+	ldr r9, [r2, #12]
+	ldr r10, [r2, #16]
+	ldr r11, [r2, #16]
+	ldr r12, [r2, #20]
+	ldr lr, [r2, #20]
+	lsr r5, #19
+	orr r5, r5, r6, lsl #13
+	add r6, r3, #4096
+	str r5, [r6, #1032]
+	lsr r7, #19
+	orr r7, r7, r8, lsl #13
+	str r7, [r6, #1036]
+	lsr r9, #19
+	orr r9, r9, r10, lsl #13
+	str r9, [r6, #1040]
+	lsr r11, #19
+	orr r11, r11, r12, lsl #13
+	str r11, [r6, #1044]
+	ldr r5, [r2, #24]
+	ldr r7, [r2, #24]
+	ldr r8, [r2, #28]
+	ldr r9, [r2, #28]
+	ldr r10, [r2, #32]
+	ldr r11, [r2, #32]
+	ldr r12, [r2, #36]
+	lsr lr, #19
+	orr r5, lr, r5, lsl #13
+	str r5, [r6, #1048]
+	lsr r7, #19
+	orr r7, r7, r8, lsl #13
+	str r7, [r6, #1052]
+	lsr r9, #19
+	orr r9, r9, r10, lsl #13
+	str r9, [r6, #1056]
+	lsr r11, #19
+	orr r11, r11, r12, lsl #13
+	str r11, [r6, #1060]
+	adds r2, #32
+	adds r3, #32
+	subs.w r4, r4, #1
+	bne.w .Lrepeat_loop48
+	add r2, r1, #4096
+	ldr r3, [r2, #996]
+	ldr r4, [r2, #1000]
+	ldr r5, [r2, #1000]
+	ldr r6, [r2, #1004]
+	ldr r7, [r2, #1004]
+	ldr r8, [r2, #1008]
+	ldr r9, [r2, #1008]
+	ldr r10, [r2, #1012]
+	ldr r11, [r2, #1012]
+	ldr r12, [r2, #1016]
+	ldr lr, [r2, #1016]
+	lsr r3, #19
+	orr r3, r3, r4, lsl #13
+	add r0, #8192
+	str r3, [r0, #2024]
+	lsr r5, #19
+	orr r5, r5, r6, lsl #13
+	str r5, [r0, #2028]
+	lsr r7, #19
+	orr r7, r7, r8, lsl #13
+	str r7, [r0, #2032]
+	lsr r9, #19
+	orr r9, r9, r10, lsl #13
+	str r9, [r0, #2036]
+	lsr r11, #19
+	orr r11, r11, r12, lsl #13
+	str r11, [r0, #2040]
+	ldr r3, [r2, #1020]
+	ldr r4, [r2, #1020]
+	ldr r5, [r2, #1024]
+	ldr.w r6, [r1]
+	ldr r2, [r2, #1024]
+	ldr r7, [r1]
+	ldr r1, [r1, #4]
+	lsr lr, #19
+	orr r3, lr, r3, lsl #13
+	str r3, [r0, #2044]
+	lsr r4, #19
+	orr r4, r4, r5, lsl #13
+	orr r4, r4, r6, lsl #26
+	str r4, [r0, #2048]
+	lsr r7, #6
+	orr r1, r7, r1, lsl #26
+	orr r1, r1, r2, lsr #19
+	str r1, [r0, #2052]
+	pop {r4, r5, r6, r7, r8, r9, r10, r11, pc}
+	.size bikel5_kernel_repeat, . - bikel5_kernel_repeat
+
+/*
  * bikel5_kernel_transpose: transpose the bit matrix in each lane of the rows
  *
  *   rows     128 bytes, in, out
@@ -168,7 +330,7 @@ bikel5_kernel_transpose:
  *   scratch   23432 bytes, scratch
  *
  * Plan: 103 transposed blocks
- * Size: 262 instructions, 56 bytes of stack
+ * Size: 166 instructions, 56 bytes of stack
  */
 	.section .text.bikel5_kernel_permute_5, "ax", %progbits
 	EXPORT(bikel5_kernel_permute_5)
@@ -178,118 +340,20 @@ bikel5_kernel_permute_5:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #160
-.Lpermute_5_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_5_loop2
-	add r3, r1, #4096
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ubfx r3, r3, #0, #13
-	ubfx r4, r4, #0, #19
-	orr r3, r3, r4, lsl #13
-	add r4, r2, #4096
-	str r3, [r4, #1024]
-	mov r3, r1
-	mov r4, r2
-	mov r6, #159
-.Lpermute_5_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	lsr lr, r5, #19
-	orr lr, lr, r7, lsl #13
-	add r5, r4, #4096
-	str lr, [r5, #1028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [r5, #1036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [r5, #1040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [r5, #1044]
-	lsr r11, #19
-	orr r11, r11, r12, lsl #13
-	str r11, [r5, #1048]
-	ldrd r7, r8, [r3, #28]
-	lsr r12, #19
-	orr r12, r12, r7, lsl #13
-	str r12, [r5, #1052]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1056]
-	adds r3, #32
-	adds r4, #32
-	mov r5, r8
-	subs r6, #1
-	bne.w .Lpermute_5_loop31
-	add r3, r1, #4096
-	ldr r4, [r3, #996]
-	ldr r6, [r3, #1000]
-	ldr r7, [r3, #1004]
-	ldr r8, [r3, #1008]
-	ldr r9, [r3, #1012]
-	ldr r10, [r3, #1016]
-	ldr r11, [r3, #1020]
-	ldr r12, [r3, #1020]
-	lsr r5, #19
-	orr r5, r5, r4, lsl #13
-	add lr, r2, #8192
-	str r5, [lr, #2020]
-	lsr r4, #19
-	orr r4, r4, r6, lsl #13
-	str r4, [lr, #2024]
-	lsr r6, #19
-	orr r6, r6, r7, lsl #13
-	str r6, [lr, #2028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [lr, #2032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [lr, #2036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [lr, #2040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [lr, #2044]
-	lsr r12, #19
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ldr.w r1, [r1, #4]
-	orr r3, r12, r3, lsl #13
-	ubfx r3, r3, #0, #26
-	ubfx r4, r4, #0, #6
-	orr r3, r3, r4, lsl #26
-	str r3, [lr, #2048]
-	lsr r5, #6
-	orr r1, r5, r1, lsl #26
-	str r1, [lr, #2052]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel5_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #103
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_5_corners
 	movt r0, #:upper16:.Lpermute_5_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_5_loop113:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_5_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_5_rows
@@ -297,7 +361,7 @@ bikel5_kernel_permute_5:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_5_loop115:
+.Lpermute_5_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -309,7 +373,7 @@ bikel5_kernel_permute_5:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_5_loop115
+	bne.w .Lpermute_5_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #8192
 	addw r2, r2, #2056
@@ -323,7 +387,7 @@ bikel5_kernel_permute_5:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_5_loop113
+	bne.w .Lpermute_5_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_5_sources
 	movt r0, #:upper16:.Lpermute_5_sources
@@ -331,7 +395,7 @@ bikel5_kernel_permute_5:
 	movt r1, #:upper16:.Lpermute_5_targets
 	ldr r3, [sp, #8]
 	movs r2, #160
-.Lpermute_5_loop134:
+.Lpermute_5_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -415,7 +479,7 @@ bikel5_kernel_permute_5:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_5_loop134
+	bne.w .Lpermute_5_loop27
 	movw r0, #:lower16:.Lpermute_5_sources
 	movt r0, #:upper16:.Lpermute_5_sources
 	ldrh r0, [r0, #2560]
@@ -434,11 +498,11 @@ bikel5_kernel_permute_5:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #160
-.Lpermute_5_loop229:
+.Lpermute_5_loop122:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_5_loop229
+	bne.w .Lpermute_5_loop122
 	add r3, #4096
 	ldr r3, [r3, #1024]
 	ldr.w r0, [sp, #16]
@@ -457,7 +521,7 @@ bikel5_kernel_permute_5:
  *   scratch   20744 bytes, scratch
  *
  * Plan: 82 transposed blocks
- * Size: 262 instructions, 56 bytes of stack
+ * Size: 166 instructions, 56 bytes of stack
  */
 	.section .text.bikel5_kernel_permute_10, "ax", %progbits
 	EXPORT(bikel5_kernel_permute_10)
@@ -467,118 +531,20 @@ bikel5_kernel_permute_10:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #160
-.Lpermute_10_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_10_loop2
-	add r3, r1, #4096
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ubfx r3, r3, #0, #13
-	ubfx r4, r4, #0, #19
-	orr r3, r3, r4, lsl #13
-	add r4, r2, #4096
-	str r3, [r4, #1024]
-	mov r3, r1
-	mov r4, r2
-	mov r6, #159
-.Lpermute_10_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	lsr lr, r5, #19
-	orr lr, lr, r7, lsl #13
-	add r5, r4, #4096
-	str lr, [r5, #1028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [r5, #1036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [r5, #1040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [r5, #1044]
-	lsr r11, #19
-	orr r11, r11, r12, lsl #13
-	str r11, [r5, #1048]
-	ldrd r7, r8, [r3, #28]
-	lsr r12, #19
-	orr r12, r12, r7, lsl #13
-	str r12, [r5, #1052]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1056]
-	adds r3, #32
-	adds r4, #32
-	mov r5, r8
-	subs r6, #1
-	bne.w .Lpermute_10_loop31
-	add r3, r1, #4096
-	ldr r4, [r3, #996]
-	ldr r6, [r3, #1000]
-	ldr r7, [r3, #1004]
-	ldr r8, [r3, #1008]
-	ldr r9, [r3, #1012]
-	ldr r10, [r3, #1016]
-	ldr r11, [r3, #1020]
-	ldr r12, [r3, #1020]
-	lsr r5, #19
-	orr r5, r5, r4, lsl #13
-	add lr, r2, #8192
-	str r5, [lr, #2020]
-	lsr r4, #19
-	orr r4, r4, r6, lsl #13
-	str r4, [lr, #2024]
-	lsr r6, #19
-	orr r6, r6, r7, lsl #13
-	str r6, [lr, #2028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [lr, #2032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [lr, #2036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [lr, #2040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [lr, #2044]
-	lsr r12, #19
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ldr.w r1, [r1, #4]
-	orr r3, r12, r3, lsl #13
-	ubfx r3, r3, #0, #26
-	ubfx r4, r4, #0, #6
-	orr r3, r3, r4, lsl #26
-	str r3, [lr, #2048]
-	lsr r5, #6
-	orr r1, r5, r1, lsl #26
-	str r1, [lr, #2052]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel5_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #82
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_10_corners
 	movt r0, #:upper16:.Lpermute_10_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_10_loop113:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_10_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_10_rows
@@ -586,7 +552,7 @@ bikel5_kernel_permute_10:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_10_loop115:
+.Lpermute_10_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -598,7 +564,7 @@ bikel5_kernel_permute_10:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_10_loop115
+	bne.w .Lpermute_10_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #8192
 	addw r2, r2, #2056
@@ -612,7 +578,7 @@ bikel5_kernel_permute_10:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_10_loop113
+	bne.w .Lpermute_10_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_10_sources
 	movt r0, #:upper16:.Lpermute_10_sources
@@ -620,7 +586,7 @@ bikel5_kernel_permute_10:
 	movt r1, #:upper16:.Lpermute_10_targets
 	ldr r3, [sp, #8]
 	movs r2, #205
-.Lpermute_10_loop134:
+.Lpermute_10_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -704,7 +670,7 @@ bikel5_kernel_permute_10:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_10_loop134
+	bne.w .Lpermute_10_loop27
 	movw r0, #:lower16:.Lpermute_10_sources
 	movt r0, #:upper16:.Lpermute_10_sources
 	ldrh r0, [r0, #3280]
@@ -723,11 +689,11 @@ bikel5_kernel_permute_10:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #160
-.Lpermute_10_loop229:
+.Lpermute_10_loop122:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_10_loop229
+	bne.w .Lpermute_10_loop122
 	add r3, #4096
 	ldr r3, [r3, #1024]
 	ldr.w r0, [sp, #16]
@@ -746,7 +712,7 @@ bikel5_kernel_permute_10:
  *   scratch   19208 bytes, scratch
  *
  * Plan: 70 transposed blocks
- * Size: 262 instructions, 56 bytes of stack
+ * Size: 166 instructions, 56 bytes of stack
  */
 	.section .text.bikel5_kernel_permute_20, "ax", %progbits
 	EXPORT(bikel5_kernel_permute_20)
@@ -756,118 +722,20 @@ bikel5_kernel_permute_20:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #160
-.Lpermute_20_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_20_loop2
-	add r3, r1, #4096
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ubfx r3, r3, #0, #13
-	ubfx r4, r4, #0, #19
-	orr r3, r3, r4, lsl #13
-	add r4, r2, #4096
-	str r3, [r4, #1024]
-	mov r3, r1
-	mov r4, r2
-	mov r6, #159
-.Lpermute_20_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	lsr lr, r5, #19
-	orr lr, lr, r7, lsl #13
-	add r5, r4, #4096
-	str lr, [r5, #1028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [r5, #1036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [r5, #1040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [r5, #1044]
-	lsr r11, #19
-	orr r11, r11, r12, lsl #13
-	str r11, [r5, #1048]
-	ldrd r7, r8, [r3, #28]
-	lsr r12, #19
-	orr r12, r12, r7, lsl #13
-	str r12, [r5, #1052]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1056]
-	adds r3, #32
-	adds r4, #32
-	mov r5, r8
-	subs r6, #1
-	bne.w .Lpermute_20_loop31
-	add r3, r1, #4096
-	ldr r4, [r3, #996]
-	ldr r6, [r3, #1000]
-	ldr r7, [r3, #1004]
-	ldr r8, [r3, #1008]
-	ldr r9, [r3, #1012]
-	ldr r10, [r3, #1016]
-	ldr r11, [r3, #1020]
-	ldr r12, [r3, #1020]
-	lsr r5, #19
-	orr r5, r5, r4, lsl #13
-	add lr, r2, #8192
-	str r5, [lr, #2020]
-	lsr r4, #19
-	orr r4, r4, r6, lsl #13
-	str r4, [lr, #2024]
-	lsr r6, #19
-	orr r6, r6, r7, lsl #13
-	str r6, [lr, #2028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [lr, #2032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [lr, #2036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [lr, #2040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [lr, #2044]
-	lsr r12, #19
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ldr.w r1, [r1, #4]
-	orr r3, r12, r3, lsl #13
-	ubfx r3, r3, #0, #26
-	ubfx r4, r4, #0, #6
-	orr r3, r3, r4, lsl #26
-	str r3, [lr, #2048]
-	lsr r5, #6
-	orr r1, r5, r1, lsl #26
-	str r1, [lr, #2052]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel5_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #70
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_20_corners
 	movt r0, #:upper16:.Lpermute_20_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_20_loop113:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_20_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_20_rows
@@ -875,7 +743,7 @@ bikel5_kernel_permute_20:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_20_loop115:
+.Lpermute_20_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -887,7 +755,7 @@ bikel5_kernel_permute_20:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_20_loop115
+	bne.w .Lpermute_20_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #8192
 	addw r2, r2, #2056
@@ -901,7 +769,7 @@ bikel5_kernel_permute_20:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_20_loop113
+	bne.w .Lpermute_20_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_20_sources
 	movt r0, #:upper16:.Lpermute_20_sources
@@ -909,7 +777,7 @@ bikel5_kernel_permute_20:
 	movt r1, #:upper16:.Lpermute_20_targets
 	ldr r3, [sp, #8]
 	movs r2, #206
-.Lpermute_20_loop134:
+.Lpermute_20_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -993,7 +861,7 @@ bikel5_kernel_permute_20:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_20_loop134
+	bne.w .Lpermute_20_loop27
 	movw r0, #:lower16:.Lpermute_20_sources
 	movt r0, #:upper16:.Lpermute_20_sources
 	ldrh r0, [r0, #3296]
@@ -1012,11 +880,11 @@ bikel5_kernel_permute_20:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #160
-.Lpermute_20_loop229:
+.Lpermute_20_loop122:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_20_loop229
+	bne.w .Lpermute_20_loop122
 	add r3, #4096
 	ldr r3, [r3, #1024]
 	ldr.w r0, [sp, #16]
@@ -1035,7 +903,7 @@ bikel5_kernel_permute_20:
  *   scratch   19464 bytes, scratch
  *
  * Plan: 72 transposed blocks
- * Size: 322 instructions, 56 bytes of stack
+ * Size: 226 instructions, 56 bytes of stack
  */
 	.section .text.bikel5_kernel_permute_40, "ax", %progbits
 	EXPORT(bikel5_kernel_permute_40)
@@ -1045,118 +913,20 @@ bikel5_kernel_permute_40:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #160
-.Lpermute_40_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_40_loop2
-	add r3, r1, #4096
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ubfx r3, r3, #0, #13
-	ubfx r4, r4, #0, #19
-	orr r3, r3, r4, lsl #13
-	add r4, r2, #4096
-	str r3, [r4, #1024]
-	mov r3, r1
-	mov r4, r2
-	mov r6, #159
-.Lpermute_40_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	lsr lr, r5, #19
-	orr lr, lr, r7, lsl #13
-	add r5, r4, #4096
-	str lr, [r5, #1028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [r5, #1036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [r5, #1040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [r5, #1044]
-	lsr r11, #19
-	orr r11, r11, r12, lsl #13
-	str r11, [r5, #1048]
-	ldrd r7, r8, [r3, #28]
-	lsr r12, #19
-	orr r12, r12, r7, lsl #13
-	str r12, [r5, #1052]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1056]
-	adds r3, #32
-	adds r4, #32
-	mov r5, r8
-	subs r6, #1
-	bne.w .Lpermute_40_loop31
-	add r3, r1, #4096
-	ldr r4, [r3, #996]
-	ldr r6, [r3, #1000]
-	ldr r7, [r3, #1004]
-	ldr r8, [r3, #1008]
-	ldr r9, [r3, #1012]
-	ldr r10, [r3, #1016]
-	ldr r11, [r3, #1020]
-	ldr r12, [r3, #1020]
-	lsr r5, #19
-	orr r5, r5, r4, lsl #13
-	add lr, r2, #8192
-	str r5, [lr, #2020]
-	lsr r4, #19
-	orr r4, r4, r6, lsl #13
-	str r4, [lr, #2024]
-	lsr r6, #19
-	orr r6, r6, r7, lsl #13
-	str r6, [lr, #2028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [lr, #2032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [lr, #2036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [lr, #2040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [lr, #2044]
-	lsr r12, #19
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ldr.w r1, [r1, #4]
-	orr r3, r12, r3, lsl #13
-	ubfx r3, r3, #0, #26
-	ubfx r4, r4, #0, #6
-	orr r3, r3, r4, lsl #26
-	str r3, [lr, #2048]
-	lsr r5, #6
-	orr r1, r5, r1, lsl #26
-	str r1, [lr, #2052]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel5_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #72
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_40_corners
 	movt r0, #:upper16:.Lpermute_40_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_40_loop113:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_40_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_40_rows
@@ -1164,7 +934,7 @@ bikel5_kernel_permute_40:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_40_loop115:
+.Lpermute_40_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -1176,7 +946,7 @@ bikel5_kernel_permute_40:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_40_loop115
+	bne.w .Lpermute_40_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #8192
 	addw r2, r2, #2056
@@ -1190,7 +960,7 @@ bikel5_kernel_permute_40:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_40_loop113
+	bne.w .Lpermute_40_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_40_sources
 	movt r0, #:upper16:.Lpermute_40_sources
@@ -1198,7 +968,7 @@ bikel5_kernel_permute_40:
 	movt r1, #:upper16:.Lpermute_40_targets
 	ldr r3, [sp, #8]
 	movs r2, #211
-.Lpermute_40_loop134:
+.Lpermute_40_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -1282,7 +1052,7 @@ bikel5_kernel_permute_40:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_40_loop134
+	bne.w .Lpermute_40_loop27
 	movw r0, #:lower16:.Lpermute_40_sources
 	movt r0, #:upper16:.Lpermute_40_sources
 	ldrh r1, [r0, #3376]
@@ -1361,11 +1131,11 @@ bikel5_kernel_permute_40:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #160
-.Lpermute_40_loop289:
+.Lpermute_40_loop182:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_40_loop289
+	bne.w .Lpermute_40_loop182
 	add r3, #4096
 	ldr r3, [r3, #1024]
 	ldr.w r0, [sp, #16]
@@ -1384,7 +1154,7 @@ bikel5_kernel_permute_40:
  *   scratch   20488 bytes, scratch
  *
  * Plan: 80 transposed blocks
- * Size: 262 instructions, 56 bytes of stack
+ * Size: 166 instructions, 56 bytes of stack
  */
 	.section .text.bikel5_kernel_permute_80, "ax", %progbits
 	EXPORT(bikel5_kernel_permute_80)
@@ -1394,118 +1164,20 @@ bikel5_kernel_permute_80:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #160
-.Lpermute_80_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_80_loop2
-	add r3, r1, #4096
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ubfx r3, r3, #0, #13
-	ubfx r4, r4, #0, #19
-	orr r3, r3, r4, lsl #13
-	add r4, r2, #4096
-	str r3, [r4, #1024]
-	mov r3, r1
-	mov r4, r2
-	mov r6, #159
-.Lpermute_80_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	lsr lr, r5, #19
-	orr lr, lr, r7, lsl #13
-	add r5, r4, #4096
-	str lr, [r5, #1028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [r5, #1036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [r5, #1040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [r5, #1044]
-	lsr r11, #19
-	orr r11, r11, r12, lsl #13
-	str r11, [r5, #1048]
-	ldrd r7, r8, [r3, #28]
-	lsr r12, #19
-	orr r12, r12, r7, lsl #13
-	str r12, [r5, #1052]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1056]
-	adds r3, #32
-	adds r4, #32
-	mov r5, r8
-	subs r6, #1
-	bne.w .Lpermute_80_loop31
-	add r3, r1, #4096
-	ldr r4, [r3, #996]
-	ldr r6, [r3, #1000]
-	ldr r7, [r3, #1004]
-	ldr r8, [r3, #1008]
-	ldr r9, [r3, #1012]
-	ldr r10, [r3, #1016]
-	ldr r11, [r3, #1020]
-	ldr r12, [r3, #1020]
-	lsr r5, #19
-	orr r5, r5, r4, lsl #13
-	add lr, r2, #8192
-	str r5, [lr, #2020]
-	lsr r4, #19
-	orr r4, r4, r6, lsl #13
-	str r4, [lr, #2024]
-	lsr r6, #19
-	orr r6, r6, r7, lsl #13
-	str r6, [lr, #2028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [lr, #2032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [lr, #2036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [lr, #2040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [lr, #2044]
-	lsr r12, #19
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ldr.w r1, [r1, #4]
-	orr r3, r12, r3, lsl #13
-	ubfx r3, r3, #0, #26
-	ubfx r4, r4, #0, #6
-	orr r3, r3, r4, lsl #26
-	str r3, [lr, #2048]
-	lsr r5, #6
-	orr r1, r5, r1, lsl #26
-	str r1, [lr, #2052]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel5_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #80
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_80_corners
 	movt r0, #:upper16:.Lpermute_80_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_80_loop113:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_80_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_80_rows
@@ -1513,7 +1185,7 @@ bikel5_kernel_permute_80:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_80_loop115:
+.Lpermute_80_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -1525,7 +1197,7 @@ bikel5_kernel_permute_80:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_80_loop115
+	bne.w .Lpermute_80_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #8192
 	addw r2, r2, #2056
@@ -1539,7 +1211,7 @@ bikel5_kernel_permute_80:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_80_loop113
+	bne.w .Lpermute_80_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_80_sources
 	movt r0, #:upper16:.Lpermute_80_sources
@@ -1547,7 +1219,7 @@ bikel5_kernel_permute_80:
 	movt r1, #:upper16:.Lpermute_80_targets
 	ldr r3, [sp, #8]
 	movs r2, #221
-.Lpermute_80_loop134:
+.Lpermute_80_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -1631,7 +1303,7 @@ bikel5_kernel_permute_80:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_80_loop134
+	bne.w .Lpermute_80_loop27
 	movw r0, #:lower16:.Lpermute_80_sources
 	movt r0, #:upper16:.Lpermute_80_sources
 	ldrh r0, [r0, #3536]
@@ -1650,11 +1322,11 @@ bikel5_kernel_permute_80:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #160
-.Lpermute_80_loop229:
+.Lpermute_80_loop122:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_80_loop229
+	bne.w .Lpermute_80_loop122
 	add r3, #4096
 	ldr r3, [r3, #1024]
 	ldr.w r0, [sp, #16]
@@ -1673,7 +1345,7 @@ bikel5_kernel_permute_80:
  *   scratch   19592 bytes, scratch
  *
  * Plan: 73 transposed blocks
- * Size: 322 instructions, 56 bytes of stack
+ * Size: 226 instructions, 56 bytes of stack
  */
 	.section .text.bikel5_kernel_permute_160, "ax", %progbits
 	EXPORT(bikel5_kernel_permute_160)
@@ -1683,118 +1355,20 @@ bikel5_kernel_permute_160:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #160
-.Lpermute_160_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_160_loop2
-	add r3, r1, #4096
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ubfx r3, r3, #0, #13
-	ubfx r4, r4, #0, #19
-	orr r3, r3, r4, lsl #13
-	add r4, r2, #4096
-	str r3, [r4, #1024]
-	mov r3, r1
-	mov r4, r2
-	mov r6, #159
-.Lpermute_160_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	lsr lr, r5, #19
-	orr lr, lr, r7, lsl #13
-	add r5, r4, #4096
-	str lr, [r5, #1028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [r5, #1036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [r5, #1040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [r5, #1044]
-	lsr r11, #19
-	orr r11, r11, r12, lsl #13
-	str r11, [r5, #1048]
-	ldrd r7, r8, [r3, #28]
-	lsr r12, #19
-	orr r12, r12, r7, lsl #13
-	str r12, [r5, #1052]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1056]
-	adds r3, #32
-	adds r4, #32
-	mov r5, r8
-	subs r6, #1
-	bne.w .Lpermute_160_loop31
-	add r3, r1, #4096
-	ldr r4, [r3, #996]
-	ldr r6, [r3, #1000]
-	ldr r7, [r3, #1004]
-	ldr r8, [r3, #1008]
-	ldr r9, [r3, #1012]
-	ldr r10, [r3, #1016]
-	ldr r11, [r3, #1020]
-	ldr r12, [r3, #1020]
-	lsr r5, #19
-	orr r5, r5, r4, lsl #13
-	add lr, r2, #8192
-	str r5, [lr, #2020]
-	lsr r4, #19
-	orr r4, r4, r6, lsl #13
-	str r4, [lr, #2024]
-	lsr r6, #19
-	orr r6, r6, r7, lsl #13
-	str r6, [lr, #2028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [lr, #2032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [lr, #2036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [lr, #2040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [lr, #2044]
-	lsr r12, #19
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ldr.w r1, [r1, #4]
-	orr r3, r12, r3, lsl #13
-	ubfx r3, r3, #0, #26
-	ubfx r4, r4, #0, #6
-	orr r3, r3, r4, lsl #26
-	str r3, [lr, #2048]
-	lsr r5, #6
-	orr r1, r5, r1, lsl #26
-	str r1, [lr, #2052]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel5_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #73
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_160_corners
 	movt r0, #:upper16:.Lpermute_160_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_160_loop113:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_160_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_160_rows
@@ -1802,7 +1376,7 @@ bikel5_kernel_permute_160:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_160_loop115:
+.Lpermute_160_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -1814,7 +1388,7 @@ bikel5_kernel_permute_160:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_160_loop115
+	bne.w .Lpermute_160_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #8192
 	addw r2, r2, #2056
@@ -1828,7 +1402,7 @@ bikel5_kernel_permute_160:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_160_loop113
+	bne.w .Lpermute_160_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_160_sources
 	movt r0, #:upper16:.Lpermute_160_sources
@@ -1836,7 +1410,7 @@ bikel5_kernel_permute_160:
 	movt r1, #:upper16:.Lpermute_160_targets
 	ldr r3, [sp, #8]
 	movs r2, #207
-.Lpermute_160_loop134:
+.Lpermute_160_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -1920,7 +1494,7 @@ bikel5_kernel_permute_160:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_160_loop134
+	bne.w .Lpermute_160_loop27
 	movw r0, #:lower16:.Lpermute_160_sources
 	movt r0, #:upper16:.Lpermute_160_sources
 	ldrh r1, [r0, #3312]
@@ -1999,11 +1573,11 @@ bikel5_kernel_permute_160:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #160
-.Lpermute_160_loop289:
+.Lpermute_160_loop182:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_160_loop289
+	bne.w .Lpermute_160_loop182
 	add r3, #4096
 	ldr r3, [r3, #1024]
 	ldr.w r0, [sp, #16]
@@ -2022,7 +1596,7 @@ bikel5_kernel_permute_160:
  *   scratch   19208 bytes, scratch
  *
  * Plan: 70 transposed blocks
- * Size: 248 instructions, 56 bytes of stack
+ * Size: 152 instructions, 56 bytes of stack
  */
 	.section .text.bikel5_kernel_permute_320, "ax", %progbits
 	EXPORT(bikel5_kernel_permute_320)
@@ -2032,118 +1606,20 @@ bikel5_kernel_permute_320:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #160
-.Lpermute_320_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_320_loop2
-	add r3, r1, #4096
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ubfx r3, r3, #0, #13
-	ubfx r4, r4, #0, #19
-	orr r3, r3, r4, lsl #13
-	add r4, r2, #4096
-	str r3, [r4, #1024]
-	mov r3, r1
-	mov r4, r2
-	mov r6, #159
-.Lpermute_320_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	lsr lr, r5, #19
-	orr lr, lr, r7, lsl #13
-	add r5, r4, #4096
-	str lr, [r5, #1028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [r5, #1036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [r5, #1040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [r5, #1044]
-	lsr r11, #19
-	orr r11, r11, r12, lsl #13
-	str r11, [r5, #1048]
-	ldrd r7, r8, [r3, #28]
-	lsr r12, #19
-	orr r12, r12, r7, lsl #13
-	str r12, [r5, #1052]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1056]
-	adds r3, #32
-	adds r4, #32
-	mov r5, r8
-	subs r6, #1
-	bne.w .Lpermute_320_loop31
-	add r3, r1, #4096
-	ldr r4, [r3, #996]
-	ldr r6, [r3, #1000]
-	ldr r7, [r3, #1004]
-	ldr r8, [r3, #1008]
-	ldr r9, [r3, #1012]
-	ldr r10, [r3, #1016]
-	ldr r11, [r3, #1020]
-	ldr r12, [r3, #1020]
-	lsr r5, #19
-	orr r5, r5, r4, lsl #13
-	add lr, r2, #8192
-	str r5, [lr, #2020]
-	lsr r4, #19
-	orr r4, r4, r6, lsl #13
-	str r4, [lr, #2024]
-	lsr r6, #19
-	orr r6, r6, r7, lsl #13
-	str r6, [lr, #2028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [lr, #2032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [lr, #2036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [lr, #2040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [lr, #2044]
-	lsr r12, #19
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ldr.w r1, [r1, #4]
-	orr r3, r12, r3, lsl #13
-	ubfx r3, r3, #0, #26
-	ubfx r4, r4, #0, #6
-	orr r3, r3, r4, lsl #26
-	str r3, [lr, #2048]
-	lsr r5, #6
-	orr r1, r5, r1, lsl #26
-	str r1, [lr, #2052]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel5_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #70
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_320_corners
 	movt r0, #:upper16:.Lpermute_320_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_320_loop113:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_320_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_320_rows
@@ -2151,7 +1627,7 @@ bikel5_kernel_permute_320:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_320_loop115:
+.Lpermute_320_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -2163,7 +1639,7 @@ bikel5_kernel_permute_320:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_320_loop115
+	bne.w .Lpermute_320_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #8192
 	addw r2, r2, #2056
@@ -2177,7 +1653,7 @@ bikel5_kernel_permute_320:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_320_loop113
+	bne.w .Lpermute_320_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_320_sources
 	movt r0, #:upper16:.Lpermute_320_sources
@@ -2185,7 +1661,7 @@ bikel5_kernel_permute_320:
 	movt r1, #:upper16:.Lpermute_320_targets
 	ldr r3, [sp, #8]
 	movs r2, #205
-.Lpermute_320_loop134:
+.Lpermute_320_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -2269,16 +1745,16 @@ bikel5_kernel_permute_320:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_320_loop134
+	bne.w .Lpermute_320_loop27
 	/* clear the padding */
 	ldr r1, [sp, #16]
 	mov r0, r3
 	mov r2, #160
-.Lpermute_320_loop219:
+.Lpermute_320_loop112:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_320_loop219
+	bne.w .Lpermute_320_loop112
 	add r3, #4096
 	ldr r3, [r3, #1024]
 	ldr.w r0, [sp, #16]
@@ -2297,7 +1773,7 @@ bikel5_kernel_permute_320:
  *   scratch   19464 bytes, scratch
  *
  * Plan: 72 transposed blocks
- * Size: 272 instructions, 56 bytes of stack
+ * Size: 176 instructions, 56 bytes of stack
  */
 	.section .text.bikel5_kernel_permute_640, "ax", %progbits
 	EXPORT(bikel5_kernel_permute_640)
@@ -2307,118 +1783,20 @@ bikel5_kernel_permute_640:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #160
-.Lpermute_640_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_640_loop2
-	add r3, r1, #4096
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ubfx r3, r3, #0, #13
-	ubfx r4, r4, #0, #19
-	orr r3, r3, r4, lsl #13
-	add r4, r2, #4096
-	str r3, [r4, #1024]
-	mov r3, r1
-	mov r4, r2
-	mov r6, #159
-.Lpermute_640_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	lsr lr, r5, #19
-	orr lr, lr, r7, lsl #13
-	add r5, r4, #4096
-	str lr, [r5, #1028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [r5, #1036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [r5, #1040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [r5, #1044]
-	lsr r11, #19
-	orr r11, r11, r12, lsl #13
-	str r11, [r5, #1048]
-	ldrd r7, r8, [r3, #28]
-	lsr r12, #19
-	orr r12, r12, r7, lsl #13
-	str r12, [r5, #1052]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1056]
-	adds r3, #32
-	adds r4, #32
-	mov r5, r8
-	subs r6, #1
-	bne.w .Lpermute_640_loop31
-	add r3, r1, #4096
-	ldr r4, [r3, #996]
-	ldr r6, [r3, #1000]
-	ldr r7, [r3, #1004]
-	ldr r8, [r3, #1008]
-	ldr r9, [r3, #1012]
-	ldr r10, [r3, #1016]
-	ldr r11, [r3, #1020]
-	ldr r12, [r3, #1020]
-	lsr r5, #19
-	orr r5, r5, r4, lsl #13
-	add lr, r2, #8192
-	str r5, [lr, #2020]
-	lsr r4, #19
-	orr r4, r4, r6, lsl #13
-	str r4, [lr, #2024]
-	lsr r6, #19
-	orr r6, r6, r7, lsl #13
-	str r6, [lr, #2028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [lr, #2032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [lr, #2036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [lr, #2040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [lr, #2044]
-	lsr r12, #19
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ldr.w r1, [r1, #4]
-	orr r3, r12, r3, lsl #13
-	ubfx r3, r3, #0, #26
-	ubfx r4, r4, #0, #6
-	orr r3, r3, r4, lsl #26
-	str r3, [lr, #2048]
-	lsr r5, #6
-	orr r1, r5, r1, lsl #26
-	str r1, [lr, #2052]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel5_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #72
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_640_corners
 	movt r0, #:upper16:.Lpermute_640_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_640_loop113:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_640_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_640_rows
@@ -2426,7 +1804,7 @@ bikel5_kernel_permute_640:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_640_loop115:
+.Lpermute_640_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -2438,7 +1816,7 @@ bikel5_kernel_permute_640:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_640_loop115
+	bne.w .Lpermute_640_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #8192
 	addw r2, r2, #2056
@@ -2452,7 +1830,7 @@ bikel5_kernel_permute_640:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_640_loop113
+	bne.w .Lpermute_640_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_640_sources
 	movt r0, #:upper16:.Lpermute_640_sources
@@ -2460,7 +1838,7 @@ bikel5_kernel_permute_640:
 	movt r1, #:upper16:.Lpermute_640_targets
 	ldr r3, [sp, #8]
 	movs r2, #216
-.Lpermute_640_loop134:
+.Lpermute_640_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -2544,7 +1922,7 @@ bikel5_kernel_permute_640:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_640_loop134
+	bne.w .Lpermute_640_loop27
 	movw r0, #:lower16:.Lpermute_640_sources
 	movt r0, #:upper16:.Lpermute_640_sources
 	ldrh r1, [r0, #3456]
@@ -2573,11 +1951,11 @@ bikel5_kernel_permute_640:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #160
-.Lpermute_640_loop239:
+.Lpermute_640_loop132:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_640_loop239
+	bne.w .Lpermute_640_loop132
 	add r3, #4096
 	ldr r3, [r3, #1024]
 	ldr.w r0, [sp, #16]
@@ -2596,7 +1974,7 @@ bikel5_kernel_permute_640:
  *   scratch   20488 bytes, scratch
  *
  * Plan: 80 transposed blocks
- * Size: 272 instructions, 56 bytes of stack
+ * Size: 176 instructions, 56 bytes of stack
  */
 	.section .text.bikel5_kernel_permute_1280, "ax", %progbits
 	EXPORT(bikel5_kernel_permute_1280)
@@ -2606,118 +1984,20 @@ bikel5_kernel_permute_1280:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #160
-.Lpermute_1280_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_1280_loop2
-	add r3, r1, #4096
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ubfx r3, r3, #0, #13
-	ubfx r4, r4, #0, #19
-	orr r3, r3, r4, lsl #13
-	add r4, r2, #4096
-	str r3, [r4, #1024]
-	mov r3, r1
-	mov r4, r2
-	mov r6, #159
-.Lpermute_1280_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	lsr lr, r5, #19
-	orr lr, lr, r7, lsl #13
-	add r5, r4, #4096
-	str lr, [r5, #1028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [r5, #1036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [r5, #1040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [r5, #1044]
-	lsr r11, #19
-	orr r11, r11, r12, lsl #13
-	str r11, [r5, #1048]
-	ldrd r7, r8, [r3, #28]
-	lsr r12, #19
-	orr r12, r12, r7, lsl #13
-	str r12, [r5, #1052]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1056]
-	adds r3, #32
-	adds r4, #32
-	mov r5, r8
-	subs r6, #1
-	bne.w .Lpermute_1280_loop31
-	add r3, r1, #4096
-	ldr r4, [r3, #996]
-	ldr r6, [r3, #1000]
-	ldr r7, [r3, #1004]
-	ldr r8, [r3, #1008]
-	ldr r9, [r3, #1012]
-	ldr r10, [r3, #1016]
-	ldr r11, [r3, #1020]
-	ldr r12, [r3, #1020]
-	lsr r5, #19
-	orr r5, r5, r4, lsl #13
-	add lr, r2, #8192
-	str r5, [lr, #2020]
-	lsr r4, #19
-	orr r4, r4, r6, lsl #13
-	str r4, [lr, #2024]
-	lsr r6, #19
-	orr r6, r6, r7, lsl #13
-	str r6, [lr, #2028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [lr, #2032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [lr, #2036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [lr, #2040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [lr, #2044]
-	lsr r12, #19
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ldr.w r1, [r1, #4]
-	orr r3, r12, r3, lsl #13
-	ubfx r3, r3, #0, #26
-	ubfx r4, r4, #0, #6
-	orr r3, r3, r4, lsl #26
-	str r3, [lr, #2048]
-	lsr r5, #6
-	orr r1, r5, r1, lsl #26
-	str r1, [lr, #2052]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel5_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #80
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_1280_corners
 	movt r0, #:upper16:.Lpermute_1280_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_1280_loop113:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_1280_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_1280_rows
@@ -2725,7 +2005,7 @@ bikel5_kernel_permute_1280:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_1280_loop115:
+.Lpermute_1280_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -2737,7 +2017,7 @@ bikel5_kernel_permute_1280:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_1280_loop115
+	bne.w .Lpermute_1280_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #8192
 	addw r2, r2, #2056
@@ -2751,7 +2031,7 @@ bikel5_kernel_permute_1280:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_1280_loop113
+	bne.w .Lpermute_1280_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_1280_sources
 	movt r0, #:upper16:.Lpermute_1280_sources
@@ -2759,7 +2039,7 @@ bikel5_kernel_permute_1280:
 	movt r1, #:upper16:.Lpermute_1280_targets
 	ldr r3, [sp, #8]
 	movs r2, #249
-.Lpermute_1280_loop134:
+.Lpermute_1280_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -2843,7 +2123,7 @@ bikel5_kernel_permute_1280:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_1280_loop134
+	bne.w .Lpermute_1280_loop27
 	movw r0, #:lower16:.Lpermute_1280_sources
 	movt r0, #:upper16:.Lpermute_1280_sources
 	ldrh r1, [r0, #3984]
@@ -2872,11 +2152,11 @@ bikel5_kernel_permute_1280:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #160
-.Lpermute_1280_loop239:
+.Lpermute_1280_loop132:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_1280_loop239
+	bne.w .Lpermute_1280_loop132
 	add r3, #4096
 	ldr r3, [r3, #1024]
 	ldr.w r0, [sp, #16]
@@ -2895,7 +2175,7 @@ bikel5_kernel_permute_1280:
  *   scratch   19080 bytes, scratch
  *
  * Plan: 69 transposed blocks
- * Size: 322 instructions, 56 bytes of stack
+ * Size: 226 instructions, 56 bytes of stack
  */
 	.section .text.bikel5_kernel_permute_2560, "ax", %progbits
 	EXPORT(bikel5_kernel_permute_2560)
@@ -2905,118 +2185,20 @@ bikel5_kernel_permute_2560:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #160
-.Lpermute_2560_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_2560_loop2
-	add r3, r1, #4096
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ubfx r3, r3, #0, #13
-	ubfx r4, r4, #0, #19
-	orr r3, r3, r4, lsl #13
-	add r4, r2, #4096
-	str r3, [r4, #1024]
-	mov r3, r1
-	mov r4, r2
-	mov r6, #159
-.Lpermute_2560_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	lsr lr, r5, #19
-	orr lr, lr, r7, lsl #13
-	add r5, r4, #4096
-	str lr, [r5, #1028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [r5, #1036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [r5, #1040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [r5, #1044]
-	lsr r11, #19
-	orr r11, r11, r12, lsl #13
-	str r11, [r5, #1048]
-	ldrd r7, r8, [r3, #28]
-	lsr r12, #19
-	orr r12, r12, r7, lsl #13
-	str r12, [r5, #1052]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1056]
-	adds r3, #32
-	adds r4, #32
-	mov r5, r8
-	subs r6, #1
-	bne.w .Lpermute_2560_loop31
-	add r3, r1, #4096
-	ldr r4, [r3, #996]
-	ldr r6, [r3, #1000]
-	ldr r7, [r3, #1004]
-	ldr r8, [r3, #1008]
-	ldr r9, [r3, #1012]
-	ldr r10, [r3, #1016]
-	ldr r11, [r3, #1020]
-	ldr r12, [r3, #1020]
-	lsr r5, #19
-	orr r5, r5, r4, lsl #13
-	add lr, r2, #8192
-	str r5, [lr, #2020]
-	lsr r4, #19
-	orr r4, r4, r6, lsl #13
-	str r4, [lr, #2024]
-	lsr r6, #19
-	orr r6, r6, r7, lsl #13
-	str r6, [lr, #2028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [lr, #2032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [lr, #2036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [lr, #2040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [lr, #2044]
-	lsr r12, #19
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ldr.w r1, [r1, #4]
-	orr r3, r12, r3, lsl #13
-	ubfx r3, r3, #0, #26
-	ubfx r4, r4, #0, #6
-	orr r3, r3, r4, lsl #26
-	str r3, [lr, #2048]
-	lsr r5, #6
-	orr r1, r5, r1, lsl #26
-	str r1, [lr, #2052]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel5_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #69
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_2560_corners
 	movt r0, #:upper16:.Lpermute_2560_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_2560_loop113:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_2560_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_2560_rows
@@ -3024,7 +2206,7 @@ bikel5_kernel_permute_2560:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_2560_loop115:
+.Lpermute_2560_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -3036,7 +2218,7 @@ bikel5_kernel_permute_2560:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_2560_loop115
+	bne.w .Lpermute_2560_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #8192
 	addw r2, r2, #2056
@@ -3050,7 +2232,7 @@ bikel5_kernel_permute_2560:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_2560_loop113
+	bne.w .Lpermute_2560_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_2560_sources
 	movt r0, #:upper16:.Lpermute_2560_sources
@@ -3058,7 +2240,7 @@ bikel5_kernel_permute_2560:
 	movt r1, #:upper16:.Lpermute_2560_targets
 	ldr r3, [sp, #8]
 	movs r2, #206
-.Lpermute_2560_loop134:
+.Lpermute_2560_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -3142,7 +2324,7 @@ bikel5_kernel_permute_2560:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_2560_loop134
+	bne.w .Lpermute_2560_loop27
 	movw r0, #:lower16:.Lpermute_2560_sources
 	movt r0, #:upper16:.Lpermute_2560_sources
 	ldrh r1, [r0, #3296]
@@ -3221,11 +2403,11 @@ bikel5_kernel_permute_2560:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #160
-.Lpermute_2560_loop289:
+.Lpermute_2560_loop182:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_2560_loop289
+	bne.w .Lpermute_2560_loop182
 	add r3, #4096
 	ldr r3, [r3, #1024]
 	ldr.w r0, [sp, #16]
@@ -3244,7 +2426,7 @@ bikel5_kernel_permute_2560:
  *   scratch   19592 bytes, scratch
  *
  * Plan: 73 transposed blocks
- * Size: 322 instructions, 56 bytes of stack
+ * Size: 226 instructions, 56 bytes of stack
  */
 	.section .text.bikel5_kernel_permute_5120, "ax", %progbits
 	EXPORT(bikel5_kernel_permute_5120)
@@ -3254,118 +2436,20 @@ bikel5_kernel_permute_5120:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #160
-.Lpermute_5120_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_5120_loop2
-	add r3, r1, #4096
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ubfx r3, r3, #0, #13
-	ubfx r4, r4, #0, #19
-	orr r3, r3, r4, lsl #13
-	add r4, r2, #4096
-	str r3, [r4, #1024]
-	mov r3, r1
-	mov r4, r2
-	mov r6, #159
-.Lpermute_5120_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	lsr lr, r5, #19
-	orr lr, lr, r7, lsl #13
-	add r5, r4, #4096
-	str lr, [r5, #1028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [r5, #1036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [r5, #1040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [r5, #1044]
-	lsr r11, #19
-	orr r11, r11, r12, lsl #13
-	str r11, [r5, #1048]
-	ldrd r7, r8, [r3, #28]
-	lsr r12, #19
-	orr r12, r12, r7, lsl #13
-	str r12, [r5, #1052]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1056]
-	adds r3, #32
-	adds r4, #32
-	mov r5, r8
-	subs r6, #1
-	bne.w .Lpermute_5120_loop31
-	add r3, r1, #4096
-	ldr r4, [r3, #996]
-	ldr r6, [r3, #1000]
-	ldr r7, [r3, #1004]
-	ldr r8, [r3, #1008]
-	ldr r9, [r3, #1012]
-	ldr r10, [r3, #1016]
-	ldr r11, [r3, #1020]
-	ldr r12, [r3, #1020]
-	lsr r5, #19
-	orr r5, r5, r4, lsl #13
-	add lr, r2, #8192
-	str r5, [lr, #2020]
-	lsr r4, #19
-	orr r4, r4, r6, lsl #13
-	str r4, [lr, #2024]
-	lsr r6, #19
-	orr r6, r6, r7, lsl #13
-	str r6, [lr, #2028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [lr, #2032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [lr, #2036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [lr, #2040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [lr, #2044]
-	lsr r12, #19
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ldr.w r1, [r1, #4]
-	orr r3, r12, r3, lsl #13
-	ubfx r3, r3, #0, #26
-	ubfx r4, r4, #0, #6
-	orr r3, r3, r4, lsl #26
-	str r3, [lr, #2048]
-	lsr r5, #6
-	orr r1, r5, r1, lsl #26
-	str r1, [lr, #2052]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel5_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #73
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_5120_corners
 	movt r0, #:upper16:.Lpermute_5120_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_5120_loop113:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_5120_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_5120_rows
@@ -3373,7 +2457,7 @@ bikel5_kernel_permute_5120:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_5120_loop115:
+.Lpermute_5120_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -3385,7 +2469,7 @@ bikel5_kernel_permute_5120:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_5120_loop115
+	bne.w .Lpermute_5120_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #8192
 	addw r2, r2, #2056
@@ -3399,7 +2483,7 @@ bikel5_kernel_permute_5120:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_5120_loop113
+	bne.w .Lpermute_5120_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_5120_sources
 	movt r0, #:upper16:.Lpermute_5120_sources
@@ -3407,7 +2491,7 @@ bikel5_kernel_permute_5120:
 	movt r1, #:upper16:.Lpermute_5120_targets
 	ldr r3, [sp, #8]
 	movs r2, #215
-.Lpermute_5120_loop134:
+.Lpermute_5120_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -3491,7 +2575,7 @@ bikel5_kernel_permute_5120:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_5120_loop134
+	bne.w .Lpermute_5120_loop27
 	movw r0, #:lower16:.Lpermute_5120_sources
 	movt r0, #:upper16:.Lpermute_5120_sources
 	ldrh r1, [r0, #3440]
@@ -3570,11 +2654,11 @@ bikel5_kernel_permute_5120:
 	ldr r1, [sp, #16]
 	mov r0, r3
 	movs r2, #160
-.Lpermute_5120_loop289:
+.Lpermute_5120_loop182:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_5120_loop289
+	bne.w .Lpermute_5120_loop182
 	add r3, #4096
 	ldr r3, [r3, #1024]
 	ldr.w r0, [sp, #16]
@@ -3593,7 +2677,7 @@ bikel5_kernel_permute_5120:
  *   scratch   20744 bytes, scratch
  *
  * Plan: 82 transposed blocks
- * Size: 248 instructions, 56 bytes of stack
+ * Size: 152 instructions, 56 bytes of stack
  */
 	.section .text.bikel5_kernel_permute_10240, "ax", %progbits
 	EXPORT(bikel5_kernel_permute_10240)
@@ -3603,118 +2687,20 @@ bikel5_kernel_permute_10240:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #160
-.Lpermute_10240_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_10240_loop2
-	add r3, r1, #4096
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ubfx r3, r3, #0, #13
-	ubfx r4, r4, #0, #19
-	orr r3, r3, r4, lsl #13
-	add r4, r2, #4096
-	str r3, [r4, #1024]
-	mov r3, r1
-	mov r4, r2
-	mov r6, #159
-.Lpermute_10240_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	lsr lr, r5, #19
-	orr lr, lr, r7, lsl #13
-	add r5, r4, #4096
-	str lr, [r5, #1028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [r5, #1036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [r5, #1040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [r5, #1044]
-	lsr r11, #19
-	orr r11, r11, r12, lsl #13
-	str r11, [r5, #1048]
-	ldrd r7, r8, [r3, #28]
-	lsr r12, #19
-	orr r12, r12, r7, lsl #13
-	str r12, [r5, #1052]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1056]
-	adds r3, #32
-	adds r4, #32
-	mov r5, r8
-	subs r6, #1
-	bne.w .Lpermute_10240_loop31
-	add r3, r1, #4096
-	ldr r4, [r3, #996]
-	ldr r6, [r3, #1000]
-	ldr r7, [r3, #1004]
-	ldr r8, [r3, #1008]
-	ldr r9, [r3, #1012]
-	ldr r10, [r3, #1016]
-	ldr r11, [r3, #1020]
-	ldr r12, [r3, #1020]
-	lsr r5, #19
-	orr r5, r5, r4, lsl #13
-	add lr, r2, #8192
-	str r5, [lr, #2020]
-	lsr r4, #19
-	orr r4, r4, r6, lsl #13
-	str r4, [lr, #2024]
-	lsr r6, #19
-	orr r6, r6, r7, lsl #13
-	str r6, [lr, #2028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [lr, #2032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [lr, #2036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [lr, #2040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [lr, #2044]
-	lsr r12, #19
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ldr.w r1, [r1, #4]
-	orr r3, r12, r3, lsl #13
-	ubfx r3, r3, #0, #26
-	ubfx r4, r4, #0, #6
-	orr r3, r3, r4, lsl #26
-	str r3, [lr, #2048]
-	lsr r5, #6
-	orr r1, r5, r1, lsl #26
-	str r1, [lr, #2052]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel5_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #82
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_10240_corners
 	movt r0, #:upper16:.Lpermute_10240_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_10240_loop113:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_10240_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_10240_rows
@@ -3722,7 +2708,7 @@ bikel5_kernel_permute_10240:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_10240_loop115:
+.Lpermute_10240_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -3734,7 +2720,7 @@ bikel5_kernel_permute_10240:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_10240_loop115
+	bne.w .Lpermute_10240_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #8192
 	addw r2, r2, #2056
@@ -3748,7 +2734,7 @@ bikel5_kernel_permute_10240:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_10240_loop113
+	bne.w .Lpermute_10240_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_10240_sources
 	movt r0, #:upper16:.Lpermute_10240_sources
@@ -3756,7 +2742,7 @@ bikel5_kernel_permute_10240:
 	movt r1, #:upper16:.Lpermute_10240_targets
 	ldr r3, [sp, #8]
 	movs r2, #228
-.Lpermute_10240_loop134:
+.Lpermute_10240_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -3840,16 +2826,16 @@ bikel5_kernel_permute_10240:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_10240_loop134
+	bne.w .Lpermute_10240_loop27
 	/* clear the padding */
 	ldr r1, [sp, #16]
 	mov r0, r3
 	mov r2, #160
-.Lpermute_10240_loop219:
+.Lpermute_10240_loop112:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_10240_loop219
+	bne.w .Lpermute_10240_loop112
 	add r3, #4096
 	ldr r3, [r3, #1024]
 	ldr.w r0, [sp, #16]
@@ -3868,7 +2854,7 @@ bikel5_kernel_permute_10240:
  *   scratch   20232 bytes, scratch
  *
  * Plan: 78 transposed blocks
- * Size: 248 instructions, 56 bytes of stack
+ * Size: 152 instructions, 56 bytes of stack
  */
 	.section .text.bikel5_kernel_permute_20480, "ax", %progbits
 	EXPORT(bikel5_kernel_permute_20480)
@@ -3878,118 +2864,20 @@ bikel5_kernel_permute_20480:
 	push {r4, r5, r6, r7, r8, r9, r10, r11, lr}
 	subw sp, sp, #20
 	/* repeat the input, so that no row wraps */
-	mov r3, r1
-	mov r4, r2
-	mov r5, #160
-.Lpermute_20480_loop2:
-	ldm.w r3!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	stm.w r4!, {r6, r7, r8, r9, r10, r11, r12, lr}
-	subs.w r5, r5, #1
-	bne.w .Lpermute_20480_loop2
-	add r3, r1, #4096
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ubfx r3, r3, #0, #13
-	ubfx r4, r4, #0, #19
-	orr r3, r3, r4, lsl #13
-	add r4, r2, #4096
-	str r3, [r4, #1024]
-	mov r3, r1
-	mov r4, r2
-	mov r6, #159
-.Lpermute_20480_loop31:
-	ldr.w r7, [r3, #4]
-	ldr r8, [r3, #8]
-	ldr r9, [r3, #12]
-	ldr r10, [r3, #16]
-	ldr r11, [r3, #20]
-	ldr r12, [r3, #24]
-	lsr lr, r5, #19
-	orr lr, lr, r7, lsl #13
-	add r5, r4, #4096
-	str lr, [r5, #1028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [r5, #1036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [r5, #1040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [r5, #1044]
-	lsr r11, #19
-	orr r11, r11, r12, lsl #13
-	str r11, [r5, #1048]
-	ldrd r7, r8, [r3, #28]
-	lsr r12, #19
-	orr r12, r12, r7, lsl #13
-	str r12, [r5, #1052]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [r5, #1056]
-	adds r3, #32
-	adds r4, #32
-	mov r5, r8
-	subs r6, #1
-	bne.w .Lpermute_20480_loop31
-	add r3, r1, #4096
-	ldr r4, [r3, #996]
-	ldr r6, [r3, #1000]
-	ldr r7, [r3, #1004]
-	ldr r8, [r3, #1008]
-	ldr r9, [r3, #1012]
-	ldr r10, [r3, #1016]
-	ldr r11, [r3, #1020]
-	ldr r12, [r3, #1020]
-	lsr r5, #19
-	orr r5, r5, r4, lsl #13
-	add lr, r2, #8192
-	str r5, [lr, #2020]
-	lsr r4, #19
-	orr r4, r4, r6, lsl #13
-	str r4, [lr, #2024]
-	lsr r6, #19
-	orr r6, r6, r7, lsl #13
-	str r6, [lr, #2028]
-	lsr r7, #19
-	orr r7, r7, r8, lsl #13
-	str r7, [lr, #2032]
-	lsr r8, #19
-	orr r8, r8, r9, lsl #13
-	str r8, [lr, #2036]
-	lsr r9, #19
-	orr r9, r9, r10, lsl #13
-	str r9, [lr, #2040]
-	lsr r10, #19
-	orr r10, r10, r11, lsl #13
-	str r10, [lr, #2044]
-	lsr r12, #19
-	ldr r3, [r3, #1024]
-	ldr r4, [r1]
-	ldr r5, [r1]
-	ldr.w r1, [r1, #4]
-	orr r3, r12, r3, lsl #13
-	ubfx r3, r3, #0, #26
-	ubfx r4, r4, #0, #6
-	orr r3, r3, r4, lsl #26
-	str r3, [lr, #2048]
-	lsr r5, #6
-	orr r1, r5, r1, lsl #26
-	str r1, [lr, #2052]
-	/* read the rows of one block into each lane, and transpose */
+	mov r3, r2
 	str r0, [sp, #16]
+	str r2, [sp, #8]
+	mov r0, r3
+	bl bikel5_kernel_repeat
+	/* read the rows of one block into each lane, and transpose */
 	movs r0, #78
-	str.w r0, [sp, #12]
+	str r0, [sp, #12]
 	movw r0, #:lower16:.Lpermute_20480_corners
 	movt r0, #:upper16:.Lpermute_20480_corners
 	str r0, [sp, #4]
-	str r2, [sp]
-	str.w r2, [sp, #8]
-.Lpermute_20480_loop113:
+	ldr r0, [sp, #8]
+	str.w r0, [sp]
+.Lpermute_20480_loop6:
 	ldr r0, [sp, #4]
 	ldrh r1, [r0]
 	movw r2, #:lower16:.Lpermute_20480_rows
@@ -3997,7 +2885,7 @@ bikel5_kernel_permute_20480:
 	ldr r3, [sp]
 	ldr r5, [sp, #8]
 	mov r4, #32
-.Lpermute_20480_loop115:
+.Lpermute_20480_loop8:
 	ldrh r6, [r2]
 	add r6, r1
 	lsrs r7, r6, #3
@@ -4009,7 +2897,7 @@ bikel5_kernel_permute_20480:
 	adds r2, #2
 	adds r3, #4
 	subs r4, #1
-	bne.w .Lpermute_20480_loop115
+	bne.w .Lpermute_20480_loop8
 	ldr.w r1, [sp]
 	add r2, r1, #8192
 	addw r2, r2, #2056
@@ -4023,7 +2911,7 @@ bikel5_kernel_permute_20480:
 	ldr r0, [sp, #12]
 	subs r0, #1
 	str.w r0, [sp, #12]
-	bne.w .Lpermute_20480_loop113
+	bne.w .Lpermute_20480_loop6
 	/* store the runs in order, each over the stale end of the one before */
 	movw r0, #:lower16:.Lpermute_20480_sources
 	movt r0, #:upper16:.Lpermute_20480_sources
@@ -4031,7 +2919,7 @@ bikel5_kernel_permute_20480:
 	movt r1, #:upper16:.Lpermute_20480_targets
 	ldr r3, [sp, #8]
 	movs r2, #208
-.Lpermute_20480_loop134:
+.Lpermute_20480_loop27:
 	ldrh r4, [r0]
 	ldrh r5, [r1]
 	ldrh r6, [r0, #2]
@@ -4115,16 +3003,16 @@ bikel5_kernel_permute_20480:
 	adds r0, #16
 	adds r1, #16
 	subs r2, #1
-	bne.w .Lpermute_20480_loop134
+	bne.w .Lpermute_20480_loop27
 	/* clear the padding */
 	ldr r1, [sp, #16]
 	mov r0, r3
 	mov r2, #160
-.Lpermute_20480_loop219:
+.Lpermute_20480_loop112:
 	ldm.w r0!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	stm.w r1!, {r4, r5, r6, r7, r8, r9, r10, r11}
 	subs.w r2, r2, #1
-	bne.w .Lpermute_20480_loop219
+	bne.w .Lpermute_20480_loop112
 	add r3, #4096
 	ldr r3, [r3, #1024]
 	ldr.w r0, [sp, #16]

@@ -21,7 +21,7 @@
  *   taken          32 bytes, out
  *   entries       192 bytes, in
  *
- * Size: 452 instructions, 36 bytes of stack
+ * Size: 436 instructions, 36 bytes of stack
  */
 	.section .text.bikel5_kernel_sample_key_settle_16, "ax", %progbits
 	.type bikel5_kernel_sample_key_settle_16, %function
@@ -38,7 +38,6 @@ bikel5_kernel_sample_key_settle_16:
 	ldr r10, [r2, #160]
 	ldr r11, [r2, #164]
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r3, r3, #0, #16
@@ -50,7 +49,6 @@ bikel5_kernel_sample_key_settle_16:
 	bic r4, r5, r4
 	orr r4, r7
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r6, r6, #0, #16
@@ -63,7 +61,6 @@ bikel5_kernel_sample_key_settle_16:
 	bic r4, r5, r4
 	orr r4, r10
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r9, r9, #0, #16
@@ -85,7 +82,6 @@ bikel5_kernel_sample_key_settle_16:
 	bic r11, r12, r11
 	orr r5, r11
 	and r5, #0x80008000
-	eor r5, #0
 	clz r5, r5
 	sbfx r5, r5, #5, #1
 	ubfx r4, r4, #0, #16
@@ -102,7 +98,6 @@ bikel5_kernel_sample_key_settle_16:
 	bic r6, r8, r6
 	orr r5, r6
 	and r5, #0x80008000
-	eor r5, #0
 	clz r5, r5
 	sbfx r5, r5, #5, #1
 	ubfx r7, r7, #0, #16
@@ -128,7 +123,6 @@ bikel5_kernel_sample_key_settle_16:
 	bic r12, lr, r12
 	orr r6, r12
 	and r6, #0x80008000
-	eor r6, #0
 	clz r6, r6
 	sbfx r6, r6, #5, #1
 	ubfx r5, r5, #0, #16
@@ -149,7 +143,6 @@ bikel5_kernel_sample_key_settle_16:
 	bic r7, r8, r7
 	orr r6, r7
 	and r6, #0x80008000
-	eor r6, #0
 	clz r6, r6
 	sbfx r6, r6, #5, #1
 	ubfx r9, r9, #0, #16
@@ -176,7 +169,6 @@ bikel5_kernel_sample_key_settle_16:
 	bic r10, r11, r10
 	orr r7, r10
 	and r7, #0x80008000
-	eor r7, #0
 	clz r7, r7
 	sbfx r7, r7, #5, #1
 	ubfx r6, r6, #0, #16
@@ -187,60 +179,58 @@ bikel5_kernel_sample_key_settle_16:
 	ldr.w r7, [r2, #84]
 	ldr r8, [r2, #88]
 	ldr r9, [r2, #92]
-	eor r10, r7, r3
-	sub r11, r10, #0x10001
-	bic r10, r11, r10
-	orr r8, r10
-	eor r10, r7, r4
-	sub r11, r10, #0x10001
-	bic r10, r11, r10
-	orr r8, r10
-	eor r10, r7, r5
-	sub r11, r10, #0x10001
-	bic r10, r11, r10
-	orr r8, r10
-	eor r10, r7, r6
-	sub r11, r10, #0x10001
-	bic r10, r11, r10
-	orr r8, r10
+	ldr r10, [r2, #72]
+	ldr r11, [r2, #76]
+	eor r12, r7, r3
+	sub lr, r12, #0x10001
+	bic r12, lr, r12
+	orr r8, r12
+	eor r12, r7, r4
+	sub lr, r12, #0x10001
+	bic r12, lr, r12
+	orr r8, r12
+	eor r12, r7, r5
+	sub lr, r12, #0x10001
+	bic r12, lr, r12
+	orr r8, r12
+	eor r12, r7, r6
+	sub lr, r12, #0x10001
+	bic r12, lr, r12
+	orr r8, r12
 	and r8, #0x80008000
-	eor r8, #0
 	clz r8, r8
 	sbfx r8, r8, #5, #1
 	ubfx r7, r7, #0, #16
 	uadd8 r8, r8, r8
 	sel r7, r7, r9
 	str.w r7, [r0, #28]
-	ldr r8, [r2, #72]
-	ldr r9, [r2, #76]
-	ldr r10, [r2, #80]
-	eor r11, r8, r3
+	ldr r8, [r2, #80]
+	eor r9, r10, r3
+	sub r12, r9, #0x10001
+	bic r9, r12, r9
+	orr r9, r11
+	eor r11, r10, r4
 	sub r12, r11, #0x10001
 	bic r11, r12, r11
 	orr r9, r11
-	eor r11, r8, r4
+	eor r11, r10, r5
 	sub r12, r11, #0x10001
 	bic r11, r12, r11
 	orr r9, r11
-	eor r11, r8, r5
+	eor r11, r10, r6
 	sub r12, r11, #0x10001
 	bic r11, r12, r11
 	orr r9, r11
-	eor r11, r8, r6
-	sub r12, r11, #0x10001
-	bic r11, r12, r11
-	orr r9, r11
-	eor r11, r8, r7
+	eor r11, r10, r7
 	sub r12, r11, #0x10001
 	bic r11, r12, r11
 	orr r9, r11
 	and r9, #0x80008000
-	eor r9, #0
 	clz r9, r9
 	sbfx r9, r9, #5, #1
-	ubfx r8, r8, #0, #16
+	ubfx r10, r10, #0, #16
 	uadd8 r9, r9, r9
-	sel r8, r8, r10
+	sel r8, r10, r8
 	str r8, [r0, #24]
 	orr r7, r7, r8, lsl #16
 	ldr r8, [r2, #60]
@@ -267,7 +257,6 @@ bikel5_kernel_sample_key_settle_16:
 	bic r11, r12, r11
 	orr r9, r11
 	and r9, #0x80008000
-	eor r9, #0
 	clz r9, r9
 	sbfx r9, r9, #5, #1
 	ubfx r8, r8, #0, #16
@@ -302,7 +291,6 @@ bikel5_kernel_sample_key_settle_16:
 	bic r12, lr, r12
 	orr r10, r12
 	and r10, #0x80008000
-	eor r10, #0
 	clz r10, r10
 	sbfx r10, r10, #5, #1
 	ubfx r9, r9, #0, #16
@@ -338,7 +326,6 @@ bikel5_kernel_sample_key_settle_16:
 	bic r12, lr, r12
 	orr r10, r12
 	and r10, #0x80008000
-	eor r10, #0
 	clz r10, r10
 	sbfx r10, r10, #5, #1
 	ubfx r9, r9, #0, #16
@@ -378,7 +365,6 @@ bikel5_kernel_sample_key_settle_16:
 	bic r11, lr, r11
 	orr r1, r11
 	and r1, #0x80008000
-	eor r1, #0
 	clz r1, r1
 	sbfx r1, r1, #5, #1
 	ubfx r10, r10, #0, #16
@@ -418,7 +404,6 @@ bikel5_kernel_sample_key_settle_16:
 	bic r12, lr, r12
 	orr r10, r12
 	and r10, #0x80008000
-	eor r10, #0
 	clz r10, r10
 	sbfx r10, r10, #5, #1
 	ubfx r1, r1, #0, #16
@@ -461,7 +446,6 @@ bikel5_kernel_sample_key_settle_16:
 	bic r12, lr, r12
 	orr r11, r12
 	and r11, #0x80008000
-	eor r11, #0
 	clz r11, r11
 	sbfx r11, r11, #5, #1
 	ubfx r10, r10, #0, #16
@@ -488,7 +472,7 @@ bikel5_kernel_sample_key_settle_16:
  *   taken          20 bytes, out
  *   entries       108 bytes, in
  *
- * Size: 190 instructions, 36 bytes of stack
+ * Size: 181 instructions, 36 bytes of stack
  */
 	.section .text.bikel5_kernel_sample_key_settle_9, "ax", %progbits
 	.type bikel5_kernel_sample_key_settle_9, %function
@@ -505,7 +489,6 @@ bikel5_kernel_sample_key_settle_9:
 	ldr r10, [r2, #76]
 	ldr r11, [r2, #80]
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r3, r3, #0, #16
@@ -517,7 +500,6 @@ bikel5_kernel_sample_key_settle_9:
 	bic r4, r5, r4
 	orr r4, r7
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r6, r6, #0, #16
@@ -530,7 +512,6 @@ bikel5_kernel_sample_key_settle_9:
 	bic r4, r5, r4
 	orr r4, r10
 	and r4, #0x80008000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	ubfx r9, r9, #0, #16
@@ -552,7 +533,6 @@ bikel5_kernel_sample_key_settle_9:
 	bic r11, r12, r11
 	orr r5, r11
 	and r5, #0x80008000
-	eor r5, #0
 	clz r5, r5
 	sbfx r5, r5, #5, #1
 	ubfx r4, r4, #0, #16
@@ -569,7 +549,6 @@ bikel5_kernel_sample_key_settle_9:
 	bic r6, r8, r6
 	orr r5, r6
 	and r5, #0x80008000
-	eor r5, #0
 	clz r5, r5
 	sbfx r5, r5, #5, #1
 	ubfx r7, r7, #0, #16
@@ -595,7 +574,6 @@ bikel5_kernel_sample_key_settle_9:
 	bic r12, lr, r12
 	orr r6, r12
 	and r6, #0x80008000
-	eor r6, #0
 	clz r6, r6
 	sbfx r6, r6, #5, #1
 	ubfx r5, r5, #0, #16
@@ -616,7 +594,6 @@ bikel5_kernel_sample_key_settle_9:
 	bic r7, r8, r7
 	orr r6, r7
 	and r6, #0x80008000
-	eor r6, #0
 	clz r6, r6
 	sbfx r6, r6, #5, #1
 	ubfx r9, r9, #0, #16
@@ -643,7 +620,6 @@ bikel5_kernel_sample_key_settle_9:
 	bic r10, r11, r10
 	orr r7, r10
 	and r7, #0x80008000
-	eor r7, #0
 	clz r7, r7
 	sbfx r7, r7, #5, #1
 	ubfx r6, r6, #0, #16
@@ -671,7 +647,6 @@ bikel5_kernel_sample_key_settle_9:
 	bic r9, r10, r9
 	orr r8, r9
 	and r8, #0x80008000
-	eor r8, #0
 	clz r8, r8
 	sbfx r8, r8, #5, #1
 	ubfx r7, r7, #0, #16
@@ -1193,7 +1168,7 @@ bikel5_kernel_sample_key:
  *   taken          32 bytes, out
  *   entries        96 bytes, in
  *
- * Size: 174 instructions, 36 bytes of stack
+ * Size: 166 instructions, 36 bytes of stack
  */
 	.section .text.bikel5_kernel_sample_error_settle_8, "ax", %progbits
 	.type bikel5_kernel_sample_error_settle_8, %function
@@ -1210,7 +1185,6 @@ bikel5_kernel_sample_error_settle_8:
 	ldr r10, [r2, #64]
 	ldr r11, [r2, #68]
 	and r4, #0x80000000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	uadd8 r4, r4, r4
@@ -1220,7 +1194,6 @@ bikel5_kernel_sample_error_settle_8:
 	subs r4, #1
 	orrs r4, r7
 	and r4, #0x80000000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	uadd8 r4, r4, r4
@@ -1233,7 +1206,6 @@ bikel5_kernel_sample_error_settle_8:
 	subs r5, #1
 	orrs r4, r5
 	and r4, #0x80000000
-	eor r4, #0
 	clz r4, r4
 	sbfx r4, r4, #5, #1
 	uadd8 r4, r4, r4
@@ -1255,7 +1227,6 @@ bikel5_kernel_sample_error_settle_8:
 	sub r12, #1
 	orr r5, r12
 	and r5, #0x80000000
-	eor r5, #0
 	clz r5, r5
 	sbfx r5, r5, #5, #1
 	uadd8 r5, r5, r5
@@ -1274,7 +1245,6 @@ bikel5_kernel_sample_error_settle_8:
 	subs r7, #1
 	orrs r5, r7
 	and r5, #0x80000000
-	eor r5, #0
 	clz r5, r5
 	sbfx r5, r5, #5, #1
 	uadd8 r5, r5, r5
@@ -1301,7 +1271,6 @@ bikel5_kernel_sample_error_settle_8:
 	sub lr, #1
 	orr r7, lr
 	and r7, #0x80000000
-	eor r7, #0
 	clz r7, r7
 	sbfx r7, r7, #5, #1
 	uadd8 r7, r7, r7
@@ -1327,7 +1296,6 @@ bikel5_kernel_sample_error_settle_8:
 	sub r12, #1
 	orr r10, r12
 	and r10, #0x80000000
-	eor r10, #0
 	clz r10, r10
 	sbfx r10, r10, #5, #1
 	uadd8 r10, r10, r10
@@ -1358,7 +1326,6 @@ bikel5_kernel_sample_error_settle_8:
 	sub r12, #1
 	orr r11, r12
 	and r11, #0x80000000
-	eor r11, #0
 	clz r11, r11
 	sbfx r11, r11, #5, #1
 	uadd8 r11, r11, r11

@@ -23,6 +23,70 @@ void bikel5_kernel_power_2(uint8_t *restrict out, const uint8_t *restrict x, uin
 }
 
 /*
+ * bikel5_kernel_repeat: out = copies of x, end to end
+ *
+ *   out   10256 bytes, out
+ *   x      5128 bytes, in
+ *
+ * Size: 81 operations
+ */
+static NO_INLINE void bikel5_kernel_repeat(uint8_t *restrict out, const uint8_t *restrict x)
+{
+    const word v1 = load64(x);
+    store64(out, v1);
+    for (size_t i = 0; i < 159; i++) {
+        const word v2 = load64(x + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v2);
+        const word v3 = load64(x + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v3);
+        const word v4 = load64(x + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v4);
+        const word v5 = load64(x + 32 + 32 * i);
+        store64(out + 32 + 32 * i, v5);
+    }
+    const word v6 = load64(x + 5096);
+    store64(out + 5096, v6);
+    const word v7 = load64(x + 5104);
+    store64(out + 5104, v7);
+    const word v8 = load64(x + 5112);
+    store64(out + 5112, v8);
+    const word v9 = load64(x + 5120);
+    const word v10 = load64(x);
+    store64(out + 5120, v9 | (v10 << 13));
+    const word v11 = load64(x);
+    const word v12 = load64(x + 8);
+    store64(out + 5128, (v11 >> 51) | (v12 << 13));
+    for (size_t i = 0; i < 159; i++) {
+        const word v13 = load64(x + 8 + 32 * i);
+        const word v14 = load64(x + 16 + 32 * i);
+        store64(out + 5136 + 32 * i, (v13 >> 51) | (v14 << 13));
+        const word v15 = load64(x + 16 + 32 * i);
+        const word v16 = load64(x + 24 + 32 * i);
+        store64(out + 5144 + 32 * i, (v15 >> 51) | (v16 << 13));
+        const word v17 = load64(x + 24 + 32 * i);
+        const word v18 = load64(x + 32 + 32 * i);
+        store64(out + 5152 + 32 * i, (v17 >> 51) | (v18 << 13));
+        const word v19 = load64(x + 32 + 32 * i);
+        const word v20 = load64(x + 40 + 32 * i);
+        store64(out + 5160 + 32 * i, (v19 >> 51) | (v20 << 13));
+    }
+    const word v21 = load64(x + 5096);
+    const word v22 = load64(x + 5104);
+    store64(out + 10224, (v21 >> 51) | (v22 << 13));
+    const word v23 = load64(x + 5104);
+    const word v24 = load64(x + 5112);
+    store64(out + 10232, (v23 >> 51) | (v24 << 13));
+    const word v25 = load64(x + 5112);
+    const word v26 = load64(x + 5120);
+    const word v27 = load64(x);
+    store64(out + 10240, ((v25 >> 51) | (v26 << 13)) | (v27 << 26));
+    const word v28 = load64(x + 5120);
+    const word v29 = load64(x);
+    const word v30 = load64(x + 8);
+    store64(out + 10248, (v28 >> 51) | ((v29 >> 38) | (v30 << 26)));
+}
+
+/*
  * bikel5_kernel_transpose: transpose the bit matrix in each lane of the rows
  *
  *   rows     512 bytes, in, out
@@ -264,99 +328,59 @@ static const uint16_t permute_5_targets[] = {
  *   scratch   22032 bytes, scratch
  *
  * Plan: 23 transposed blocks
- * Size: 122 operations
+ * Size: 54 operations
  */
 void bikel5_kernel_permute_5(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 160; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 5120);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x1fffu) | ((v6 & 0x7ffffffffffffu) << 13);
-    store64(scratch + 5120, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 159; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 5128 + 32 * i, (v9 >> 51) | (v10 << 13));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 5136 + 32 * i, (v10 >> 51) | (v11 << 13));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 5144 + 32 * i, (v11 >> 51) | (v12 << 13));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 5152 + 32 * i, (v12 >> 51) | (v13 << 13));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 5096);
-    store64(scratch + 10216, (v9 >> 51) | (v14 << 13));
-    const word v15 = load64(x + 5104);
-    store64(scratch + 10224, (v14 >> 51) | (v15 << 13));
-    const word v16 = load64(x + 5112);
-    store64(scratch + 10232, (v15 >> 51) | (v16 << 13));
-    const word v17 = load64(x + 5112);
-    const word v18 = load64(x + 5120);
-    const word v19 = load64(x);
-    const word v20 = (((v17 >> 51) | (v18 << 13)) & 0x3ffffffu) | ((v19 & 0x3fffffffffu) << 26);
-    store64(scratch + 10240, v20);
-    const word v21 = load64(x);
-    const word v22 = load64(x + 8);
-    store64(scratch + 10248, (v21 >> 38) | (v22 << 26));
+    bikel5_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 23; i++) {
-        const word v23 = permute_5_corners[1 * i];
+        const word v1 = permute_5_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v24 = permute_5_rows[1 * j];
-            const word v25 = v23 + v24;
-            const word v26 = load64(scratch + (v25 >> 3));
-            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v26, v25 & 7u));
+            const word v2 = permute_5_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel5_kernel_transpose(scratch + 10256 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 160; i++) {
-        const word v27 = permute_5_sources[4 * i];
-        const word v28 = load64(scratch + 10256 + (v27 & 0xfffffffffffffff8u));
-        const word v29 = permute_5_targets[4 * i];
-        store64(scratch + v29, shift_right_public(v28, v27 & 7u));
-        const word v30 = permute_5_sources[1 + 4 * i];
-        const word v31 = load64(scratch + 10256 + (v30 & 0xfffffffffffffff8u));
-        const word v32 = permute_5_targets[1 + 4 * i];
-        store64(scratch + v32, shift_right_public(v31, v30 & 7u));
-        const word v33 = permute_5_sources[2 + 4 * i];
-        const word v34 = load64(scratch + 10256 + (v33 & 0xfffffffffffffff8u));
-        const word v35 = permute_5_targets[2 + 4 * i];
-        store64(scratch + v35, shift_right_public(v34, v33 & 7u));
-        const word v36 = permute_5_sources[3 + 4 * i];
-        const word v37 = load64(scratch + 10256 + (v36 & 0xfffffffffffffff8u));
-        const word v38 = permute_5_targets[3 + 4 * i];
-        store64(scratch + v38, shift_right_public(v37, v36 & 7u));
+        const word v5 = permute_5_sources[4 * i];
+        const word v6 = load64(scratch + 10256 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_5_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_5_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 10256 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_5_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_5_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 10256 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_5_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_5_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 10256 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_5_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v39 = permute_5_sources[640];
-    const word v40 = load64(scratch + 10256 + (v39 & 0xfffffffffffffff8u));
-    const word v41 = permute_5_targets[640];
-    store64(scratch + v41, shift_right_public(v40, v39 & 7u));
+    const word v17 = permute_5_sources[640];
+    const word v18 = load64(scratch + 10256 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_5_targets[640];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 160; i++) {
-        const word v42 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v42);
-        const word v43 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v43);
-        const word v44 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v44);
-        const word v45 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v45);
+        const word v20 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v20);
+        const word v21 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v21);
+        const word v22 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v22);
+        const word v23 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v23);
     }
-    const word v46 = load64(scratch + 5120);
-    store64(out + 5120, v46 & 0x1fffu);
+    const word v24 = load64(scratch + 5120);
+    store64(out + 5120, v24 & 0x1fffu);
 }
 
 static const uint16_t permute_10_corners[] = {
@@ -509,99 +533,59 @@ static const uint16_t permute_10_targets[] = {
  *   scratch   19472 bytes, scratch
  *
  * Plan: 18 transposed blocks
- * Size: 122 operations
+ * Size: 54 operations
  */
 void bikel5_kernel_permute_10(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 160; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 5120);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x1fffu) | ((v6 & 0x7ffffffffffffu) << 13);
-    store64(scratch + 5120, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 159; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 5128 + 32 * i, (v9 >> 51) | (v10 << 13));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 5136 + 32 * i, (v10 >> 51) | (v11 << 13));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 5144 + 32 * i, (v11 >> 51) | (v12 << 13));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 5152 + 32 * i, (v12 >> 51) | (v13 << 13));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 5096);
-    store64(scratch + 10216, (v9 >> 51) | (v14 << 13));
-    const word v15 = load64(x + 5104);
-    store64(scratch + 10224, (v14 >> 51) | (v15 << 13));
-    const word v16 = load64(x + 5112);
-    store64(scratch + 10232, (v15 >> 51) | (v16 << 13));
-    const word v17 = load64(x + 5112);
-    const word v18 = load64(x + 5120);
-    const word v19 = load64(x);
-    const word v20 = (((v17 >> 51) | (v18 << 13)) & 0x3ffffffu) | ((v19 & 0x3fffffffffu) << 26);
-    store64(scratch + 10240, v20);
-    const word v21 = load64(x);
-    const word v22 = load64(x + 8);
-    store64(scratch + 10248, (v21 >> 38) | (v22 << 26));
+    bikel5_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 18; i++) {
-        const word v23 = permute_10_corners[1 * i];
+        const word v1 = permute_10_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v24 = permute_10_rows[1 * j];
-            const word v25 = v23 + v24;
-            const word v26 = load64(scratch + (v25 >> 3));
-            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v26, v25 & 7u));
+            const word v2 = permute_10_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel5_kernel_transpose(scratch + 10256 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 180; i++) {
-        const word v27 = permute_10_sources[4 * i];
-        const word v28 = load64(scratch + 10256 + (v27 & 0xfffffffffffffff8u));
-        const word v29 = permute_10_targets[4 * i];
-        store64(scratch + v29, shift_right_public(v28, v27 & 7u));
-        const word v30 = permute_10_sources[1 + 4 * i];
-        const word v31 = load64(scratch + 10256 + (v30 & 0xfffffffffffffff8u));
-        const word v32 = permute_10_targets[1 + 4 * i];
-        store64(scratch + v32, shift_right_public(v31, v30 & 7u));
-        const word v33 = permute_10_sources[2 + 4 * i];
-        const word v34 = load64(scratch + 10256 + (v33 & 0xfffffffffffffff8u));
-        const word v35 = permute_10_targets[2 + 4 * i];
-        store64(scratch + v35, shift_right_public(v34, v33 & 7u));
-        const word v36 = permute_10_sources[3 + 4 * i];
-        const word v37 = load64(scratch + 10256 + (v36 & 0xfffffffffffffff8u));
-        const word v38 = permute_10_targets[3 + 4 * i];
-        store64(scratch + v38, shift_right_public(v37, v36 & 7u));
+        const word v5 = permute_10_sources[4 * i];
+        const word v6 = load64(scratch + 10256 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_10_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_10_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 10256 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_10_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_10_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 10256 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_10_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_10_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 10256 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_10_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v39 = permute_10_sources[720];
-    const word v40 = load64(scratch + 10256 + (v39 & 0xfffffffffffffff8u));
-    const word v41 = permute_10_targets[720];
-    store64(scratch + v41, shift_right_public(v40, v39 & 7u));
+    const word v17 = permute_10_sources[720];
+    const word v18 = load64(scratch + 10256 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_10_targets[720];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 160; i++) {
-        const word v42 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v42);
-        const word v43 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v43);
-        const word v44 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v44);
-        const word v45 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v45);
+        const word v20 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v20);
+        const word v21 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v21);
+        const word v22 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v22);
+        const word v23 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v23);
     }
-    const word v46 = load64(scratch + 5120);
-    store64(out + 5120, v46 & 0x1fffu);
+    const word v24 = load64(scratch + 5120);
+    store64(out + 5120, v24 & 0x1fffu);
 }
 
 static const uint16_t permute_20_corners[] = {
@@ -756,95 +740,55 @@ static const uint16_t permute_20_targets[] = {
  *   scratch   18448 bytes, scratch
  *
  * Plan: 16 transposed blocks
- * Size: 115 operations
+ * Size: 47 operations
  */
 void bikel5_kernel_permute_20(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 160; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 5120);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x1fffu) | ((v6 & 0x7ffffffffffffu) << 13);
-    store64(scratch + 5120, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 159; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 5128 + 32 * i, (v9 >> 51) | (v10 << 13));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 5136 + 32 * i, (v10 >> 51) | (v11 << 13));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 5144 + 32 * i, (v11 >> 51) | (v12 << 13));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 5152 + 32 * i, (v12 >> 51) | (v13 << 13));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 5096);
-    store64(scratch + 10216, (v9 >> 51) | (v14 << 13));
-    const word v15 = load64(x + 5104);
-    store64(scratch + 10224, (v14 >> 51) | (v15 << 13));
-    const word v16 = load64(x + 5112);
-    store64(scratch + 10232, (v15 >> 51) | (v16 << 13));
-    const word v17 = load64(x + 5112);
-    const word v18 = load64(x + 5120);
-    const word v19 = load64(x);
-    const word v20 = (((v17 >> 51) | (v18 << 13)) & 0x3ffffffu) | ((v19 & 0x3fffffffffu) << 26);
-    store64(scratch + 10240, v20);
-    const word v21 = load64(x);
-    const word v22 = load64(x + 8);
-    store64(scratch + 10248, (v21 >> 38) | (v22 << 26));
+    bikel5_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 16; i++) {
-        const word v23 = permute_20_corners[1 * i];
+        const word v1 = permute_20_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v24 = permute_20_rows[1 * j];
-            const word v25 = v23 + v24;
-            const word v26 = load64(scratch + (v25 >> 3));
-            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v26, v25 & 7u));
+            const word v2 = permute_20_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel5_kernel_transpose(scratch + 10256 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 185; i++) {
-        const word v27 = permute_20_sources[4 * i];
-        const word v28 = load64(scratch + 10256 + (v27 & 0xfffffffffffffff8u));
-        const word v29 = permute_20_targets[4 * i];
-        store64(scratch + v29, shift_right_public(v28, v27 & 7u));
-        const word v30 = permute_20_sources[1 + 4 * i];
-        const word v31 = load64(scratch + 10256 + (v30 & 0xfffffffffffffff8u));
-        const word v32 = permute_20_targets[1 + 4 * i];
-        store64(scratch + v32, shift_right_public(v31, v30 & 7u));
-        const word v33 = permute_20_sources[2 + 4 * i];
-        const word v34 = load64(scratch + 10256 + (v33 & 0xfffffffffffffff8u));
-        const word v35 = permute_20_targets[2 + 4 * i];
-        store64(scratch + v35, shift_right_public(v34, v33 & 7u));
-        const word v36 = permute_20_sources[3 + 4 * i];
-        const word v37 = load64(scratch + 10256 + (v36 & 0xfffffffffffffff8u));
-        const word v38 = permute_20_targets[3 + 4 * i];
-        store64(scratch + v38, shift_right_public(v37, v36 & 7u));
+        const word v5 = permute_20_sources[4 * i];
+        const word v6 = load64(scratch + 10256 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_20_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_20_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 10256 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_20_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_20_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 10256 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_20_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_20_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 10256 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_20_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
     /* clear the padding */
     for (size_t i = 0; i < 160; i++) {
-        const word v39 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v39);
-        const word v40 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v40);
-        const word v41 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v41);
-        const word v42 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v42);
+        const word v17 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v17);
+        const word v18 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v18);
+        const word v19 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v19);
+        const word v20 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v20);
     }
-    const word v43 = load64(scratch + 5120);
-    store64(out + 5120, v43 & 0x1fffu);
+    const word v21 = load64(scratch + 5120);
+    store64(out + 5120, v21 & 0x1fffu);
 }
 
 static const uint16_t permute_40_corners[] = {
@@ -1021,99 +965,59 @@ static const uint16_t permute_40_targets[] = {
  *   scratch   18960 bytes, scratch
  *
  * Plan: 17 transposed blocks
- * Size: 122 operations
+ * Size: 54 operations
  */
 void bikel5_kernel_permute_40(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 160; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 5120);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x1fffu) | ((v6 & 0x7ffffffffffffu) << 13);
-    store64(scratch + 5120, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 159; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 5128 + 32 * i, (v9 >> 51) | (v10 << 13));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 5136 + 32 * i, (v10 >> 51) | (v11 << 13));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 5144 + 32 * i, (v11 >> 51) | (v12 << 13));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 5152 + 32 * i, (v12 >> 51) | (v13 << 13));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 5096);
-    store64(scratch + 10216, (v9 >> 51) | (v14 << 13));
-    const word v15 = load64(x + 5104);
-    store64(scratch + 10224, (v14 >> 51) | (v15 << 13));
-    const word v16 = load64(x + 5112);
-    store64(scratch + 10232, (v15 >> 51) | (v16 << 13));
-    const word v17 = load64(x + 5112);
-    const word v18 = load64(x + 5120);
-    const word v19 = load64(x);
-    const word v20 = (((v17 >> 51) | (v18 << 13)) & 0x3ffffffu) | ((v19 & 0x3fffffffffu) << 26);
-    store64(scratch + 10240, v20);
-    const word v21 = load64(x);
-    const word v22 = load64(x + 8);
-    store64(scratch + 10248, (v21 >> 38) | (v22 << 26));
+    bikel5_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 17; i++) {
-        const word v23 = permute_40_corners[1 * i];
+        const word v1 = permute_40_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v24 = permute_40_rows[1 * j];
-            const word v25 = v23 + v24;
-            const word v26 = load64(scratch + (v25 >> 3));
-            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v26, v25 & 7u));
+            const word v2 = permute_40_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel5_kernel_transpose(scratch + 10256 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 218; i++) {
-        const word v27 = permute_40_sources[4 * i];
-        const word v28 = load64(scratch + 10256 + (v27 & 0xfffffffffffffff8u));
-        const word v29 = permute_40_targets[4 * i];
-        store64(scratch + v29, shift_right_public(v28, v27 & 7u));
-        const word v30 = permute_40_sources[1 + 4 * i];
-        const word v31 = load64(scratch + 10256 + (v30 & 0xfffffffffffffff8u));
-        const word v32 = permute_40_targets[1 + 4 * i];
-        store64(scratch + v32, shift_right_public(v31, v30 & 7u));
-        const word v33 = permute_40_sources[2 + 4 * i];
-        const word v34 = load64(scratch + 10256 + (v33 & 0xfffffffffffffff8u));
-        const word v35 = permute_40_targets[2 + 4 * i];
-        store64(scratch + v35, shift_right_public(v34, v33 & 7u));
-        const word v36 = permute_40_sources[3 + 4 * i];
-        const word v37 = load64(scratch + 10256 + (v36 & 0xfffffffffffffff8u));
-        const word v38 = permute_40_targets[3 + 4 * i];
-        store64(scratch + v38, shift_right_public(v37, v36 & 7u));
+        const word v5 = permute_40_sources[4 * i];
+        const word v6 = load64(scratch + 10256 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_40_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_40_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 10256 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_40_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_40_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 10256 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_40_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_40_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 10256 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_40_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v39 = permute_40_sources[872];
-    const word v40 = load64(scratch + 10256 + (v39 & 0xfffffffffffffff8u));
-    const word v41 = permute_40_targets[872];
-    store64(scratch + v41, shift_right_public(v40, v39 & 7u));
+    const word v17 = permute_40_sources[872];
+    const word v18 = load64(scratch + 10256 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_40_targets[872];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 160; i++) {
-        const word v42 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v42);
-        const word v43 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v43);
-        const word v44 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v44);
-        const word v45 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v45);
+        const word v20 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v20);
+        const word v21 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v21);
+        const word v22 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v22);
+        const word v23 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v23);
     }
-    const word v46 = load64(scratch + 5120);
-    store64(out + 5120, v46 & 0x1fffu);
+    const word v24 = load64(scratch + 5120);
+    store64(out + 5120, v24 & 0x1fffu);
 }
 
 static const uint16_t permute_80_corners[] = {
@@ -1274,103 +1178,63 @@ static const uint16_t permute_80_targets[] = {
  *   scratch   20496 bytes, scratch
  *
  * Plan: 20 transposed blocks
- * Size: 129 operations
+ * Size: 61 operations
  */
 void bikel5_kernel_permute_80(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 160; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 5120);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x1fffu) | ((v6 & 0x7ffffffffffffu) << 13);
-    store64(scratch + 5120, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 159; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 5128 + 32 * i, (v9 >> 51) | (v10 << 13));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 5136 + 32 * i, (v10 >> 51) | (v11 << 13));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 5144 + 32 * i, (v11 >> 51) | (v12 << 13));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 5152 + 32 * i, (v12 >> 51) | (v13 << 13));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 5096);
-    store64(scratch + 10216, (v9 >> 51) | (v14 << 13));
-    const word v15 = load64(x + 5104);
-    store64(scratch + 10224, (v14 >> 51) | (v15 << 13));
-    const word v16 = load64(x + 5112);
-    store64(scratch + 10232, (v15 >> 51) | (v16 << 13));
-    const word v17 = load64(x + 5112);
-    const word v18 = load64(x + 5120);
-    const word v19 = load64(x);
-    const word v20 = (((v17 >> 51) | (v18 << 13)) & 0x3ffffffu) | ((v19 & 0x3fffffffffu) << 26);
-    store64(scratch + 10240, v20);
-    const word v21 = load64(x);
-    const word v22 = load64(x + 8);
-    store64(scratch + 10248, (v21 >> 38) | (v22 << 26));
+    bikel5_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 20; i++) {
-        const word v23 = permute_80_corners[1 * i];
+        const word v1 = permute_80_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v24 = permute_80_rows[1 * j];
-            const word v25 = v23 + v24;
-            const word v26 = load64(scratch + (v25 >> 3));
-            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v26, v25 & 7u));
+            const word v2 = permute_80_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel5_kernel_transpose(scratch + 10256 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 193; i++) {
-        const word v27 = permute_80_sources[4 * i];
-        const word v28 = load64(scratch + 10256 + (v27 & 0xfffffffffffffff8u));
-        const word v29 = permute_80_targets[4 * i];
-        store64(scratch + v29, shift_right_public(v28, v27 & 7u));
-        const word v30 = permute_80_sources[1 + 4 * i];
-        const word v31 = load64(scratch + 10256 + (v30 & 0xfffffffffffffff8u));
-        const word v32 = permute_80_targets[1 + 4 * i];
-        store64(scratch + v32, shift_right_public(v31, v30 & 7u));
-        const word v33 = permute_80_sources[2 + 4 * i];
-        const word v34 = load64(scratch + 10256 + (v33 & 0xfffffffffffffff8u));
-        const word v35 = permute_80_targets[2 + 4 * i];
-        store64(scratch + v35, shift_right_public(v34, v33 & 7u));
-        const word v36 = permute_80_sources[3 + 4 * i];
-        const word v37 = load64(scratch + 10256 + (v36 & 0xfffffffffffffff8u));
-        const word v38 = permute_80_targets[3 + 4 * i];
-        store64(scratch + v38, shift_right_public(v37, v36 & 7u));
+        const word v5 = permute_80_sources[4 * i];
+        const word v6 = load64(scratch + 10256 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_80_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_80_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 10256 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_80_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_80_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 10256 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_80_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_80_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 10256 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_80_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v39 = permute_80_sources[772];
-    const word v40 = load64(scratch + 10256 + (v39 & 0xfffffffffffffff8u));
-    const word v41 = permute_80_targets[772];
-    store64(scratch + v41, shift_right_public(v40, v39 & 7u));
-    const word v42 = permute_80_sources[773];
-    const word v43 = load64(scratch + 10256 + (v42 & 0xfffffffffffffff8u));
-    const word v44 = permute_80_targets[773];
-    store64(scratch + v44, shift_right_public(v43, v42 & 7u));
+    const word v17 = permute_80_sources[772];
+    const word v18 = load64(scratch + 10256 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_80_targets[772];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_80_sources[773];
+    const word v21 = load64(scratch + 10256 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_80_targets[773];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 160; i++) {
-        const word v45 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v45);
-        const word v46 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v46);
-        const word v47 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v47);
-        const word v48 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v48);
+        const word v23 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v23);
+        const word v24 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v24);
+        const word v25 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v25);
+        const word v26 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v26);
     }
-    const word v49 = load64(scratch + 5120);
-    store64(out + 5120, v49 & 0x1fffu);
+    const word v27 = load64(scratch + 5120);
+    store64(out + 5120, v27 & 0x1fffu);
 }
 
 static const uint16_t permute_160_corners[] = {
@@ -1525,107 +1389,67 @@ static const uint16_t permute_160_targets[] = {
  *   scratch   19984 bytes, scratch
  *
  * Plan: 19 transposed blocks
- * Size: 136 operations
+ * Size: 68 operations
  */
 void bikel5_kernel_permute_160(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 160; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 5120);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x1fffu) | ((v6 & 0x7ffffffffffffu) << 13);
-    store64(scratch + 5120, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 159; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 5128 + 32 * i, (v9 >> 51) | (v10 << 13));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 5136 + 32 * i, (v10 >> 51) | (v11 << 13));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 5144 + 32 * i, (v11 >> 51) | (v12 << 13));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 5152 + 32 * i, (v12 >> 51) | (v13 << 13));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 5096);
-    store64(scratch + 10216, (v9 >> 51) | (v14 << 13));
-    const word v15 = load64(x + 5104);
-    store64(scratch + 10224, (v14 >> 51) | (v15 << 13));
-    const word v16 = load64(x + 5112);
-    store64(scratch + 10232, (v15 >> 51) | (v16 << 13));
-    const word v17 = load64(x + 5112);
-    const word v18 = load64(x + 5120);
-    const word v19 = load64(x);
-    const word v20 = (((v17 >> 51) | (v18 << 13)) & 0x3ffffffu) | ((v19 & 0x3fffffffffu) << 26);
-    store64(scratch + 10240, v20);
-    const word v21 = load64(x);
-    const word v22 = load64(x + 8);
-    store64(scratch + 10248, (v21 >> 38) | (v22 << 26));
+    bikel5_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 19; i++) {
-        const word v23 = permute_160_corners[1 * i];
+        const word v1 = permute_160_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v24 = permute_160_rows[1 * j];
-            const word v25 = v23 + v24;
-            const word v26 = load64(scratch + (v25 >> 3));
-            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v26, v25 & 7u));
+            const word v2 = permute_160_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel5_kernel_transpose(scratch + 10256 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 185; i++) {
-        const word v27 = permute_160_sources[4 * i];
-        const word v28 = load64(scratch + 10256 + (v27 & 0xfffffffffffffff8u));
-        const word v29 = permute_160_targets[4 * i];
-        store64(scratch + v29, shift_right_public(v28, v27 & 7u));
-        const word v30 = permute_160_sources[1 + 4 * i];
-        const word v31 = load64(scratch + 10256 + (v30 & 0xfffffffffffffff8u));
-        const word v32 = permute_160_targets[1 + 4 * i];
-        store64(scratch + v32, shift_right_public(v31, v30 & 7u));
-        const word v33 = permute_160_sources[2 + 4 * i];
-        const word v34 = load64(scratch + 10256 + (v33 & 0xfffffffffffffff8u));
-        const word v35 = permute_160_targets[2 + 4 * i];
-        store64(scratch + v35, shift_right_public(v34, v33 & 7u));
-        const word v36 = permute_160_sources[3 + 4 * i];
-        const word v37 = load64(scratch + 10256 + (v36 & 0xfffffffffffffff8u));
-        const word v38 = permute_160_targets[3 + 4 * i];
-        store64(scratch + v38, shift_right_public(v37, v36 & 7u));
+        const word v5 = permute_160_sources[4 * i];
+        const word v6 = load64(scratch + 10256 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_160_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_160_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 10256 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_160_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_160_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 10256 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_160_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_160_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 10256 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_160_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v39 = permute_160_sources[740];
-    const word v40 = load64(scratch + 10256 + (v39 & 0xfffffffffffffff8u));
-    const word v41 = permute_160_targets[740];
-    store64(scratch + v41, shift_right_public(v40, v39 & 7u));
-    const word v42 = permute_160_sources[741];
-    const word v43 = load64(scratch + 10256 + (v42 & 0xfffffffffffffff8u));
-    const word v44 = permute_160_targets[741];
-    store64(scratch + v44, shift_right_public(v43, v42 & 7u));
-    const word v45 = permute_160_sources[742];
-    const word v46 = load64(scratch + 10256 + (v45 & 0xfffffffffffffff8u));
-    const word v47 = permute_160_targets[742];
-    store64(scratch + v47, shift_right_public(v46, v45 & 7u));
+    const word v17 = permute_160_sources[740];
+    const word v18 = load64(scratch + 10256 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_160_targets[740];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_160_sources[741];
+    const word v21 = load64(scratch + 10256 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_160_targets[741];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
+    const word v23 = permute_160_sources[742];
+    const word v24 = load64(scratch + 10256 + (v23 & 0xfffffffffffffff8u));
+    const word v25 = permute_160_targets[742];
+    store64(scratch + v25, shift_right_public(v24, v23 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 160; i++) {
-        const word v48 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v48);
-        const word v49 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v49);
-        const word v50 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v50);
-        const word v51 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v51);
+        const word v26 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v26);
+        const word v27 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v27);
+        const word v28 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v28);
+        const word v29 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v29);
     }
-    const word v52 = load64(scratch + 5120);
-    store64(out + 5120, v52 & 0x1fffu);
+    const word v30 = load64(scratch + 5120);
+    store64(out + 5120, v30 & 0x1fffu);
 }
 
 static const uint16_t permute_320_corners[] = {
@@ -1794,95 +1618,55 @@ static const uint16_t permute_320_targets[] = {
  *   scratch   17936 bytes, scratch
  *
  * Plan: 15 transposed blocks
- * Size: 115 operations
+ * Size: 47 operations
  */
 void bikel5_kernel_permute_320(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 160; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 5120);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x1fffu) | ((v6 & 0x7ffffffffffffu) << 13);
-    store64(scratch + 5120, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 159; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 5128 + 32 * i, (v9 >> 51) | (v10 << 13));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 5136 + 32 * i, (v10 >> 51) | (v11 << 13));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 5144 + 32 * i, (v11 >> 51) | (v12 << 13));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 5152 + 32 * i, (v12 >> 51) | (v13 << 13));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 5096);
-    store64(scratch + 10216, (v9 >> 51) | (v14 << 13));
-    const word v15 = load64(x + 5104);
-    store64(scratch + 10224, (v14 >> 51) | (v15 << 13));
-    const word v16 = load64(x + 5112);
-    store64(scratch + 10232, (v15 >> 51) | (v16 << 13));
-    const word v17 = load64(x + 5112);
-    const word v18 = load64(x + 5120);
-    const word v19 = load64(x);
-    const word v20 = (((v17 >> 51) | (v18 << 13)) & 0x3ffffffu) | ((v19 & 0x3fffffffffu) << 26);
-    store64(scratch + 10240, v20);
-    const word v21 = load64(x);
-    const word v22 = load64(x + 8);
-    store64(scratch + 10248, (v21 >> 38) | (v22 << 26));
+    bikel5_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 15; i++) {
-        const word v23 = permute_320_corners[1 * i];
+        const word v1 = permute_320_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v24 = permute_320_rows[1 * j];
-            const word v25 = v23 + v24;
-            const word v26 = load64(scratch + (v25 >> 3));
-            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v26, v25 & 7u));
+            const word v2 = permute_320_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel5_kernel_transpose(scratch + 10256 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 205; i++) {
-        const word v27 = permute_320_sources[4 * i];
-        const word v28 = load64(scratch + 10256 + (v27 & 0xfffffffffffffff8u));
-        const word v29 = permute_320_targets[4 * i];
-        store64(scratch + v29, shift_right_public(v28, v27 & 7u));
-        const word v30 = permute_320_sources[1 + 4 * i];
-        const word v31 = load64(scratch + 10256 + (v30 & 0xfffffffffffffff8u));
-        const word v32 = permute_320_targets[1 + 4 * i];
-        store64(scratch + v32, shift_right_public(v31, v30 & 7u));
-        const word v33 = permute_320_sources[2 + 4 * i];
-        const word v34 = load64(scratch + 10256 + (v33 & 0xfffffffffffffff8u));
-        const word v35 = permute_320_targets[2 + 4 * i];
-        store64(scratch + v35, shift_right_public(v34, v33 & 7u));
-        const word v36 = permute_320_sources[3 + 4 * i];
-        const word v37 = load64(scratch + 10256 + (v36 & 0xfffffffffffffff8u));
-        const word v38 = permute_320_targets[3 + 4 * i];
-        store64(scratch + v38, shift_right_public(v37, v36 & 7u));
+        const word v5 = permute_320_sources[4 * i];
+        const word v6 = load64(scratch + 10256 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_320_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_320_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 10256 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_320_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_320_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 10256 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_320_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_320_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 10256 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_320_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
     /* clear the padding */
     for (size_t i = 0; i < 160; i++) {
-        const word v39 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v39);
-        const word v40 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v40);
-        const word v41 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v41);
-        const word v42 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v42);
+        const word v17 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v17);
+        const word v18 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v18);
+        const word v19 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v19);
+        const word v20 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v20);
     }
-    const word v43 = load64(scratch + 5120);
-    store64(out + 5120, v43 & 0x1fffu);
+    const word v21 = load64(scratch + 5120);
+    store64(out + 5120, v21 & 0x1fffu);
 }
 
 static const uint16_t permute_640_corners[] = {
@@ -2059,99 +1843,59 @@ static const uint16_t permute_640_targets[] = {
  *   scratch   18448 bytes, scratch
  *
  * Plan: 16 transposed blocks
- * Size: 122 operations
+ * Size: 54 operations
  */
 void bikel5_kernel_permute_640(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 160; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 5120);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x1fffu) | ((v6 & 0x7ffffffffffffu) << 13);
-    store64(scratch + 5120, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 159; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 5128 + 32 * i, (v9 >> 51) | (v10 << 13));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 5136 + 32 * i, (v10 >> 51) | (v11 << 13));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 5144 + 32 * i, (v11 >> 51) | (v12 << 13));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 5152 + 32 * i, (v12 >> 51) | (v13 << 13));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 5096);
-    store64(scratch + 10216, (v9 >> 51) | (v14 << 13));
-    const word v15 = load64(x + 5104);
-    store64(scratch + 10224, (v14 >> 51) | (v15 << 13));
-    const word v16 = load64(x + 5112);
-    store64(scratch + 10232, (v15 >> 51) | (v16 << 13));
-    const word v17 = load64(x + 5112);
-    const word v18 = load64(x + 5120);
-    const word v19 = load64(x);
-    const word v20 = (((v17 >> 51) | (v18 << 13)) & 0x3ffffffu) | ((v19 & 0x3fffffffffu) << 26);
-    store64(scratch + 10240, v20);
-    const word v21 = load64(x);
-    const word v22 = load64(x + 8);
-    store64(scratch + 10248, (v21 >> 38) | (v22 << 26));
+    bikel5_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 16; i++) {
-        const word v23 = permute_640_corners[1 * i];
+        const word v1 = permute_640_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v24 = permute_640_rows[1 * j];
-            const word v25 = v23 + v24;
-            const word v26 = load64(scratch + (v25 >> 3));
-            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v26, v25 & 7u));
+            const word v2 = permute_640_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel5_kernel_transpose(scratch + 10256 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 216; i++) {
-        const word v27 = permute_640_sources[4 * i];
-        const word v28 = load64(scratch + 10256 + (v27 & 0xfffffffffffffff8u));
-        const word v29 = permute_640_targets[4 * i];
-        store64(scratch + v29, shift_right_public(v28, v27 & 7u));
-        const word v30 = permute_640_sources[1 + 4 * i];
-        const word v31 = load64(scratch + 10256 + (v30 & 0xfffffffffffffff8u));
-        const word v32 = permute_640_targets[1 + 4 * i];
-        store64(scratch + v32, shift_right_public(v31, v30 & 7u));
-        const word v33 = permute_640_sources[2 + 4 * i];
-        const word v34 = load64(scratch + 10256 + (v33 & 0xfffffffffffffff8u));
-        const word v35 = permute_640_targets[2 + 4 * i];
-        store64(scratch + v35, shift_right_public(v34, v33 & 7u));
-        const word v36 = permute_640_sources[3 + 4 * i];
-        const word v37 = load64(scratch + 10256 + (v36 & 0xfffffffffffffff8u));
-        const word v38 = permute_640_targets[3 + 4 * i];
-        store64(scratch + v38, shift_right_public(v37, v36 & 7u));
+        const word v5 = permute_640_sources[4 * i];
+        const word v6 = load64(scratch + 10256 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_640_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_640_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 10256 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_640_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_640_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 10256 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_640_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_640_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 10256 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_640_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v39 = permute_640_sources[864];
-    const word v40 = load64(scratch + 10256 + (v39 & 0xfffffffffffffff8u));
-    const word v41 = permute_640_targets[864];
-    store64(scratch + v41, shift_right_public(v40, v39 & 7u));
+    const word v17 = permute_640_sources[864];
+    const word v18 = load64(scratch + 10256 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_640_targets[864];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 160; i++) {
-        const word v42 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v42);
-        const word v43 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v43);
-        const word v44 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v44);
-        const word v45 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v45);
+        const word v20 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v20);
+        const word v21 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v21);
+        const word v22 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v22);
+        const word v23 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v23);
     }
-    const word v46 = load64(scratch + 5120);
-    store64(out + 5120, v46 & 0x1fffu);
+    const word v24 = load64(scratch + 5120);
+    store64(out + 5120, v24 & 0x1fffu);
 }
 
 static const uint16_t permute_1280_corners[] = {
@@ -2344,99 +2088,59 @@ static const uint16_t permute_1280_targets[] = {
  *   scratch   19472 bytes, scratch
  *
  * Plan: 18 transposed blocks
- * Size: 122 operations
+ * Size: 54 operations
  */
 void bikel5_kernel_permute_1280(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 160; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 5120);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x1fffu) | ((v6 & 0x7ffffffffffffu) << 13);
-    store64(scratch + 5120, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 159; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 5128 + 32 * i, (v9 >> 51) | (v10 << 13));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 5136 + 32 * i, (v10 >> 51) | (v11 << 13));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 5144 + 32 * i, (v11 >> 51) | (v12 << 13));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 5152 + 32 * i, (v12 >> 51) | (v13 << 13));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 5096);
-    store64(scratch + 10216, (v9 >> 51) | (v14 << 13));
-    const word v15 = load64(x + 5104);
-    store64(scratch + 10224, (v14 >> 51) | (v15 << 13));
-    const word v16 = load64(x + 5112);
-    store64(scratch + 10232, (v15 >> 51) | (v16 << 13));
-    const word v17 = load64(x + 5112);
-    const word v18 = load64(x + 5120);
-    const word v19 = load64(x);
-    const word v20 = (((v17 >> 51) | (v18 << 13)) & 0x3ffffffu) | ((v19 & 0x3fffffffffu) << 26);
-    store64(scratch + 10240, v20);
-    const word v21 = load64(x);
-    const word v22 = load64(x + 8);
-    store64(scratch + 10248, (v21 >> 38) | (v22 << 26));
+    bikel5_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 18; i++) {
-        const word v23 = permute_1280_corners[1 * i];
+        const word v1 = permute_1280_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v24 = permute_1280_rows[1 * j];
-            const word v25 = v23 + v24;
-            const word v26 = load64(scratch + (v25 >> 3));
-            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v26, v25 & 7u));
+            const word v2 = permute_1280_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel5_kernel_transpose(scratch + 10256 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 241; i++) {
-        const word v27 = permute_1280_sources[4 * i];
-        const word v28 = load64(scratch + 10256 + (v27 & 0xfffffffffffffff8u));
-        const word v29 = permute_1280_targets[4 * i];
-        store64(scratch + v29, shift_right_public(v28, v27 & 7u));
-        const word v30 = permute_1280_sources[1 + 4 * i];
-        const word v31 = load64(scratch + 10256 + (v30 & 0xfffffffffffffff8u));
-        const word v32 = permute_1280_targets[1 + 4 * i];
-        store64(scratch + v32, shift_right_public(v31, v30 & 7u));
-        const word v33 = permute_1280_sources[2 + 4 * i];
-        const word v34 = load64(scratch + 10256 + (v33 & 0xfffffffffffffff8u));
-        const word v35 = permute_1280_targets[2 + 4 * i];
-        store64(scratch + v35, shift_right_public(v34, v33 & 7u));
-        const word v36 = permute_1280_sources[3 + 4 * i];
-        const word v37 = load64(scratch + 10256 + (v36 & 0xfffffffffffffff8u));
-        const word v38 = permute_1280_targets[3 + 4 * i];
-        store64(scratch + v38, shift_right_public(v37, v36 & 7u));
+        const word v5 = permute_1280_sources[4 * i];
+        const word v6 = load64(scratch + 10256 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_1280_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_1280_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 10256 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_1280_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_1280_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 10256 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_1280_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_1280_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 10256 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_1280_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v39 = permute_1280_sources[964];
-    const word v40 = load64(scratch + 10256 + (v39 & 0xfffffffffffffff8u));
-    const word v41 = permute_1280_targets[964];
-    store64(scratch + v41, shift_right_public(v40, v39 & 7u));
+    const word v17 = permute_1280_sources[964];
+    const word v18 = load64(scratch + 10256 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_1280_targets[964];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 160; i++) {
-        const word v42 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v42);
-        const word v43 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v43);
-        const word v44 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v44);
-        const word v45 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v45);
+        const word v20 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v20);
+        const word v21 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v21);
+        const word v22 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v22);
+        const word v23 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v23);
     }
-    const word v46 = load64(scratch + 5120);
-    store64(out + 5120, v46 & 0x1fffu);
+    const word v24 = load64(scratch + 5120);
+    store64(out + 5120, v24 & 0x1fffu);
 }
 
 static const uint16_t permute_2560_corners[] = {
@@ -2601,103 +2305,63 @@ static const uint16_t permute_2560_targets[] = {
  *   scratch   18448 bytes, scratch
  *
  * Plan: 16 transposed blocks
- * Size: 129 operations
+ * Size: 61 operations
  */
 void bikel5_kernel_permute_2560(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 160; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 5120);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x1fffu) | ((v6 & 0x7ffffffffffffu) << 13);
-    store64(scratch + 5120, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 159; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 5128 + 32 * i, (v9 >> 51) | (v10 << 13));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 5136 + 32 * i, (v10 >> 51) | (v11 << 13));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 5144 + 32 * i, (v11 >> 51) | (v12 << 13));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 5152 + 32 * i, (v12 >> 51) | (v13 << 13));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 5096);
-    store64(scratch + 10216, (v9 >> 51) | (v14 << 13));
-    const word v15 = load64(x + 5104);
-    store64(scratch + 10224, (v14 >> 51) | (v15 << 13));
-    const word v16 = load64(x + 5112);
-    store64(scratch + 10232, (v15 >> 51) | (v16 << 13));
-    const word v17 = load64(x + 5112);
-    const word v18 = load64(x + 5120);
-    const word v19 = load64(x);
-    const word v20 = (((v17 >> 51) | (v18 << 13)) & 0x3ffffffu) | ((v19 & 0x3fffffffffu) << 26);
-    store64(scratch + 10240, v20);
-    const word v21 = load64(x);
-    const word v22 = load64(x + 8);
-    store64(scratch + 10248, (v21 >> 38) | (v22 << 26));
+    bikel5_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 16; i++) {
-        const word v23 = permute_2560_corners[1 * i];
+        const word v1 = permute_2560_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v24 = permute_2560_rows[1 * j];
-            const word v25 = v23 + v24;
-            const word v26 = load64(scratch + (v25 >> 3));
-            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v26, v25 & 7u));
+            const word v2 = permute_2560_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel5_kernel_transpose(scratch + 10256 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 198; i++) {
-        const word v27 = permute_2560_sources[4 * i];
-        const word v28 = load64(scratch + 10256 + (v27 & 0xfffffffffffffff8u));
-        const word v29 = permute_2560_targets[4 * i];
-        store64(scratch + v29, shift_right_public(v28, v27 & 7u));
-        const word v30 = permute_2560_sources[1 + 4 * i];
-        const word v31 = load64(scratch + 10256 + (v30 & 0xfffffffffffffff8u));
-        const word v32 = permute_2560_targets[1 + 4 * i];
-        store64(scratch + v32, shift_right_public(v31, v30 & 7u));
-        const word v33 = permute_2560_sources[2 + 4 * i];
-        const word v34 = load64(scratch + 10256 + (v33 & 0xfffffffffffffff8u));
-        const word v35 = permute_2560_targets[2 + 4 * i];
-        store64(scratch + v35, shift_right_public(v34, v33 & 7u));
-        const word v36 = permute_2560_sources[3 + 4 * i];
-        const word v37 = load64(scratch + 10256 + (v36 & 0xfffffffffffffff8u));
-        const word v38 = permute_2560_targets[3 + 4 * i];
-        store64(scratch + v38, shift_right_public(v37, v36 & 7u));
+        const word v5 = permute_2560_sources[4 * i];
+        const word v6 = load64(scratch + 10256 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_2560_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_2560_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 10256 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_2560_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_2560_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 10256 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_2560_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_2560_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 10256 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_2560_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v39 = permute_2560_sources[792];
-    const word v40 = load64(scratch + 10256 + (v39 & 0xfffffffffffffff8u));
-    const word v41 = permute_2560_targets[792];
-    store64(scratch + v41, shift_right_public(v40, v39 & 7u));
-    const word v42 = permute_2560_sources[793];
-    const word v43 = load64(scratch + 10256 + (v42 & 0xfffffffffffffff8u));
-    const word v44 = permute_2560_targets[793];
-    store64(scratch + v44, shift_right_public(v43, v42 & 7u));
+    const word v17 = permute_2560_sources[792];
+    const word v18 = load64(scratch + 10256 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_2560_targets[792];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_2560_sources[793];
+    const word v21 = load64(scratch + 10256 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_2560_targets[793];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 160; i++) {
-        const word v45 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v45);
-        const word v46 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v46);
-        const word v47 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v47);
-        const word v48 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v48);
+        const word v23 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v23);
+        const word v24 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v24);
+        const word v25 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v25);
+        const word v26 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v26);
     }
-    const word v49 = load64(scratch + 5120);
-    store64(out + 5120, v49 & 0x1fffu);
+    const word v27 = load64(scratch + 5120);
+    store64(out + 5120, v27 & 0x1fffu);
 }
 
 static const uint16_t permute_5120_corners[] = {
@@ -2854,95 +2518,55 @@ static const uint16_t permute_5120_targets[] = {
  *   scratch   17424 bytes, scratch
  *
  * Plan: 14 transposed blocks
- * Size: 115 operations
+ * Size: 47 operations
  */
 void bikel5_kernel_permute_5120(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 160; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 5120);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x1fffu) | ((v6 & 0x7ffffffffffffu) << 13);
-    store64(scratch + 5120, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 159; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 5128 + 32 * i, (v9 >> 51) | (v10 << 13));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 5136 + 32 * i, (v10 >> 51) | (v11 << 13));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 5144 + 32 * i, (v11 >> 51) | (v12 << 13));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 5152 + 32 * i, (v12 >> 51) | (v13 << 13));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 5096);
-    store64(scratch + 10216, (v9 >> 51) | (v14 << 13));
-    const word v15 = load64(x + 5104);
-    store64(scratch + 10224, (v14 >> 51) | (v15 << 13));
-    const word v16 = load64(x + 5112);
-    store64(scratch + 10232, (v15 >> 51) | (v16 << 13));
-    const word v17 = load64(x + 5112);
-    const word v18 = load64(x + 5120);
-    const word v19 = load64(x);
-    const word v20 = (((v17 >> 51) | (v18 << 13)) & 0x3ffffffu) | ((v19 & 0x3fffffffffu) << 26);
-    store64(scratch + 10240, v20);
-    const word v21 = load64(x);
-    const word v22 = load64(x + 8);
-    store64(scratch + 10248, (v21 >> 38) | (v22 << 26));
+    bikel5_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 14; i++) {
-        const word v23 = permute_5120_corners[1 * i];
+        const word v1 = permute_5120_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v24 = permute_5120_rows[1 * j];
-            const word v25 = v23 + v24;
-            const word v26 = load64(scratch + (v25 >> 3));
-            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v26, v25 & 7u));
+            const word v2 = permute_5120_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel5_kernel_transpose(scratch + 10256 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 189; i++) {
-        const word v27 = permute_5120_sources[4 * i];
-        const word v28 = load64(scratch + 10256 + (v27 & 0xfffffffffffffff8u));
-        const word v29 = permute_5120_targets[4 * i];
-        store64(scratch + v29, shift_right_public(v28, v27 & 7u));
-        const word v30 = permute_5120_sources[1 + 4 * i];
-        const word v31 = load64(scratch + 10256 + (v30 & 0xfffffffffffffff8u));
-        const word v32 = permute_5120_targets[1 + 4 * i];
-        store64(scratch + v32, shift_right_public(v31, v30 & 7u));
-        const word v33 = permute_5120_sources[2 + 4 * i];
-        const word v34 = load64(scratch + 10256 + (v33 & 0xfffffffffffffff8u));
-        const word v35 = permute_5120_targets[2 + 4 * i];
-        store64(scratch + v35, shift_right_public(v34, v33 & 7u));
-        const word v36 = permute_5120_sources[3 + 4 * i];
-        const word v37 = load64(scratch + 10256 + (v36 & 0xfffffffffffffff8u));
-        const word v38 = permute_5120_targets[3 + 4 * i];
-        store64(scratch + v38, shift_right_public(v37, v36 & 7u));
+        const word v5 = permute_5120_sources[4 * i];
+        const word v6 = load64(scratch + 10256 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_5120_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_5120_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 10256 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_5120_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_5120_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 10256 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_5120_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_5120_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 10256 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_5120_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
     /* clear the padding */
     for (size_t i = 0; i < 160; i++) {
-        const word v39 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v39);
-        const word v40 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v40);
-        const word v41 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v41);
-        const word v42 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v42);
+        const word v17 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v17);
+        const word v18 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v18);
+        const word v19 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v19);
+        const word v20 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v20);
     }
-    const word v43 = load64(scratch + 5120);
-    store64(out + 5120, v43 & 0x1fffu);
+    const word v21 = load64(scratch + 5120);
+    store64(out + 5120, v21 & 0x1fffu);
 }
 
 static const uint16_t permute_10240_corners[] = {
@@ -3095,103 +2719,63 @@ static const uint16_t permute_10240_targets[] = {
  *   scratch   17424 bytes, scratch
  *
  * Plan: 14 transposed blocks
- * Size: 129 operations
+ * Size: 61 operations
  */
 void bikel5_kernel_permute_10240(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 160; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 5120);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x1fffu) | ((v6 & 0x7ffffffffffffu) << 13);
-    store64(scratch + 5120, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 159; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 5128 + 32 * i, (v9 >> 51) | (v10 << 13));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 5136 + 32 * i, (v10 >> 51) | (v11 << 13));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 5144 + 32 * i, (v11 >> 51) | (v12 << 13));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 5152 + 32 * i, (v12 >> 51) | (v13 << 13));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 5096);
-    store64(scratch + 10216, (v9 >> 51) | (v14 << 13));
-    const word v15 = load64(x + 5104);
-    store64(scratch + 10224, (v14 >> 51) | (v15 << 13));
-    const word v16 = load64(x + 5112);
-    store64(scratch + 10232, (v15 >> 51) | (v16 << 13));
-    const word v17 = load64(x + 5112);
-    const word v18 = load64(x + 5120);
-    const word v19 = load64(x);
-    const word v20 = (((v17 >> 51) | (v18 << 13)) & 0x3ffffffu) | ((v19 & 0x3fffffffffu) << 26);
-    store64(scratch + 10240, v20);
-    const word v21 = load64(x);
-    const word v22 = load64(x + 8);
-    store64(scratch + 10248, (v21 >> 38) | (v22 << 26));
+    bikel5_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 14; i++) {
-        const word v23 = permute_10240_corners[1 * i];
+        const word v1 = permute_10240_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v24 = permute_10240_rows[1 * j];
-            const word v25 = v23 + v24;
-            const word v26 = load64(scratch + (v25 >> 3));
-            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v26, v25 & 7u));
+            const word v2 = permute_10240_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel5_kernel_transpose(scratch + 10256 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 182; i++) {
-        const word v27 = permute_10240_sources[4 * i];
-        const word v28 = load64(scratch + 10256 + (v27 & 0xfffffffffffffff8u));
-        const word v29 = permute_10240_targets[4 * i];
-        store64(scratch + v29, shift_right_public(v28, v27 & 7u));
-        const word v30 = permute_10240_sources[1 + 4 * i];
-        const word v31 = load64(scratch + 10256 + (v30 & 0xfffffffffffffff8u));
-        const word v32 = permute_10240_targets[1 + 4 * i];
-        store64(scratch + v32, shift_right_public(v31, v30 & 7u));
-        const word v33 = permute_10240_sources[2 + 4 * i];
-        const word v34 = load64(scratch + 10256 + (v33 & 0xfffffffffffffff8u));
-        const word v35 = permute_10240_targets[2 + 4 * i];
-        store64(scratch + v35, shift_right_public(v34, v33 & 7u));
-        const word v36 = permute_10240_sources[3 + 4 * i];
-        const word v37 = load64(scratch + 10256 + (v36 & 0xfffffffffffffff8u));
-        const word v38 = permute_10240_targets[3 + 4 * i];
-        store64(scratch + v38, shift_right_public(v37, v36 & 7u));
+        const word v5 = permute_10240_sources[4 * i];
+        const word v6 = load64(scratch + 10256 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_10240_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_10240_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 10256 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_10240_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_10240_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 10256 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_10240_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_10240_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 10256 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_10240_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v39 = permute_10240_sources[728];
-    const word v40 = load64(scratch + 10256 + (v39 & 0xfffffffffffffff8u));
-    const word v41 = permute_10240_targets[728];
-    store64(scratch + v41, shift_right_public(v40, v39 & 7u));
-    const word v42 = permute_10240_sources[729];
-    const word v43 = load64(scratch + 10256 + (v42 & 0xfffffffffffffff8u));
-    const word v44 = permute_10240_targets[729];
-    store64(scratch + v44, shift_right_public(v43, v42 & 7u));
+    const word v17 = permute_10240_sources[728];
+    const word v18 = load64(scratch + 10256 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_10240_targets[728];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_10240_sources[729];
+    const word v21 = load64(scratch + 10256 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_10240_targets[729];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 160; i++) {
-        const word v45 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v45);
-        const word v46 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v46);
-        const word v47 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v47);
-        const word v48 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v48);
+        const word v23 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v23);
+        const word v24 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v24);
+        const word v25 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v25);
+        const word v26 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v26);
     }
-    const word v49 = load64(scratch + 5120);
-    store64(out + 5120, v49 & 0x1fffu);
+    const word v27 = load64(scratch + 5120);
+    store64(out + 5120, v27 & 0x1fffu);
 }
 
 static const uint16_t permute_20480_corners[] = {
@@ -3346,107 +2930,67 @@ static const uint16_t permute_20480_targets[] = {
  *   scratch   22032 bytes, scratch
  *
  * Plan: 23 transposed blocks
- * Size: 136 operations
+ * Size: 68 operations
  */
 void bikel5_kernel_permute_20480(uint8_t *restrict out, const uint8_t *restrict x, uint8_t *restrict scratch)
 {
     /* repeat the input, so that no row wraps */
-    for (size_t i = 0; i < 160; i++) {
-        const word v1 = load64(x + 32 * i);
-        store64(scratch + 32 * i, v1);
-        const word v2 = load64(x + 8 + 32 * i);
-        store64(scratch + 8 + 32 * i, v2);
-        const word v3 = load64(x + 16 + 32 * i);
-        store64(scratch + 16 + 32 * i, v3);
-        const word v4 = load64(x + 24 + 32 * i);
-        store64(scratch + 24 + 32 * i, v4);
-    }
-    const word v5 = load64(x + 5120);
-    const word v6 = load64(x);
-    const word v7 = (v5 & 0x1fffu) | ((v6 & 0x7ffffffffffffu) << 13);
-    store64(scratch + 5120, v7);
-    const word v8 = load64(x);
-    word v9 = v8;
-    for (size_t i = 0; i < 159; i++) {
-        const word v10 = load64(x + 8 + 32 * i);
-        store64(scratch + 5128 + 32 * i, (v9 >> 51) | (v10 << 13));
-        const word v11 = load64(x + 16 + 32 * i);
-        store64(scratch + 5136 + 32 * i, (v10 >> 51) | (v11 << 13));
-        const word v12 = load64(x + 24 + 32 * i);
-        store64(scratch + 5144 + 32 * i, (v11 >> 51) | (v12 << 13));
-        const word v13 = load64(x + 32 + 32 * i);
-        store64(scratch + 5152 + 32 * i, (v12 >> 51) | (v13 << 13));
-        v9 = v13;
-    }
-    const word v14 = load64(x + 5096);
-    store64(scratch + 10216, (v9 >> 51) | (v14 << 13));
-    const word v15 = load64(x + 5104);
-    store64(scratch + 10224, (v14 >> 51) | (v15 << 13));
-    const word v16 = load64(x + 5112);
-    store64(scratch + 10232, (v15 >> 51) | (v16 << 13));
-    const word v17 = load64(x + 5112);
-    const word v18 = load64(x + 5120);
-    const word v19 = load64(x);
-    const word v20 = (((v17 >> 51) | (v18 << 13)) & 0x3ffffffu) | ((v19 & 0x3fffffffffu) << 26);
-    store64(scratch + 10240, v20);
-    const word v21 = load64(x);
-    const word v22 = load64(x + 8);
-    store64(scratch + 10248, (v21 >> 38) | (v22 << 26));
+    bikel5_kernel_repeat(scratch, x);
     /* read the rows of one block into each lane, and transpose */
     for (size_t i = 0; i < 23; i++) {
-        const word v23 = permute_20480_corners[1 * i];
+        const word v1 = permute_20480_corners[1 * i];
         for (size_t j = 0; j < 64; j++) {
-            const word v24 = permute_20480_rows[1 * j];
-            const word v25 = v23 + v24;
-            const word v26 = load64(scratch + (v25 >> 3));
-            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v26, v25 & 7u));
+            const word v2 = permute_20480_rows[1 * j];
+            const word v3 = v1 + v2;
+            const word v4 = load64(scratch + (v3 >> 3));
+            store64(scratch + 10256 + 512 * i + 8 * j, shift_right_public(v4, v3 & 7u));
         }
         bikel5_kernel_transpose(scratch + 10256 + 512 * i);
     }
     /* store the runs in order, each over the stale end of the one before */
     for (size_t i = 0; i < 184; i++) {
-        const word v27 = permute_20480_sources[4 * i];
-        const word v28 = load64(scratch + 10256 + (v27 & 0xfffffffffffffff8u));
-        const word v29 = permute_20480_targets[4 * i];
-        store64(scratch + v29, shift_right_public(v28, v27 & 7u));
-        const word v30 = permute_20480_sources[1 + 4 * i];
-        const word v31 = load64(scratch + 10256 + (v30 & 0xfffffffffffffff8u));
-        const word v32 = permute_20480_targets[1 + 4 * i];
-        store64(scratch + v32, shift_right_public(v31, v30 & 7u));
-        const word v33 = permute_20480_sources[2 + 4 * i];
-        const word v34 = load64(scratch + 10256 + (v33 & 0xfffffffffffffff8u));
-        const word v35 = permute_20480_targets[2 + 4 * i];
-        store64(scratch + v35, shift_right_public(v34, v33 & 7u));
-        const word v36 = permute_20480_sources[3 + 4 * i];
-        const word v37 = load64(scratch + 10256 + (v36 & 0xfffffffffffffff8u));
-        const word v38 = permute_20480_targets[3 + 4 * i];
-        store64(scratch + v38, shift_right_public(v37, v36 & 7u));
+        const word v5 = permute_20480_sources[4 * i];
+        const word v6 = load64(scratch + 10256 + (v5 & 0xfffffffffffffff8u));
+        const word v7 = permute_20480_targets[4 * i];
+        store64(scratch + v7, shift_right_public(v6, v5 & 7u));
+        const word v8 = permute_20480_sources[1 + 4 * i];
+        const word v9 = load64(scratch + 10256 + (v8 & 0xfffffffffffffff8u));
+        const word v10 = permute_20480_targets[1 + 4 * i];
+        store64(scratch + v10, shift_right_public(v9, v8 & 7u));
+        const word v11 = permute_20480_sources[2 + 4 * i];
+        const word v12 = load64(scratch + 10256 + (v11 & 0xfffffffffffffff8u));
+        const word v13 = permute_20480_targets[2 + 4 * i];
+        store64(scratch + v13, shift_right_public(v12, v11 & 7u));
+        const word v14 = permute_20480_sources[3 + 4 * i];
+        const word v15 = load64(scratch + 10256 + (v14 & 0xfffffffffffffff8u));
+        const word v16 = permute_20480_targets[3 + 4 * i];
+        store64(scratch + v16, shift_right_public(v15, v14 & 7u));
     }
-    const word v39 = permute_20480_sources[736];
-    const word v40 = load64(scratch + 10256 + (v39 & 0xfffffffffffffff8u));
-    const word v41 = permute_20480_targets[736];
-    store64(scratch + v41, shift_right_public(v40, v39 & 7u));
-    const word v42 = permute_20480_sources[737];
-    const word v43 = load64(scratch + 10256 + (v42 & 0xfffffffffffffff8u));
-    const word v44 = permute_20480_targets[737];
-    store64(scratch + v44, shift_right_public(v43, v42 & 7u));
-    const word v45 = permute_20480_sources[738];
-    const word v46 = load64(scratch + 10256 + (v45 & 0xfffffffffffffff8u));
-    const word v47 = permute_20480_targets[738];
-    store64(scratch + v47, shift_right_public(v46, v45 & 7u));
+    const word v17 = permute_20480_sources[736];
+    const word v18 = load64(scratch + 10256 + (v17 & 0xfffffffffffffff8u));
+    const word v19 = permute_20480_targets[736];
+    store64(scratch + v19, shift_right_public(v18, v17 & 7u));
+    const word v20 = permute_20480_sources[737];
+    const word v21 = load64(scratch + 10256 + (v20 & 0xfffffffffffffff8u));
+    const word v22 = permute_20480_targets[737];
+    store64(scratch + v22, shift_right_public(v21, v20 & 7u));
+    const word v23 = permute_20480_sources[738];
+    const word v24 = load64(scratch + 10256 + (v23 & 0xfffffffffffffff8u));
+    const word v25 = permute_20480_targets[738];
+    store64(scratch + v25, shift_right_public(v24, v23 & 7u));
     /* clear the padding */
     for (size_t i = 0; i < 160; i++) {
-        const word v48 = load64(scratch + 32 * i);
-        store64(out + 32 * i, v48);
-        const word v49 = load64(scratch + 8 + 32 * i);
-        store64(out + 8 + 32 * i, v49);
-        const word v50 = load64(scratch + 16 + 32 * i);
-        store64(out + 16 + 32 * i, v50);
-        const word v51 = load64(scratch + 24 + 32 * i);
-        store64(out + 24 + 32 * i, v51);
+        const word v26 = load64(scratch + 32 * i);
+        store64(out + 32 * i, v26);
+        const word v27 = load64(scratch + 8 + 32 * i);
+        store64(out + 8 + 32 * i, v27);
+        const word v28 = load64(scratch + 16 + 32 * i);
+        store64(out + 16 + 32 * i, v28);
+        const word v29 = load64(scratch + 24 + 32 * i);
+        store64(out + 24 + 32 * i, v29);
     }
-    const word v52 = load64(scratch + 5120);
-    store64(out + 5120, v52 & 0x1fffu);
+    const word v30 = load64(scratch + 5120);
+    store64(out + 5120, v30 & 0x1fffu);
 }
 
 /*
@@ -3454,7 +2998,7 @@ void bikel5_kernel_permute_20480(uint8_t *restrict out, const uint8_t *restrict 
  *
  *   out        5128 bytes, out
  *   x          5128 bytes, in
- *   scratch   67800 bytes, scratch
+ *   scratch   52168 bytes, scratch
  *
  * Plan: searched chain: 1 2 4 5 10 20 40 80 160 320 640 1280 2560 5120 10240 20480 40960 40970 40971
  * Size: 0 operations

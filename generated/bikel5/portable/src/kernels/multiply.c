@@ -552,7 +552,7 @@ static NO_INLINE void bikel5_kernel_product_4(uint8_t *restrict out, const uint8
  *   out          64 bytes, out
  *   x            32 bytes, in
  *   y            32 bytes, in
- *   scratch      64 bytes, scratch
+ *   scratch      32 bytes, scratch
  *
  * Plan: 8 digits: karatsuba into 3 x 4 (27 carry-less multiplies)
  * Size: 42 operations
@@ -562,37 +562,37 @@ static NO_INLINE void bikel5_kernel_product_8(uint8_t *restrict out, const uint8
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 16);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 16);
-    store64(scratch + 16, v3 ^ v4);
+    store64(out + 16, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 24);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 24);
-    store64(scratch + 24, v7 ^ v8);
+    store64(out + 24, v7 ^ v8);
+    bikel5_kernel_product_4(scratch, out, out + 16);
     bikel5_kernel_product_4(out, x, y);
     bikel5_kernel_product_4(out + 32, x + 16, y + 16);
-    bikel5_kernel_product_4(scratch + 32, scratch, scratch + 16);
     /* add the middle coefficient */
     const word v9 = load64(out + 16);
     const word v10 = load64(out + 32);
     const word v11 = v9 ^ v10;
     const word v12 = load64(out);
-    const word v13 = load64(scratch + 32);
+    const word v13 = load64(scratch);
     store64(out + 16, (v11 ^ v12) ^ v13);
     const word v14 = load64(out + 48);
-    const word v15 = load64(scratch + 48);
+    const word v15 = load64(scratch + 16);
     store64(out + 32, (v11 ^ v14) ^ v15);
     const word v16 = load64(out + 24);
     const word v17 = load64(out + 40);
     const word v18 = v16 ^ v17;
     const word v19 = load64(out + 8);
-    const word v20 = load64(scratch + 40);
+    const word v20 = load64(scratch + 8);
     store64(out + 24, (v18 ^ v19) ^ v20);
     const word v21 = load64(out + 56);
-    const word v22 = load64(scratch + 56);
+    const word v22 = load64(scratch + 24);
     store64(out + 40, (v18 ^ v21) ^ v22);
 }
 
@@ -669,7 +669,7 @@ static NO_INLINE void bikel5_kernel_product_2(uint8_t *restrict out, const uint8
  *   out          48 bytes, out
  *   x            24 bytes, in
  *   y            24 bytes, in
- *   scratch      64 bytes, scratch
+ *   scratch      32 bytes, scratch
  *
  * Plan: 6 digits: karatsuba into 1 x 2 + 2 x 4 (21 carry-less multiplies)
  * Size: 31 operations
@@ -679,30 +679,30 @@ static NO_INLINE void bikel5_kernel_product_6(uint8_t *restrict out, const uint8
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 8);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 8);
-    store64(scratch + 16, v3 ^ v4);
+    store64(out + 16, v3 ^ v4);
     const word v5 = load64(x + 16);
-    store64(scratch + 8, v5);
+    store64(out + 8, v5);
     const word v6 = load64(y + 16);
-    store64(scratch + 24, v6);
+    store64(out + 24, v6);
+    bikel5_kernel_product_4(scratch, out, out + 16);
     bikel5_kernel_product_2(out, x, y);
     bikel5_kernel_product_4(out + 16, x + 8, y + 8);
-    bikel5_kernel_product_4(scratch + 32, scratch, scratch + 16);
     /* add the middle coefficient */
     const word v7 = load64(out + 8);
     const word v8 = load64(out + 16);
     const word v9 = v7 ^ v8;
     const word v10 = load64(out);
-    const word v11 = load64(scratch + 32);
+    const word v11 = load64(scratch);
     store64(out + 8, (v9 ^ v10) ^ v11);
     const word v12 = load64(out + 24);
-    const word v13 = load64(scratch + 40);
+    const word v13 = load64(scratch + 8);
     store64(out + 16, (v9 ^ v12) ^ v13);
     const word v14 = load64(out + 24);
     const word v15 = load64(out + 32);
-    const word v16 = load64(scratch + 48);
+    const word v16 = load64(scratch + 16);
     store64(out + 24, (v14 ^ v15) ^ v16);
 }
 
@@ -712,21 +712,21 @@ static NO_INLINE void bikel5_kernel_product_6(uint8_t *restrict out, const uint8
  *   out         176 bytes, out
  *   x            88 bytes, in
  *   y            88 bytes, in
- *   scratch     624 bytes, scratch
+ *   scratch     400 bytes, scratch
  *
  * Plan: 22 digits: karatsuba3 into 1 x 6 + 5 x 8 (156 carry-less multiplies)
  * Size: 79 operations
  */
 static NO_INLINE void bikel5_kernel_product_22(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_22(scratch + 368, x);
-    bikel5_kernel_evaluate_22(scratch + 464, y);
-    bikel5_kernel_product_8(scratch, x, y, scratch + 560);
-    bikel5_kernel_product_8(scratch + 64, x + 32, y + 32, scratch + 560);
-    bikel5_kernel_product_6(scratch + 128, x + 64, y + 64, scratch + 560);
-    bikel5_kernel_product_8(scratch + 176, scratch + 368, scratch + 464, scratch + 560);
-    bikel5_kernel_product_8(scratch + 240, scratch + 400, scratch + 496, scratch + 560);
-    bikel5_kernel_product_8(scratch + 304, scratch + 432, scratch + 528, scratch + 560);
+    bikel5_kernel_evaluate_22(out, x);
+    bikel5_kernel_evaluate_22(scratch, y);
+    bikel5_kernel_product_8(scratch + 176, out, scratch, scratch + 368);
+    bikel5_kernel_product_8(scratch + 240, out + 32, scratch + 32, scratch + 368);
+    bikel5_kernel_product_8(scratch + 304, out + 64, scratch + 64, scratch + 368);
+    bikel5_kernel_product_8(scratch, x, y, scratch + 368);
+    bikel5_kernel_product_8(scratch + 64, x + 32, y + 32, scratch + 368);
+    bikel5_kernel_product_6(scratch + 128, x + 64, y + 64, scratch + 368);
     /* interpolate karatsuba3 */
     for (size_t i = 0; i < 4; i++) {
         const word v1 = load64(scratch + 8 * i);
@@ -940,7 +940,7 @@ static NO_INLINE void bikel5_kernel_product_3(uint8_t *restrict out, const uint8
  *   out          56 bytes, out
  *   x            32 bytes, in
  *   y            32 bytes, in
- *   scratch      64 bytes, scratch
+ *   scratch      32 bytes, scratch
  *
  * Plan: 7 digits: karatsuba into 1 x 3 + 2 x 4 (24 carry-less multiplies)
  * Size: 40 operations
@@ -950,36 +950,36 @@ static NO_INLINE void bikel5_kernel_product_7(uint8_t *restrict out, const uint8
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 16);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 16);
-    store64(scratch + 16, v3 ^ v4);
+    store64(out + 16, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 24);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 24);
-    store64(scratch + 24, v7 ^ v8);
+    store64(out + 24, v7 ^ v8);
+    bikel5_kernel_product_4(scratch, out, out + 16);
     bikel5_kernel_product_4(out, x, y);
     bikel5_kernel_product_3(out + 32, x + 16, y + 16);
-    bikel5_kernel_product_4(scratch + 32, scratch, scratch + 16);
     /* add the middle coefficient */
     const word v9 = load64(out + 16);
     const word v10 = load64(out + 32);
     const word v11 = v9 ^ v10;
     const word v12 = load64(out);
-    const word v13 = load64(scratch + 32);
+    const word v13 = load64(scratch);
     store64(out + 16, (v11 ^ v12) ^ v13);
     const word v14 = load64(out + 48);
-    const word v15 = load64(scratch + 48);
+    const word v15 = load64(scratch + 16);
     store64(out + 32, (v11 ^ v14) ^ v15);
     const word v16 = load64(out + 24);
     const word v17 = load64(out + 40);
     const word v18 = v16 ^ v17;
     const word v19 = load64(out + 8);
-    const word v20 = load64(scratch + 40);
+    const word v20 = load64(scratch + 8);
     store64(out + 24, (v18 ^ v19) ^ v20);
-    const word v21 = load64(scratch + 56);
+    const word v21 = load64(scratch + 24);
     store64(out + 40, v18 ^ v21);
 }
 
@@ -989,21 +989,21 @@ static NO_INLINE void bikel5_kernel_product_7(uint8_t *restrict out, const uint8
  *   out         184 bytes, out
  *   x            96 bytes, in
  *   y            96 bytes, in
- *   scratch     632 bytes, scratch
+ *   scratch     408 bytes, scratch
  *
  * Plan: 23 digits: karatsuba3 into 1 x 7 + 5 x 8 (159 carry-less multiplies)
  * Size: 63 operations
  */
 static NO_INLINE void bikel5_kernel_product_23(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_23(scratch + 376, x);
-    bikel5_kernel_evaluate_23(scratch + 472, y);
-    bikel5_kernel_product_8(scratch, x, y, scratch + 568);
-    bikel5_kernel_product_8(scratch + 64, x + 32, y + 32, scratch + 568);
-    bikel5_kernel_product_7(scratch + 128, x + 64, y + 64, scratch + 568);
-    bikel5_kernel_product_8(scratch + 184, scratch + 376, scratch + 472, scratch + 568);
-    bikel5_kernel_product_8(scratch + 248, scratch + 408, scratch + 504, scratch + 568);
-    bikel5_kernel_product_8(scratch + 312, scratch + 440, scratch + 536, scratch + 568);
+    bikel5_kernel_evaluate_23(out, x);
+    bikel5_kernel_evaluate_23(scratch, y);
+    bikel5_kernel_product_8(scratch + 184, out, scratch, scratch + 376);
+    bikel5_kernel_product_8(scratch + 248, out + 32, scratch + 32, scratch + 376);
+    bikel5_kernel_product_8(scratch + 312, out + 64, scratch + 64, scratch + 376);
+    bikel5_kernel_product_8(scratch, x, y, scratch + 376);
+    bikel5_kernel_product_8(scratch + 64, x + 32, y + 32, scratch + 376);
+    bikel5_kernel_product_7(scratch + 128, x + 64, y + 64, scratch + 376);
     /* interpolate karatsuba3 */
     for (size_t i = 0; i < 4; i++) {
         const word v1 = load64(scratch + 8 * i);
@@ -1085,21 +1085,21 @@ static NO_INLINE void bikel5_kernel_evaluate_24(uint8_t *restrict values, const 
  *   out         192 bytes, out
  *   x            96 bytes, in
  *   y            96 bytes, in
- *   scratch     640 bytes, scratch
+ *   scratch     416 bytes, scratch
  *
  * Plan: 24 digits: karatsuba3 into 6 x 8 (162 carry-less multiplies)
  * Size: 42 operations
  */
 static NO_INLINE void bikel5_kernel_product_24(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_24(scratch + 384, x);
-    bikel5_kernel_evaluate_24(scratch + 480, y);
-    bikel5_kernel_product_8(scratch, x, y, scratch + 576);
-    bikel5_kernel_product_8(scratch + 64, x + 32, y + 32, scratch + 576);
-    bikel5_kernel_product_8(scratch + 128, x + 64, y + 64, scratch + 576);
-    bikel5_kernel_product_8(scratch + 192, scratch + 384, scratch + 480, scratch + 576);
-    bikel5_kernel_product_8(scratch + 256, scratch + 416, scratch + 512, scratch + 576);
-    bikel5_kernel_product_8(scratch + 320, scratch + 448, scratch + 544, scratch + 576);
+    bikel5_kernel_evaluate_24(out, x);
+    bikel5_kernel_evaluate_24(scratch, y);
+    bikel5_kernel_product_8(scratch + 192, out, scratch, scratch + 384);
+    bikel5_kernel_product_8(scratch + 256, out + 32, scratch + 32, scratch + 384);
+    bikel5_kernel_product_8(scratch + 320, out + 64, scratch + 64, scratch + 384);
+    bikel5_kernel_product_8(scratch, x, y, scratch + 384);
+    bikel5_kernel_product_8(scratch + 64, x + 32, y + 32, scratch + 384);
+    bikel5_kernel_product_8(scratch + 128, x + 64, y + 64, scratch + 384);
     /* interpolate karatsuba3 */
     for (size_t i = 0; i < 4; i++) {
         const word v1 = load64(scratch + 8 * i);
@@ -1141,7 +1141,7 @@ static NO_INLINE void bikel5_kernel_product_24(uint8_t *restrict out, const uint
  *   out         128 bytes, out
  *   x            64 bytes, in
  *   y            64 bytes, in
- *   scratch     192 bytes, scratch
+ *   scratch      96 bytes, scratch
  *
  * Plan: 16 digits: karatsuba into 3 x 8 (81 carry-less multiplies)
  * Size: 84 operations
@@ -1151,67 +1151,67 @@ static NO_INLINE void bikel5_kernel_product_16(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 32);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 32);
-    store64(scratch + 32, v3 ^ v4);
+    store64(out + 32, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 40);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 40);
-    store64(scratch + 40, v7 ^ v8);
+    store64(out + 40, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 48);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 48);
-    store64(scratch + 48, v11 ^ v12);
+    store64(out + 48, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 56);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 56);
-    store64(scratch + 56, v15 ^ v16);
-    bikel5_kernel_product_8(out, x, y, scratch + 128);
-    bikel5_kernel_product_8(out + 64, x + 32, y + 32, scratch + 128);
-    bikel5_kernel_product_8(scratch + 64, scratch, scratch + 32, scratch + 128);
+    store64(out + 56, v15 ^ v16);
+    bikel5_kernel_product_8(scratch, out, out + 32, scratch + 64);
+    bikel5_kernel_product_8(out, x, y, scratch + 64);
+    bikel5_kernel_product_8(out + 64, x + 32, y + 32, scratch + 64);
     /* add the middle coefficient */
     const word v17 = load64(out + 32);
     const word v18 = load64(out + 64);
     const word v19 = v17 ^ v18;
     const word v20 = load64(out);
-    const word v21 = load64(scratch + 64);
+    const word v21 = load64(scratch);
     store64(out + 32, (v19 ^ v20) ^ v21);
     const word v22 = load64(out + 96);
-    const word v23 = load64(scratch + 96);
+    const word v23 = load64(scratch + 32);
     store64(out + 64, (v19 ^ v22) ^ v23);
     const word v24 = load64(out + 40);
     const word v25 = load64(out + 72);
     const word v26 = v24 ^ v25;
     const word v27 = load64(out + 8);
-    const word v28 = load64(scratch + 72);
+    const word v28 = load64(scratch + 8);
     store64(out + 40, (v26 ^ v27) ^ v28);
     const word v29 = load64(out + 104);
-    const word v30 = load64(scratch + 104);
+    const word v30 = load64(scratch + 40);
     store64(out + 72, (v26 ^ v29) ^ v30);
     const word v31 = load64(out + 48);
     const word v32 = load64(out + 80);
     const word v33 = v31 ^ v32;
     const word v34 = load64(out + 16);
-    const word v35 = load64(scratch + 80);
+    const word v35 = load64(scratch + 16);
     store64(out + 48, (v33 ^ v34) ^ v35);
     const word v36 = load64(out + 112);
-    const word v37 = load64(scratch + 112);
+    const word v37 = load64(scratch + 48);
     store64(out + 80, (v33 ^ v36) ^ v37);
     const word v38 = load64(out + 56);
     const word v39 = load64(out + 88);
     const word v40 = v38 ^ v39;
     const word v41 = load64(out + 24);
-    const word v42 = load64(scratch + 88);
+    const word v42 = load64(scratch + 24);
     store64(out + 56, (v40 ^ v41) ^ v42);
     const word v43 = load64(out + 120);
-    const word v44 = load64(scratch + 120);
+    const word v44 = load64(scratch + 56);
     store64(out + 88, (v40 ^ v43) ^ v44);
 }
 
@@ -1221,30 +1221,30 @@ static NO_INLINE void bikel5_kernel_product_16(uint8_t *restrict out, const uint
  *   out         656 bytes, out
  *   x           328 bytes, in
  *   y           328 bytes, in
- *   scratch    2816 bytes, scratch
+ *   scratch    1816 bytes, scratch
  *
  * Plan: 82 digits: toom4 with y = x^16 into 1 x 16 + 2 x 22 + 2 x 23 + 2 x 24 (1035 carry-less multiplies)
  * Size: 923 operations
  */
 static NO_INLINE void bikel5_kernel_product_82(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_82(scratch + 1232, x);
-    bikel5_kernel_evaluate_82(scratch + 1704, y);
-    bikel5_kernel_product_22(scratch, x, y, scratch + 2176);
-    bikel5_kernel_product_22(scratch + 176, scratch + 1232, scratch + 1704, scratch + 2176);
-    bikel5_kernel_product_23(scratch + 352, scratch + 1320, scratch + 1792, scratch + 2176);
-    bikel5_kernel_product_24(scratch + 536, scratch + 1416, scratch + 1888, scratch + 2176);
-    bikel5_kernel_product_23(scratch + 728, scratch + 1512, scratch + 1984, scratch + 2176);
-    bikel5_kernel_product_24(scratch + 912, scratch + 1608, scratch + 2080, scratch + 2176);
-    bikel5_kernel_product_16(scratch + 1104, x + 264, y + 264, scratch + 2176);
+    bikel5_kernel_evaluate_82(out, x);
+    bikel5_kernel_evaluate_82(scratch, y);
+    bikel5_kernel_product_22(scratch + 472, out, scratch, scratch + 1400);
+    bikel5_kernel_product_23(scratch + 648, out + 88, scratch + 88, scratch + 1400);
+    bikel5_kernel_product_24(scratch + 832, out + 184, scratch + 184, scratch + 1400);
+    bikel5_kernel_product_23(scratch + 1024, out + 280, scratch + 280, scratch + 1400);
+    bikel5_kernel_product_24(scratch + 1208, out + 376, scratch + 376, scratch + 1400);
+    bikel5_kernel_product_22(scratch, x, y, scratch + 1400);
+    bikel5_kernel_product_16(scratch + 176, x + 264, y + 264, scratch + 1400);
     /* interpolate toom4 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 176);
-    const word v3 = load64(scratch + 352);
-    const word v4 = load64(scratch + 536);
-    const word v5 = load64(scratch + 728);
-    const word v6 = load64(scratch + 912);
-    const word v7 = load64(scratch + 1104);
+    const word v2 = load64(scratch + 472);
+    const word v3 = load64(scratch + 648);
+    const word v4 = load64(scratch + 832);
+    const word v5 = load64(scratch + 1024);
+    const word v6 = load64(scratch + 1208);
+    const word v7 = load64(scratch + 176);
     const word v8 = v6 ^ v4;
     const word v9 = v3 ^ v1;
     const word v10 = (v5 ^ v2) ^ v9;
@@ -1304,12 +1304,12 @@ static NO_INLINE void bikel5_kernel_product_82(uint8_t *restrict out, const uint
     word v62 = v31;
     for (size_t i = 0; i < 10; i++) {
         const word v63 = load64(scratch + 8 + 8 * i);
-        const word v64 = load64(scratch + 184 + 8 * i);
-        const word v65 = load64(scratch + 360 + 8 * i);
-        const word v66 = load64(scratch + 544 + 8 * i);
-        const word v67 = load64(scratch + 736 + 8 * i);
-        const word v68 = load64(scratch + 920 + 8 * i);
-        const word v69 = load64(scratch + 1112 + 8 * i);
+        const word v64 = load64(scratch + 480 + 8 * i);
+        const word v65 = load64(scratch + 656 + 8 * i);
+        const word v66 = load64(scratch + 840 + 8 * i);
+        const word v67 = load64(scratch + 1032 + 8 * i);
+        const word v68 = load64(scratch + 1216 + 8 * i);
+        const word v69 = load64(scratch + 184 + 8 * i);
         const word v70 = (v35 >> 32) | (v34 << 32);
         const word v71 = (v65 ^ v70) ^ v63;
         const word v72 = (v67 ^ v64) ^ v71;
@@ -1388,12 +1388,12 @@ static NO_INLINE void bikel5_kernel_product_82(uint8_t *restrict out, const uint
         v62 = v100;
     }
     const word v108 = load64(scratch + 88);
-    const word v109 = load64(scratch + 264);
-    const word v110 = load64(scratch + 440);
-    const word v111 = load64(scratch + 624);
-    const word v112 = load64(scratch + 816);
-    const word v113 = load64(scratch + 1000);
-    const word v114 = load64(scratch + 1192);
+    const word v109 = load64(scratch + 560);
+    const word v110 = load64(scratch + 736);
+    const word v111 = load64(scratch + 920);
+    const word v112 = load64(scratch + 1112);
+    const word v113 = load64(scratch + 1296);
+    const word v114 = load64(scratch + 264);
     const word v115 = (v35 >> 32) | (v34 << 32);
     const word v116 = (v110 ^ v115) ^ v108;
     const word v117 = (v112 ^ v109) ^ v116;
@@ -1466,12 +1466,12 @@ static NO_INLINE void bikel5_kernel_product_82(uint8_t *restrict out, const uint
     word v177 = v145;
     for (size_t i = 0; i < 4; i++) {
         const word v178 = load64(scratch + 96 + 8 * i);
-        const word v179 = load64(scratch + 272 + 8 * i);
-        const word v180 = load64(scratch + 448 + 8 * i);
-        const word v181 = load64(scratch + 632 + 8 * i);
-        const word v182 = load64(scratch + 824 + 8 * i);
-        const word v183 = load64(scratch + 1008 + 8 * i);
-        const word v184 = load64(scratch + 1200 + 8 * i);
+        const word v179 = load64(scratch + 568 + 8 * i);
+        const word v180 = load64(scratch + 744 + 8 * i);
+        const word v181 = load64(scratch + 928 + 8 * i);
+        const word v182 = load64(scratch + 1120 + 8 * i);
+        const word v183 = load64(scratch + 1304 + 8 * i);
+        const word v184 = load64(scratch + 272 + 8 * i);
         const word v185 = (v150 >> 32) | (v149 << 32);
         const word v186 = (v180 ^ v185) ^ v178;
         const word v187 = (v182 ^ v179) ^ v186;
@@ -1589,11 +1589,11 @@ static NO_INLINE void bikel5_kernel_product_82(uint8_t *restrict out, const uint
     word v260 = v177;
     for (size_t i = 0; i < 4; i++) {
         const word v261 = load64(scratch + 128 + 8 * i);
-        const word v262 = load64(scratch + 304 + 8 * i);
-        const word v263 = load64(scratch + 480 + 8 * i);
-        const word v264 = load64(scratch + 664 + 8 * i);
-        const word v265 = load64(scratch + 856 + 8 * i);
-        const word v266 = load64(scratch + 1040 + 8 * i);
+        const word v262 = load64(scratch + 600 + 8 * i);
+        const word v263 = load64(scratch + 776 + 8 * i);
+        const word v264 = load64(scratch + 960 + 8 * i);
+        const word v265 = load64(scratch + 1152 + 8 * i);
+        const word v266 = load64(scratch + 1336 + 8 * i);
         const word v267 = (v233 >> 32) | (v232 << 32);
         const word v268 = v262 ^ v261;
         const word v269 = (v263 ^ v267) ^ v261;
@@ -1709,11 +1709,11 @@ static NO_INLINE void bikel5_kernel_product_82(uint8_t *restrict out, const uint
     word v341 = v260;
     for (size_t i = 0; i < 2; i++) {
         const word v342 = load64(scratch + 160 + 8 * i);
-        const word v343 = load64(scratch + 336 + 8 * i);
-        const word v344 = load64(scratch + 512 + 8 * i);
-        const word v345 = load64(scratch + 696 + 8 * i);
-        const word v346 = load64(scratch + 888 + 8 * i);
-        const word v347 = load64(scratch + 1072 + 8 * i);
+        const word v343 = load64(scratch + 632 + 8 * i);
+        const word v344 = load64(scratch + 808 + 8 * i);
+        const word v345 = load64(scratch + 992 + 8 * i);
+        const word v346 = load64(scratch + 1184 + 8 * i);
+        const word v347 = load64(scratch + 1368 + 8 * i);
         const word v348 = (v314 >> 32) | (v313 << 32);
         const word v349 = v343 ^ v342;
         const word v350 = (v344 ^ v348) ^ v342;
@@ -1793,10 +1793,10 @@ static NO_INLINE void bikel5_kernel_product_82(uint8_t *restrict out, const uint
         v340 = v376;
         v341 = v377;
     }
-    const word v390 = load64(scratch + 528);
-    const word v391 = load64(scratch + 712);
-    const word v392 = load64(scratch + 904);
-    const word v393 = load64(scratch + 1088);
+    const word v390 = load64(scratch + 824);
+    const word v391 = load64(scratch + 1008);
+    const word v392 = load64(scratch + 1200);
+    const word v393 = load64(scratch + 1384);
     const word v394 = (v314 >> 32) | (v313 << 32);
     const word v395 = v390 ^ v394;
     const word v396 = (v393 ^ v391) ^ ((v317 >> 32) | (v316 << 32));
@@ -1895,7 +1895,7 @@ static NO_INLINE void bikel5_kernel_evaluate_86(uint8_t *restrict values, const 
  *   out         112 bytes, out
  *   x            56 bytes, in
  *   y            56 bytes, in
- *   scratch     192 bytes, scratch
+ *   scratch      96 bytes, scratch
  *
  * Plan: 14 digits: karatsuba into 1 x 6 + 2 x 8 (75 carry-less multiplies)
  * Size: 73 operations
@@ -1905,60 +1905,60 @@ static NO_INLINE void bikel5_kernel_product_14(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 24);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 24);
-    store64(scratch + 32, v3 ^ v4);
+    store64(out + 32, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 32);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 32);
-    store64(scratch + 40, v7 ^ v8);
+    store64(out + 40, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 40);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 40);
-    store64(scratch + 48, v11 ^ v12);
+    store64(out + 48, v11 ^ v12);
     const word v13 = load64(x + 48);
-    store64(scratch + 24, v13);
+    store64(out + 24, v13);
     const word v14 = load64(y + 48);
-    store64(scratch + 56, v14);
-    bikel5_kernel_product_6(out, x, y, scratch + 128);
-    bikel5_kernel_product_8(out + 48, x + 24, y + 24, scratch + 128);
-    bikel5_kernel_product_8(scratch + 64, scratch, scratch + 32, scratch + 128);
+    store64(out + 56, v14);
+    bikel5_kernel_product_8(scratch, out, out + 32, scratch + 64);
+    bikel5_kernel_product_6(out, x, y, scratch + 64);
+    bikel5_kernel_product_8(out + 48, x + 24, y + 24, scratch + 64);
     /* add the middle coefficient */
     const word v15 = load64(out + 24);
     const word v16 = load64(out + 48);
     const word v17 = v15 ^ v16;
     const word v18 = load64(out);
-    const word v19 = load64(scratch + 64);
+    const word v19 = load64(scratch);
     store64(out + 24, (v17 ^ v18) ^ v19);
     const word v20 = load64(out + 72);
-    const word v21 = load64(scratch + 88);
+    const word v21 = load64(scratch + 24);
     store64(out + 48, (v17 ^ v20) ^ v21);
     const word v22 = load64(out + 32);
     const word v23 = load64(out + 56);
     const word v24 = v22 ^ v23;
     const word v25 = load64(out + 8);
-    const word v26 = load64(scratch + 72);
+    const word v26 = load64(scratch + 8);
     store64(out + 32, (v24 ^ v25) ^ v26);
     const word v27 = load64(out + 80);
-    const word v28 = load64(scratch + 96);
+    const word v28 = load64(scratch + 32);
     store64(out + 56, (v24 ^ v27) ^ v28);
     const word v29 = load64(out + 40);
     const word v30 = load64(out + 64);
     const word v31 = v29 ^ v30;
     const word v32 = load64(out + 16);
-    const word v33 = load64(scratch + 80);
+    const word v33 = load64(scratch + 16);
     store64(out + 40, (v31 ^ v32) ^ v33);
     const word v34 = load64(out + 88);
-    const word v35 = load64(scratch + 104);
+    const word v35 = load64(scratch + 40);
     store64(out + 64, (v31 ^ v34) ^ v35);
     const word v36 = load64(out + 72);
     const word v37 = load64(out + 96);
-    const word v38 = load64(scratch + 112);
+    const word v38 = load64(scratch + 48);
     store64(out + 72, (v36 ^ v37) ^ v38);
 }
 
@@ -1968,7 +1968,7 @@ static NO_INLINE void bikel5_kernel_product_14(uint8_t *restrict out, const uint
  *   out         240 bytes, out
  *   x           120 bytes, in
  *   y           120 bytes, in
- *   scratch     448 bytes, scratch
+ *   scratch     224 bytes, scratch
  *
  * Plan: 30 digits: karatsuba into 1 x 14 + 2 x 16 (237 carry-less multiplies)
  * Size: 157 operations
@@ -1978,120 +1978,120 @@ static NO_INLINE void bikel5_kernel_product_30(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 56);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 56);
-    store64(scratch + 64, v3 ^ v4);
+    store64(out + 64, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 64);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 64);
-    store64(scratch + 72, v7 ^ v8);
+    store64(out + 72, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 72);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 72);
-    store64(scratch + 80, v11 ^ v12);
+    store64(out + 80, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 80);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 80);
-    store64(scratch + 88, v15 ^ v16);
+    store64(out + 88, v15 ^ v16);
     const word v17 = load64(x + 32);
     const word v18 = load64(x + 88);
-    store64(scratch + 32, v17 ^ v18);
+    store64(out + 32, v17 ^ v18);
     const word v19 = load64(y + 32);
     const word v20 = load64(y + 88);
-    store64(scratch + 96, v19 ^ v20);
+    store64(out + 96, v19 ^ v20);
     const word v21 = load64(x + 40);
     const word v22 = load64(x + 96);
-    store64(scratch + 40, v21 ^ v22);
+    store64(out + 40, v21 ^ v22);
     const word v23 = load64(y + 40);
     const word v24 = load64(y + 96);
-    store64(scratch + 104, v23 ^ v24);
+    store64(out + 104, v23 ^ v24);
     const word v25 = load64(x + 48);
     const word v26 = load64(x + 104);
-    store64(scratch + 48, v25 ^ v26);
+    store64(out + 48, v25 ^ v26);
     const word v27 = load64(y + 48);
     const word v28 = load64(y + 104);
-    store64(scratch + 112, v27 ^ v28);
+    store64(out + 112, v27 ^ v28);
     const word v29 = load64(x + 112);
-    store64(scratch + 56, v29);
+    store64(out + 56, v29);
     const word v30 = load64(y + 112);
-    store64(scratch + 120, v30);
-    bikel5_kernel_product_14(out, x, y, scratch + 256);
-    bikel5_kernel_product_16(out + 112, x + 56, y + 56, scratch + 256);
-    bikel5_kernel_product_16(scratch + 128, scratch, scratch + 64, scratch + 256);
+    store64(out + 120, v30);
+    bikel5_kernel_product_16(scratch, out, out + 64, scratch + 128);
+    bikel5_kernel_product_14(out, x, y, scratch + 128);
+    bikel5_kernel_product_16(out + 112, x + 56, y + 56, scratch + 128);
     /* add the middle coefficient */
     const word v31 = load64(out + 56);
     const word v32 = load64(out + 112);
     const word v33 = v31 ^ v32;
     const word v34 = load64(out);
-    const word v35 = load64(scratch + 128);
+    const word v35 = load64(scratch);
     store64(out + 56, (v33 ^ v34) ^ v35);
     const word v36 = load64(out + 168);
-    const word v37 = load64(scratch + 184);
+    const word v37 = load64(scratch + 56);
     store64(out + 112, (v33 ^ v36) ^ v37);
     const word v38 = load64(out + 64);
     const word v39 = load64(out + 120);
     const word v40 = v38 ^ v39;
     const word v41 = load64(out + 8);
-    const word v42 = load64(scratch + 136);
+    const word v42 = load64(scratch + 8);
     store64(out + 64, (v40 ^ v41) ^ v42);
     const word v43 = load64(out + 176);
-    const word v44 = load64(scratch + 192);
+    const word v44 = load64(scratch + 64);
     store64(out + 120, (v40 ^ v43) ^ v44);
     const word v45 = load64(out + 72);
     const word v46 = load64(out + 128);
     const word v47 = v45 ^ v46;
     const word v48 = load64(out + 16);
-    const word v49 = load64(scratch + 144);
+    const word v49 = load64(scratch + 16);
     store64(out + 72, (v47 ^ v48) ^ v49);
     const word v50 = load64(out + 184);
-    const word v51 = load64(scratch + 200);
+    const word v51 = load64(scratch + 72);
     store64(out + 128, (v47 ^ v50) ^ v51);
     const word v52 = load64(out + 80);
     const word v53 = load64(out + 136);
     const word v54 = v52 ^ v53;
     const word v55 = load64(out + 24);
-    const word v56 = load64(scratch + 152);
+    const word v56 = load64(scratch + 24);
     store64(out + 80, (v54 ^ v55) ^ v56);
     const word v57 = load64(out + 192);
-    const word v58 = load64(scratch + 208);
+    const word v58 = load64(scratch + 80);
     store64(out + 136, (v54 ^ v57) ^ v58);
     const word v59 = load64(out + 88);
     const word v60 = load64(out + 144);
     const word v61 = v59 ^ v60;
     const word v62 = load64(out + 32);
-    const word v63 = load64(scratch + 160);
+    const word v63 = load64(scratch + 32);
     store64(out + 88, (v61 ^ v62) ^ v63);
     const word v64 = load64(out + 200);
-    const word v65 = load64(scratch + 216);
+    const word v65 = load64(scratch + 88);
     store64(out + 144, (v61 ^ v64) ^ v65);
     const word v66 = load64(out + 96);
     const word v67 = load64(out + 152);
     const word v68 = v66 ^ v67;
     const word v69 = load64(out + 40);
-    const word v70 = load64(scratch + 168);
+    const word v70 = load64(scratch + 40);
     store64(out + 96, (v68 ^ v69) ^ v70);
     const word v71 = load64(out + 208);
-    const word v72 = load64(scratch + 224);
+    const word v72 = load64(scratch + 96);
     store64(out + 152, (v68 ^ v71) ^ v72);
     const word v73 = load64(out + 104);
     const word v74 = load64(out + 160);
     const word v75 = v73 ^ v74;
     const word v76 = load64(out + 48);
-    const word v77 = load64(scratch + 176);
+    const word v77 = load64(scratch + 48);
     store64(out + 104, (v75 ^ v76) ^ v77);
     const word v78 = load64(out + 216);
-    const word v79 = load64(scratch + 232);
+    const word v79 = load64(scratch + 104);
     store64(out + 160, (v75 ^ v78) ^ v79);
     const word v80 = load64(out + 168);
     const word v81 = load64(out + 224);
-    const word v82 = load64(scratch + 240);
+    const word v82 = load64(scratch + 112);
     store64(out + 168, (v80 ^ v81) ^ v82);
 }
 
@@ -2101,7 +2101,7 @@ static NO_INLINE void bikel5_kernel_product_30(uint8_t *restrict out, const uint
  *   out         256 bytes, out
  *   x           128 bytes, in
  *   y           128 bytes, in
- *   scratch     448 bytes, scratch
+ *   scratch     224 bytes, scratch
  *
  * Plan: 32 digits: karatsuba into 3 x 16 (243 carry-less multiplies)
  * Size: 84 operations
@@ -2112,69 +2112,69 @@ static NO_INLINE void bikel5_kernel_product_32(uint8_t *restrict out, const uint
     for (size_t i = 0; i < 2; i++) {
         const word v1 = load64(x + 32 * i);
         const word v2 = load64(x + 64 + 32 * i);
-        store64(scratch + 32 * i, v1 ^ v2);
+        store64(out + 32 * i, v1 ^ v2);
         const word v3 = load64(y + 32 * i);
         const word v4 = load64(y + 64 + 32 * i);
-        store64(scratch + 64 + 32 * i, v3 ^ v4);
+        store64(out + 64 + 32 * i, v3 ^ v4);
         const word v5 = load64(x + 8 + 32 * i);
         const word v6 = load64(x + 72 + 32 * i);
-        store64(scratch + 8 + 32 * i, v5 ^ v6);
+        store64(out + 8 + 32 * i, v5 ^ v6);
         const word v7 = load64(y + 8 + 32 * i);
         const word v8 = load64(y + 72 + 32 * i);
-        store64(scratch + 72 + 32 * i, v7 ^ v8);
+        store64(out + 72 + 32 * i, v7 ^ v8);
         const word v9 = load64(x + 16 + 32 * i);
         const word v10 = load64(x + 80 + 32 * i);
-        store64(scratch + 16 + 32 * i, v9 ^ v10);
+        store64(out + 16 + 32 * i, v9 ^ v10);
         const word v11 = load64(y + 16 + 32 * i);
         const word v12 = load64(y + 80 + 32 * i);
-        store64(scratch + 80 + 32 * i, v11 ^ v12);
+        store64(out + 80 + 32 * i, v11 ^ v12);
         const word v13 = load64(x + 24 + 32 * i);
         const word v14 = load64(x + 88 + 32 * i);
-        store64(scratch + 24 + 32 * i, v13 ^ v14);
+        store64(out + 24 + 32 * i, v13 ^ v14);
         const word v15 = load64(y + 24 + 32 * i);
         const word v16 = load64(y + 88 + 32 * i);
-        store64(scratch + 88 + 32 * i, v15 ^ v16);
+        store64(out + 88 + 32 * i, v15 ^ v16);
     }
-    bikel5_kernel_product_16(out, x, y, scratch + 256);
-    bikel5_kernel_product_16(out + 128, x + 64, y + 64, scratch + 256);
-    bikel5_kernel_product_16(scratch + 128, scratch, scratch + 64, scratch + 256);
+    bikel5_kernel_product_16(scratch, out, out + 64, scratch + 128);
+    bikel5_kernel_product_16(out, x, y, scratch + 128);
+    bikel5_kernel_product_16(out + 128, x + 64, y + 64, scratch + 128);
     /* add the middle coefficient */
     for (size_t i = 0; i < 2; i++) {
         const word v17 = load64(out + 64 + 32 * i);
         const word v18 = load64(out + 128 + 32 * i);
         const word v19 = v17 ^ v18;
         const word v20 = load64(out + 32 * i);
-        const word v21 = load64(scratch + 128 + 32 * i);
+        const word v21 = load64(scratch + 32 * i);
         store64(out + 64 + 32 * i, (v19 ^ v20) ^ v21);
         const word v22 = load64(out + 192 + 32 * i);
-        const word v23 = load64(scratch + 192 + 32 * i);
+        const word v23 = load64(scratch + 64 + 32 * i);
         store64(out + 128 + 32 * i, (v19 ^ v22) ^ v23);
         const word v24 = load64(out + 72 + 32 * i);
         const word v25 = load64(out + 136 + 32 * i);
         const word v26 = v24 ^ v25;
         const word v27 = load64(out + 8 + 32 * i);
-        const word v28 = load64(scratch + 136 + 32 * i);
+        const word v28 = load64(scratch + 8 + 32 * i);
         store64(out + 72 + 32 * i, (v26 ^ v27) ^ v28);
         const word v29 = load64(out + 200 + 32 * i);
-        const word v30 = load64(scratch + 200 + 32 * i);
+        const word v30 = load64(scratch + 72 + 32 * i);
         store64(out + 136 + 32 * i, (v26 ^ v29) ^ v30);
         const word v31 = load64(out + 80 + 32 * i);
         const word v32 = load64(out + 144 + 32 * i);
         const word v33 = v31 ^ v32;
         const word v34 = load64(out + 16 + 32 * i);
-        const word v35 = load64(scratch + 144 + 32 * i);
+        const word v35 = load64(scratch + 16 + 32 * i);
         store64(out + 80 + 32 * i, (v33 ^ v34) ^ v35);
         const word v36 = load64(out + 208 + 32 * i);
-        const word v37 = load64(scratch + 208 + 32 * i);
+        const word v37 = load64(scratch + 80 + 32 * i);
         store64(out + 144 + 32 * i, (v33 ^ v36) ^ v37);
         const word v38 = load64(out + 88 + 32 * i);
         const word v39 = load64(out + 152 + 32 * i);
         const word v40 = v38 ^ v39;
         const word v41 = load64(out + 24 + 32 * i);
-        const word v42 = load64(scratch + 152 + 32 * i);
+        const word v42 = load64(scratch + 24 + 32 * i);
         store64(out + 88 + 32 * i, (v40 ^ v41) ^ v42);
         const word v43 = load64(out + 216 + 32 * i);
-        const word v44 = load64(scratch + 216 + 32 * i);
+        const word v44 = load64(scratch + 88 + 32 * i);
         store64(out + 152 + 32 * i, (v40 ^ v43) ^ v44);
     }
 }
@@ -2209,21 +2209,21 @@ static NO_INLINE void bikel5_kernel_evaluate_12(uint8_t *restrict values, const 
  *   out          96 bytes, out
  *   x            48 bytes, in
  *   y            48 bytes, in
- *   scratch     288 bytes, scratch
+ *   scratch     192 bytes, scratch
  *
  * Plan: 12 digits: karatsuba3 into 6 x 4 (54 carry-less multiplies)
  * Size: 42 operations
  */
 static NO_INLINE void bikel5_kernel_product_12(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_12(scratch + 192, x);
-    bikel5_kernel_evaluate_12(scratch + 240, y);
+    bikel5_kernel_evaluate_12(out, x);
+    bikel5_kernel_evaluate_12(scratch, y);
+    bikel5_kernel_product_4(scratch + 96, out, scratch);
+    bikel5_kernel_product_4(scratch + 128, out + 16, scratch + 16);
+    bikel5_kernel_product_4(scratch + 160, out + 32, scratch + 32);
     bikel5_kernel_product_4(scratch, x, y);
     bikel5_kernel_product_4(scratch + 32, x + 16, y + 16);
     bikel5_kernel_product_4(scratch + 64, x + 32, y + 32);
-    bikel5_kernel_product_4(scratch + 96, scratch + 192, scratch + 240);
-    bikel5_kernel_product_4(scratch + 128, scratch + 208, scratch + 256);
-    bikel5_kernel_product_4(scratch + 160, scratch + 224, scratch + 272);
     /* interpolate karatsuba3 */
     for (size_t i = 0; i < 2; i++) {
         const word v1 = load64(scratch + 8 * i);
@@ -2265,7 +2265,7 @@ static NO_INLINE void bikel5_kernel_product_12(uint8_t *restrict out, const uint
  *   out         208 bytes, out
  *   x           104 bytes, in
  *   y           104 bytes, in
- *   scratch     512 bytes, scratch
+ *   scratch     304 bytes, scratch
  *
  * Plan: 26 digits: karatsuba into 1 x 12 + 2 x 14 (204 carry-less multiplies)
  * Size: 136 operations
@@ -2275,105 +2275,105 @@ static NO_INLINE void bikel5_kernel_product_26(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 48);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 48);
-    store64(scratch + 56, v3 ^ v4);
+    store64(out + 56, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 56);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 56);
-    store64(scratch + 64, v7 ^ v8);
+    store64(out + 64, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 64);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 64);
-    store64(scratch + 72, v11 ^ v12);
+    store64(out + 72, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 72);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 72);
-    store64(scratch + 80, v15 ^ v16);
+    store64(out + 80, v15 ^ v16);
     const word v17 = load64(x + 32);
     const word v18 = load64(x + 80);
-    store64(scratch + 32, v17 ^ v18);
+    store64(out + 32, v17 ^ v18);
     const word v19 = load64(y + 32);
     const word v20 = load64(y + 80);
-    store64(scratch + 88, v19 ^ v20);
+    store64(out + 88, v19 ^ v20);
     const word v21 = load64(x + 40);
     const word v22 = load64(x + 88);
-    store64(scratch + 40, v21 ^ v22);
+    store64(out + 40, v21 ^ v22);
     const word v23 = load64(y + 40);
     const word v24 = load64(y + 88);
-    store64(scratch + 96, v23 ^ v24);
+    store64(out + 96, v23 ^ v24);
     const word v25 = load64(x + 96);
-    store64(scratch + 48, v25);
+    store64(out + 48, v25);
     const word v26 = load64(y + 96);
-    store64(scratch + 104, v26);
-    bikel5_kernel_product_12(out, x, y, scratch + 224);
-    bikel5_kernel_product_14(out + 96, x + 48, y + 48, scratch + 224);
-    bikel5_kernel_product_14(scratch + 112, scratch, scratch + 56, scratch + 224);
+    store64(out + 104, v26);
+    bikel5_kernel_product_14(scratch, out, out + 56, scratch + 112);
+    bikel5_kernel_product_12(out, x, y, scratch + 112);
+    bikel5_kernel_product_14(out + 96, x + 48, y + 48, scratch + 112);
     /* add the middle coefficient */
     const word v27 = load64(out + 48);
     const word v28 = load64(out + 96);
     const word v29 = v27 ^ v28;
     const word v30 = load64(out);
-    const word v31 = load64(scratch + 112);
+    const word v31 = load64(scratch);
     store64(out + 48, (v29 ^ v30) ^ v31);
     const word v32 = load64(out + 144);
-    const word v33 = load64(scratch + 160);
+    const word v33 = load64(scratch + 48);
     store64(out + 96, (v29 ^ v32) ^ v33);
     const word v34 = load64(out + 56);
     const word v35 = load64(out + 104);
     const word v36 = v34 ^ v35;
     const word v37 = load64(out + 8);
-    const word v38 = load64(scratch + 120);
+    const word v38 = load64(scratch + 8);
     store64(out + 56, (v36 ^ v37) ^ v38);
     const word v39 = load64(out + 152);
-    const word v40 = load64(scratch + 168);
+    const word v40 = load64(scratch + 56);
     store64(out + 104, (v36 ^ v39) ^ v40);
     const word v41 = load64(out + 64);
     const word v42 = load64(out + 112);
     const word v43 = v41 ^ v42;
     const word v44 = load64(out + 16);
-    const word v45 = load64(scratch + 128);
+    const word v45 = load64(scratch + 16);
     store64(out + 64, (v43 ^ v44) ^ v45);
     const word v46 = load64(out + 160);
-    const word v47 = load64(scratch + 176);
+    const word v47 = load64(scratch + 64);
     store64(out + 112, (v43 ^ v46) ^ v47);
     const word v48 = load64(out + 72);
     const word v49 = load64(out + 120);
     const word v50 = v48 ^ v49;
     const word v51 = load64(out + 24);
-    const word v52 = load64(scratch + 136);
+    const word v52 = load64(scratch + 24);
     store64(out + 72, (v50 ^ v51) ^ v52);
     const word v53 = load64(out + 168);
-    const word v54 = load64(scratch + 184);
+    const word v54 = load64(scratch + 72);
     store64(out + 120, (v50 ^ v53) ^ v54);
     const word v55 = load64(out + 80);
     const word v56 = load64(out + 128);
     const word v57 = v55 ^ v56;
     const word v58 = load64(out + 32);
-    const word v59 = load64(scratch + 144);
+    const word v59 = load64(scratch + 32);
     store64(out + 80, (v57 ^ v58) ^ v59);
     const word v60 = load64(out + 176);
-    const word v61 = load64(scratch + 192);
+    const word v61 = load64(scratch + 80);
     store64(out + 128, (v57 ^ v60) ^ v61);
     const word v62 = load64(out + 88);
     const word v63 = load64(out + 136);
     const word v64 = v62 ^ v63;
     const word v65 = load64(out + 40);
-    const word v66 = load64(scratch + 152);
+    const word v66 = load64(scratch + 40);
     store64(out + 88, (v64 ^ v65) ^ v66);
     const word v67 = load64(out + 184);
-    const word v68 = load64(scratch + 200);
+    const word v68 = load64(scratch + 88);
     store64(out + 136, (v64 ^ v67) ^ v68);
     const word v69 = load64(out + 144);
     const word v70 = load64(out + 192);
-    const word v71 = load64(scratch + 208);
+    const word v71 = load64(scratch + 96);
     store64(out + 144, (v69 ^ v70) ^ v71);
 }
 
@@ -2383,26 +2383,26 @@ static NO_INLINE void bikel5_kernel_product_26(uint8_t *restrict out, const uint
  *   out         688 bytes, out
  *   x           344 bytes, in
  *   y           344 bytes, in
- *   scratch    2464 bytes, scratch
+ *   scratch    1504 bytes, scratch
  *
  * Plan: 86 digits: bernstein5 with y = x^64 into 1 x 26 + 2 x 30 + 2 x 32 (1164 carry-less multiplies)
  * Size: 156 operations
  */
 static NO_INLINE void bikel5_kernel_product_86(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_86(scratch + 1200, x);
-    bikel5_kernel_evaluate_86(scratch + 1576, y);
-    bikel5_kernel_product_30(scratch, x, y, scratch + 1952);
-    bikel5_kernel_product_30(scratch + 240, scratch + 1200, scratch + 1576, scratch + 1952);
-    bikel5_kernel_product_32(scratch + 480, scratch + 1320, scratch + 1696, scratch + 1952);
-    bikel5_kernel_product_32(scratch + 736, scratch + 1448, scratch + 1824, scratch + 1952);
-    bikel5_kernel_product_26(scratch + 992, x + 240, y + 240, scratch + 1952);
+    bikel5_kernel_evaluate_86(out, x);
+    bikel5_kernel_evaluate_86(scratch, y);
+    bikel5_kernel_product_30(scratch + 448, out, scratch, scratch + 1200);
+    bikel5_kernel_product_32(scratch + 688, out + 120, scratch + 120, scratch + 1200);
+    bikel5_kernel_product_32(scratch + 944, out + 248, scratch + 248, scratch + 1200);
+    bikel5_kernel_product_30(scratch, x, y, scratch + 1200);
+    bikel5_kernel_product_26(scratch + 240, x + 240, y + 240, scratch + 1200);
     /* interpolate bernstein5 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 240);
-    const word v3 = load64(scratch + 480);
-    const word v4 = load64(scratch + 736);
-    const word v5 = load64(scratch + 992);
+    const word v2 = load64(scratch + 448);
+    const word v3 = load64(scratch + 688);
+    const word v4 = load64(scratch + 944);
+    const word v5 = load64(scratch + 240);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v2) ^ v6;
@@ -2419,10 +2419,10 @@ static NO_INLINE void bikel5_kernel_product_86(uint8_t *restrict out, const uint
     word v17 = v9;
     for (size_t i = 0; i < 14; i++) {
         const word v18 = load64(scratch + 8 + 8 * i);
-        const word v19 = load64(scratch + 248 + 8 * i);
-        const word v20 = load64(scratch + 488 + 8 * i);
-        const word v21 = load64(scratch + 744 + 8 * i);
-        const word v22 = load64(scratch + 1000 + 8 * i);
+        const word v19 = load64(scratch + 456 + 8 * i);
+        const word v20 = load64(scratch + 696 + 8 * i);
+        const word v21 = load64(scratch + 952 + 8 * i);
+        const word v22 = load64(scratch + 248 + 8 * i);
         const word v23 = v20 ^ v18;
         const word v24 = (v19 ^ v22) ^ v18;
         const word v25 = ((v21 ^ v19) ^ v23) ^ v15;
@@ -2447,10 +2447,10 @@ static NO_INLINE void bikel5_kernel_product_86(uint8_t *restrict out, const uint
         v17 = v27;
     }
     const word v32 = load64(scratch + 120);
-    const word v33 = load64(scratch + 360);
-    const word v34 = load64(scratch + 600);
-    const word v35 = load64(scratch + 856);
-    const word v36 = load64(scratch + 1112);
+    const word v33 = load64(scratch + 568);
+    const word v34 = load64(scratch + 808);
+    const word v35 = load64(scratch + 1064);
+    const word v36 = load64(scratch + 360);
     const word v37 = v34 ^ v32;
     const word v38 = (v33 ^ v36) ^ v32;
     const word v39 = ((v35 ^ v33) ^ v37) ^ v15;
@@ -2472,10 +2472,10 @@ static NO_INLINE void bikel5_kernel_product_86(uint8_t *restrict out, const uint
     word v50 = v41;
     for (size_t i = 0; i < 10; i++) {
         const word v51 = load64(scratch + 128 + 8 * i);
-        const word v52 = load64(scratch + 368 + 8 * i);
-        const word v53 = load64(scratch + 608 + 8 * i);
-        const word v54 = load64(scratch + 864 + 8 * i);
-        const word v55 = load64(scratch + 1120 + 8 * i);
+        const word v52 = load64(scratch + 576 + 8 * i);
+        const word v53 = load64(scratch + 816 + 8 * i);
+        const word v54 = load64(scratch + 1072 + 8 * i);
+        const word v55 = load64(scratch + 368 + 8 * i);
         const word v56 = v53 ^ v51;
         const word v57 = (v52 ^ v55) ^ v51;
         const word v58 = ((v54 ^ v52) ^ v56) ^ v48;
@@ -2513,9 +2513,9 @@ static NO_INLINE void bikel5_kernel_product_86(uint8_t *restrict out, const uint
     word v76 = v50;
     for (size_t i = 0; i < 3; i++) {
         const word v77 = load64(scratch + 208 + 8 * i);
-        const word v78 = load64(scratch + 448 + 8 * i);
-        const word v79 = load64(scratch + 688 + 8 * i);
-        const word v80 = load64(scratch + 944 + 8 * i);
+        const word v78 = load64(scratch + 656 + 8 * i);
+        const word v79 = load64(scratch + 896 + 8 * i);
+        const word v80 = load64(scratch + 1152 + 8 * i);
         const word v81 = v79 ^ v77;
         const word v82 = v78 ^ v77;
         const word v83 = ((v80 ^ v78) ^ v81) ^ v74;
@@ -2543,9 +2543,9 @@ static NO_INLINE void bikel5_kernel_product_86(uint8_t *restrict out, const uint
         v76 = v85;
     }
     const word v94 = load64(scratch + 232);
-    const word v95 = load64(scratch + 472);
-    const word v96 = load64(scratch + 712);
-    const word v97 = load64(scratch + 968);
+    const word v95 = load64(scratch + 680);
+    const word v96 = load64(scratch + 920);
+    const word v97 = load64(scratch + 1176);
     const word v98 = v96 ^ v94;
     const word v99 = ((v97 ^ v95) ^ v98) ^ v74;
     const word v100 = v73 ^ v99;
@@ -2556,8 +2556,8 @@ static NO_INLINE void bikel5_kernel_product_86(uint8_t *restrict out, const uint
     store64(out + 344, v103 ^ (v100 ^ v101));
     const word v104 = load64(out + 464);
     store64(out + 464, v104 ^ v101);
-    const word v105 = load64(scratch + 720);
-    const word v106 = load64(scratch + 976);
+    const word v105 = load64(scratch + 928);
+    const word v106 = load64(scratch + 1184);
     const word v107 = (v95 ^ v94) ^ ((v106 ^ v105) ^ v99);
     const word v108 = (((v105 ^ v74) ^ v71) ^ v107) ^ v101;
     const word v109 = load64(out + 352);
@@ -2615,7 +2615,7 @@ static NO_INLINE void bikel5_kernel_evaluate_88(uint8_t *restrict values, const 
  *   out         224 bytes, out
  *   x           112 bytes, in
  *   y           112 bytes, in
- *   scratch     416 bytes, scratch
+ *   scratch     208 bytes, scratch
  *
  * Plan: 28 digits: karatsuba into 3 x 14 (225 carry-less multiplies)
  * Size: 147 operations
@@ -2625,112 +2625,112 @@ static NO_INLINE void bikel5_kernel_product_28(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 56);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 56);
-    store64(scratch + 56, v3 ^ v4);
+    store64(out + 56, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 64);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 64);
-    store64(scratch + 64, v7 ^ v8);
+    store64(out + 64, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 72);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 72);
-    store64(scratch + 72, v11 ^ v12);
+    store64(out + 72, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 80);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 80);
-    store64(scratch + 80, v15 ^ v16);
+    store64(out + 80, v15 ^ v16);
     const word v17 = load64(x + 32);
     const word v18 = load64(x + 88);
-    store64(scratch + 32, v17 ^ v18);
+    store64(out + 32, v17 ^ v18);
     const word v19 = load64(y + 32);
     const word v20 = load64(y + 88);
-    store64(scratch + 88, v19 ^ v20);
+    store64(out + 88, v19 ^ v20);
     const word v21 = load64(x + 40);
     const word v22 = load64(x + 96);
-    store64(scratch + 40, v21 ^ v22);
+    store64(out + 40, v21 ^ v22);
     const word v23 = load64(y + 40);
     const word v24 = load64(y + 96);
-    store64(scratch + 96, v23 ^ v24);
+    store64(out + 96, v23 ^ v24);
     const word v25 = load64(x + 48);
     const word v26 = load64(x + 104);
-    store64(scratch + 48, v25 ^ v26);
+    store64(out + 48, v25 ^ v26);
     const word v27 = load64(y + 48);
     const word v28 = load64(y + 104);
-    store64(scratch + 104, v27 ^ v28);
-    bikel5_kernel_product_14(out, x, y, scratch + 224);
-    bikel5_kernel_product_14(out + 112, x + 56, y + 56, scratch + 224);
-    bikel5_kernel_product_14(scratch + 112, scratch, scratch + 56, scratch + 224);
+    store64(out + 104, v27 ^ v28);
+    bikel5_kernel_product_14(scratch, out, out + 56, scratch + 112);
+    bikel5_kernel_product_14(out, x, y, scratch + 112);
+    bikel5_kernel_product_14(out + 112, x + 56, y + 56, scratch + 112);
     /* add the middle coefficient */
     const word v29 = load64(out + 56);
     const word v30 = load64(out + 112);
     const word v31 = v29 ^ v30;
     const word v32 = load64(out);
-    const word v33 = load64(scratch + 112);
+    const word v33 = load64(scratch);
     store64(out + 56, (v31 ^ v32) ^ v33);
     const word v34 = load64(out + 168);
-    const word v35 = load64(scratch + 168);
+    const word v35 = load64(scratch + 56);
     store64(out + 112, (v31 ^ v34) ^ v35);
     const word v36 = load64(out + 64);
     const word v37 = load64(out + 120);
     const word v38 = v36 ^ v37;
     const word v39 = load64(out + 8);
-    const word v40 = load64(scratch + 120);
+    const word v40 = load64(scratch + 8);
     store64(out + 64, (v38 ^ v39) ^ v40);
     const word v41 = load64(out + 176);
-    const word v42 = load64(scratch + 176);
+    const word v42 = load64(scratch + 64);
     store64(out + 120, (v38 ^ v41) ^ v42);
     const word v43 = load64(out + 72);
     const word v44 = load64(out + 128);
     const word v45 = v43 ^ v44;
     const word v46 = load64(out + 16);
-    const word v47 = load64(scratch + 128);
+    const word v47 = load64(scratch + 16);
     store64(out + 72, (v45 ^ v46) ^ v47);
     const word v48 = load64(out + 184);
-    const word v49 = load64(scratch + 184);
+    const word v49 = load64(scratch + 72);
     store64(out + 128, (v45 ^ v48) ^ v49);
     const word v50 = load64(out + 80);
     const word v51 = load64(out + 136);
     const word v52 = v50 ^ v51;
     const word v53 = load64(out + 24);
-    const word v54 = load64(scratch + 136);
+    const word v54 = load64(scratch + 24);
     store64(out + 80, (v52 ^ v53) ^ v54);
     const word v55 = load64(out + 192);
-    const word v56 = load64(scratch + 192);
+    const word v56 = load64(scratch + 80);
     store64(out + 136, (v52 ^ v55) ^ v56);
     const word v57 = load64(out + 88);
     const word v58 = load64(out + 144);
     const word v59 = v57 ^ v58;
     const word v60 = load64(out + 32);
-    const word v61 = load64(scratch + 144);
+    const word v61 = load64(scratch + 32);
     store64(out + 88, (v59 ^ v60) ^ v61);
     const word v62 = load64(out + 200);
-    const word v63 = load64(scratch + 200);
+    const word v63 = load64(scratch + 88);
     store64(out + 144, (v59 ^ v62) ^ v63);
     const word v64 = load64(out + 96);
     const word v65 = load64(out + 152);
     const word v66 = v64 ^ v65;
     const word v67 = load64(out + 40);
-    const word v68 = load64(scratch + 152);
+    const word v68 = load64(scratch + 40);
     store64(out + 96, (v66 ^ v67) ^ v68);
     const word v69 = load64(out + 208);
-    const word v70 = load64(scratch + 208);
+    const word v70 = load64(scratch + 96);
     store64(out + 152, (v66 ^ v69) ^ v70);
     const word v71 = load64(out + 104);
     const word v72 = load64(out + 160);
     const word v73 = v71 ^ v72;
     const word v74 = load64(out + 48);
-    const word v75 = load64(scratch + 160);
+    const word v75 = load64(scratch + 48);
     store64(out + 104, (v73 ^ v74) ^ v75);
     const word v76 = load64(out + 216);
-    const word v77 = load64(scratch + 216);
+    const word v77 = load64(scratch + 104);
     store64(out + 160, (v73 ^ v76) ^ v77);
 }
 
@@ -2740,26 +2740,26 @@ static NO_INLINE void bikel5_kernel_product_28(uint8_t *restrict out, const uint
  *   out         704 bytes, out
  *   x           352 bytes, in
  *   y           352 bytes, in
- *   scratch    2416 bytes, scratch
+ *   scratch    1440 bytes, scratch
  *
  * Plan: 88 digits: bernstein5 with y = x^64 into 1 x 28 + 2 x 30 + 2 x 32 (1185 carry-less multiplies)
  * Size: 132 operations
  */
 static NO_INLINE void bikel5_kernel_product_88(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_88(scratch + 1216, x);
-    bikel5_kernel_evaluate_88(scratch + 1592, y);
-    bikel5_kernel_product_30(scratch, x, y, scratch + 1968);
-    bikel5_kernel_product_30(scratch + 240, scratch + 1216, scratch + 1592, scratch + 1968);
-    bikel5_kernel_product_32(scratch + 480, scratch + 1336, scratch + 1712, scratch + 1968);
-    bikel5_kernel_product_32(scratch + 736, scratch + 1464, scratch + 1840, scratch + 1968);
-    bikel5_kernel_product_28(scratch + 992, x + 240, y + 240, scratch + 1968);
+    bikel5_kernel_evaluate_88(out, x);
+    bikel5_kernel_evaluate_88(scratch, y);
+    bikel5_kernel_product_30(scratch + 464, out, scratch, scratch + 1216);
+    bikel5_kernel_product_32(scratch + 704, out + 120, scratch + 120, scratch + 1216);
+    bikel5_kernel_product_32(scratch + 960, out + 248, scratch + 248, scratch + 1216);
+    bikel5_kernel_product_30(scratch, x, y, scratch + 1216);
+    bikel5_kernel_product_28(scratch + 240, x + 240, y + 240, scratch + 1216);
     /* interpolate bernstein5 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 240);
-    const word v3 = load64(scratch + 480);
-    const word v4 = load64(scratch + 736);
-    const word v5 = load64(scratch + 992);
+    const word v2 = load64(scratch + 464);
+    const word v3 = load64(scratch + 704);
+    const word v4 = load64(scratch + 960);
+    const word v5 = load64(scratch + 240);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v2) ^ v6;
@@ -2776,10 +2776,10 @@ static NO_INLINE void bikel5_kernel_product_88(uint8_t *restrict out, const uint
     word v17 = v9;
     for (size_t i = 0; i < 14; i++) {
         const word v18 = load64(scratch + 8 + 8 * i);
-        const word v19 = load64(scratch + 248 + 8 * i);
-        const word v20 = load64(scratch + 488 + 8 * i);
-        const word v21 = load64(scratch + 744 + 8 * i);
-        const word v22 = load64(scratch + 1000 + 8 * i);
+        const word v19 = load64(scratch + 472 + 8 * i);
+        const word v20 = load64(scratch + 712 + 8 * i);
+        const word v21 = load64(scratch + 968 + 8 * i);
+        const word v22 = load64(scratch + 248 + 8 * i);
         const word v23 = v20 ^ v18;
         const word v24 = (v19 ^ v22) ^ v18;
         const word v25 = ((v21 ^ v19) ^ v23) ^ v15;
@@ -2804,10 +2804,10 @@ static NO_INLINE void bikel5_kernel_product_88(uint8_t *restrict out, const uint
         v17 = v27;
     }
     const word v32 = load64(scratch + 120);
-    const word v33 = load64(scratch + 360);
-    const word v34 = load64(scratch + 600);
-    const word v35 = load64(scratch + 856);
-    const word v36 = load64(scratch + 1112);
+    const word v33 = load64(scratch + 584);
+    const word v34 = load64(scratch + 824);
+    const word v35 = load64(scratch + 1080);
+    const word v36 = load64(scratch + 360);
     const word v37 = v34 ^ v32;
     const word v38 = (v33 ^ v36) ^ v32;
     const word v39 = ((v35 ^ v33) ^ v37) ^ v15;
@@ -2829,10 +2829,10 @@ static NO_INLINE void bikel5_kernel_product_88(uint8_t *restrict out, const uint
     word v50 = v41;
     for (size_t i = 0; i < 12; i++) {
         const word v51 = load64(scratch + 128 + 8 * i);
-        const word v52 = load64(scratch + 368 + 8 * i);
-        const word v53 = load64(scratch + 608 + 8 * i);
-        const word v54 = load64(scratch + 864 + 8 * i);
-        const word v55 = load64(scratch + 1120 + 8 * i);
+        const word v52 = load64(scratch + 592 + 8 * i);
+        const word v53 = load64(scratch + 832 + 8 * i);
+        const word v54 = load64(scratch + 1088 + 8 * i);
+        const word v55 = load64(scratch + 368 + 8 * i);
         const word v56 = v53 ^ v51;
         const word v57 = (v52 ^ v55) ^ v51;
         const word v58 = ((v54 ^ v52) ^ v56) ^ v48;
@@ -2870,9 +2870,9 @@ static NO_INLINE void bikel5_kernel_product_88(uint8_t *restrict out, const uint
     word v76 = v50;
     for (size_t i = 0; i < 2; i++) {
         const word v77 = load64(scratch + 224 + 8 * i);
-        const word v78 = load64(scratch + 464 + 8 * i);
-        const word v79 = load64(scratch + 704 + 8 * i);
-        const word v80 = load64(scratch + 960 + 8 * i);
+        const word v78 = load64(scratch + 688 + 8 * i);
+        const word v79 = load64(scratch + 928 + 8 * i);
+        const word v80 = load64(scratch + 1184 + 8 * i);
         const word v81 = v79 ^ v77;
         const word v82 = v78 ^ v77;
         const word v83 = ((v80 ^ v78) ^ v81) ^ v74;
@@ -2899,8 +2899,8 @@ static NO_INLINE void bikel5_kernel_product_88(uint8_t *restrict out, const uint
         v75 = v93;
         v76 = v85;
     }
-    const word v94 = load64(scratch + 720);
-    const word v95 = load64(scratch + 976);
+    const word v94 = load64(scratch + 944);
+    const word v95 = load64(scratch + 1200);
     const word v96 = v73 ^ ((v95 ^ v94) ^ v74);
     const word v97 = (((v94 ^ v75) ^ v72) ^ v96) ^ v76;
     const word v98 = load64(out + 352);
@@ -2959,7 +2959,7 @@ static NO_INLINE void bikel5_kernel_evaluate_76(uint8_t *restrict values, const 
  *   out         120 bytes, out
  *   x            64 bytes, in
  *   y            64 bytes, in
- *   scratch     192 bytes, scratch
+ *   scratch      96 bytes, scratch
  *
  * Plan: 15 digits: karatsuba into 1 x 7 + 2 x 8 (78 carry-less multiplies)
  * Size: 82 operations
@@ -2969,66 +2969,66 @@ static NO_INLINE void bikel5_kernel_product_15(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 32);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 32);
-    store64(scratch + 32, v3 ^ v4);
+    store64(out + 32, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 40);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 40);
-    store64(scratch + 40, v7 ^ v8);
+    store64(out + 40, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 48);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 48);
-    store64(scratch + 48, v11 ^ v12);
+    store64(out + 48, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 56);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 56);
-    store64(scratch + 56, v15 ^ v16);
-    bikel5_kernel_product_8(out, x, y, scratch + 128);
-    bikel5_kernel_product_7(out + 64, x + 32, y + 32, scratch + 128);
-    bikel5_kernel_product_8(scratch + 64, scratch, scratch + 32, scratch + 128);
+    store64(out + 56, v15 ^ v16);
+    bikel5_kernel_product_8(scratch, out, out + 32, scratch + 64);
+    bikel5_kernel_product_8(out, x, y, scratch + 64);
+    bikel5_kernel_product_7(out + 64, x + 32, y + 32, scratch + 64);
     /* add the middle coefficient */
     const word v17 = load64(out + 32);
     const word v18 = load64(out + 64);
     const word v19 = v17 ^ v18;
     const word v20 = load64(out);
-    const word v21 = load64(scratch + 64);
+    const word v21 = load64(scratch);
     store64(out + 32, (v19 ^ v20) ^ v21);
     const word v22 = load64(out + 96);
-    const word v23 = load64(scratch + 96);
+    const word v23 = load64(scratch + 32);
     store64(out + 64, (v19 ^ v22) ^ v23);
     const word v24 = load64(out + 40);
     const word v25 = load64(out + 72);
     const word v26 = v24 ^ v25;
     const word v27 = load64(out + 8);
-    const word v28 = load64(scratch + 72);
+    const word v28 = load64(scratch + 8);
     store64(out + 40, (v26 ^ v27) ^ v28);
     const word v29 = load64(out + 104);
-    const word v30 = load64(scratch + 104);
+    const word v30 = load64(scratch + 40);
     store64(out + 72, (v26 ^ v29) ^ v30);
     const word v31 = load64(out + 48);
     const word v32 = load64(out + 80);
     const word v33 = v31 ^ v32;
     const word v34 = load64(out + 16);
-    const word v35 = load64(scratch + 80);
+    const word v35 = load64(scratch + 16);
     store64(out + 48, (v33 ^ v34) ^ v35);
     const word v36 = load64(out + 112);
-    const word v37 = load64(scratch + 112);
+    const word v37 = load64(scratch + 48);
     store64(out + 80, (v33 ^ v36) ^ v37);
     const word v38 = load64(out + 56);
     const word v39 = load64(out + 88);
     const word v40 = v38 ^ v39;
     const word v41 = load64(out + 24);
-    const word v42 = load64(scratch + 88);
+    const word v42 = load64(scratch + 24);
     store64(out + 56, (v40 ^ v41) ^ v42);
-    const word v43 = load64(scratch + 120);
+    const word v43 = load64(scratch + 56);
     store64(out + 88, v40 ^ v43);
 }
 
@@ -3038,7 +3038,7 @@ static NO_INLINE void bikel5_kernel_product_15(uint8_t *restrict out, const uint
  *   out         216 bytes, out
  *   x           112 bytes, in
  *   y           112 bytes, in
- *   scratch     536 bytes, scratch
+ *   scratch     312 bytes, scratch
  *
  * Plan: 27 digits: karatsuba into 1 x 12 + 2 x 15 (210 carry-less multiplies)
  * Size: 140 operations
@@ -3048,110 +3048,110 @@ static NO_INLINE void bikel5_kernel_product_27(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 48);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 48);
-    store64(scratch + 64, v3 ^ v4);
+    store64(out + 64, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 56);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 56);
-    store64(scratch + 72, v7 ^ v8);
+    store64(out + 72, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 64);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 64);
-    store64(scratch + 80, v11 ^ v12);
+    store64(out + 80, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 72);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 72);
-    store64(scratch + 88, v15 ^ v16);
+    store64(out + 88, v15 ^ v16);
     const word v17 = load64(x + 32);
     const word v18 = load64(x + 80);
-    store64(scratch + 32, v17 ^ v18);
+    store64(out + 32, v17 ^ v18);
     const word v19 = load64(y + 32);
     const word v20 = load64(y + 80);
-    store64(scratch + 96, v19 ^ v20);
+    store64(out + 96, v19 ^ v20);
     const word v21 = load64(x + 40);
     const word v22 = load64(x + 88);
-    store64(scratch + 40, v21 ^ v22);
+    store64(out + 40, v21 ^ v22);
     const word v23 = load64(y + 40);
     const word v24 = load64(y + 88);
-    store64(scratch + 104, v23 ^ v24);
+    store64(out + 104, v23 ^ v24);
     const word v25 = load64(x + 96);
-    store64(scratch + 48, v25);
+    store64(out + 48, v25);
     const word v26 = load64(y + 96);
-    store64(scratch + 112, v26);
+    store64(out + 112, v26);
     const word v27 = load64(x + 104);
-    store64(scratch + 56, v27);
+    store64(out + 56, v27);
     const word v28 = load64(y + 104);
-    store64(scratch + 120, v28);
-    bikel5_kernel_product_12(out, x, y, scratch + 248);
-    bikel5_kernel_product_15(out + 96, x + 48, y + 48, scratch + 248);
-    bikel5_kernel_product_15(scratch + 128, scratch, scratch + 64, scratch + 248);
+    store64(out + 120, v28);
+    bikel5_kernel_product_15(scratch, out, out + 64, scratch + 120);
+    bikel5_kernel_product_12(out, x, y, scratch + 120);
+    bikel5_kernel_product_15(out + 96, x + 48, y + 48, scratch + 120);
     /* add the middle coefficient */
     const word v29 = load64(out + 48);
     const word v30 = load64(out + 96);
     const word v31 = v29 ^ v30;
     const word v32 = load64(out);
-    const word v33 = load64(scratch + 128);
+    const word v33 = load64(scratch);
     store64(out + 48, (v31 ^ v32) ^ v33);
     const word v34 = load64(out + 144);
-    const word v35 = load64(scratch + 176);
+    const word v35 = load64(scratch + 48);
     store64(out + 96, (v31 ^ v34) ^ v35);
     const word v36 = load64(out + 56);
     const word v37 = load64(out + 104);
     const word v38 = v36 ^ v37;
     const word v39 = load64(out + 8);
-    const word v40 = load64(scratch + 136);
+    const word v40 = load64(scratch + 8);
     store64(out + 56, (v38 ^ v39) ^ v40);
     const word v41 = load64(out + 152);
-    const word v42 = load64(scratch + 184);
+    const word v42 = load64(scratch + 56);
     store64(out + 104, (v38 ^ v41) ^ v42);
     const word v43 = load64(out + 64);
     const word v44 = load64(out + 112);
     const word v45 = v43 ^ v44;
     const word v46 = load64(out + 16);
-    const word v47 = load64(scratch + 144);
+    const word v47 = load64(scratch + 16);
     store64(out + 64, (v45 ^ v46) ^ v47);
     const word v48 = load64(out + 160);
-    const word v49 = load64(scratch + 192);
+    const word v49 = load64(scratch + 64);
     store64(out + 112, (v45 ^ v48) ^ v49);
     const word v50 = load64(out + 72);
     const word v51 = load64(out + 120);
     const word v52 = v50 ^ v51;
     const word v53 = load64(out + 24);
-    const word v54 = load64(scratch + 152);
+    const word v54 = load64(scratch + 24);
     store64(out + 72, (v52 ^ v53) ^ v54);
     const word v55 = load64(out + 168);
-    const word v56 = load64(scratch + 200);
+    const word v56 = load64(scratch + 72);
     store64(out + 120, (v52 ^ v55) ^ v56);
     const word v57 = load64(out + 80);
     const word v58 = load64(out + 128);
     const word v59 = v57 ^ v58;
     const word v60 = load64(out + 32);
-    const word v61 = load64(scratch + 160);
+    const word v61 = load64(scratch + 32);
     store64(out + 80, (v59 ^ v60) ^ v61);
     const word v62 = load64(out + 176);
-    const word v63 = load64(scratch + 208);
+    const word v63 = load64(scratch + 80);
     store64(out + 128, (v59 ^ v62) ^ v63);
     const word v64 = load64(out + 88);
     const word v65 = load64(out + 136);
     const word v66 = v64 ^ v65;
     const word v67 = load64(out + 40);
-    const word v68 = load64(scratch + 168);
+    const word v68 = load64(scratch + 40);
     store64(out + 88, (v66 ^ v67) ^ v68);
     const word v69 = load64(out + 184);
-    const word v70 = load64(scratch + 216);
+    const word v70 = load64(scratch + 88);
     store64(out + 136, (v66 ^ v69) ^ v70);
     for (size_t i = 0; i < 2; i++) {
         const word v71 = load64(out + 144 + 8 * i);
         const word v72 = load64(out + 192 + 8 * i);
-        const word v73 = load64(scratch + 224 + 8 * i);
+        const word v73 = load64(scratch + 96 + 8 * i);
         store64(out + 144 + 8 * i, (v71 ^ v72) ^ v73);
     }
 }
@@ -3162,26 +3162,26 @@ static NO_INLINE void bikel5_kernel_product_27(uint8_t *restrict out, const uint
  *   out         608 bytes, out
  *   x           304 bytes, in
  *   y           304 bytes, in
- *   scratch    2336 bytes, scratch
+ *   scratch    1456 bytes, scratch
  *
  * Plan: 76 digits: bernstein5 with y = x^32 into 1 x 24 + 2 x 26 + 2 x 27 (990 carry-less multiplies)
  * Size: 234 operations
  */
 static NO_INLINE void bikel5_kernel_product_76(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_76(scratch + 1040, x);
-    bikel5_kernel_evaluate_76(scratch + 1368, y);
-    bikel5_kernel_product_26(scratch, x, y, scratch + 1696);
-    bikel5_kernel_product_26(scratch + 208, scratch + 1040, scratch + 1368, scratch + 1696);
-    bikel5_kernel_product_27(scratch + 416, scratch + 1144, scratch + 1472, scratch + 1696);
-    bikel5_kernel_product_27(scratch + 632, scratch + 1256, scratch + 1584, scratch + 1696);
-    bikel5_kernel_product_24(scratch + 848, x + 208, y + 208, scratch + 1696);
+    bikel5_kernel_evaluate_76(out, x);
+    bikel5_kernel_evaluate_76(scratch, y);
+    bikel5_kernel_product_26(scratch + 400, out, scratch, scratch + 1040);
+    bikel5_kernel_product_27(scratch + 608, out + 104, scratch + 104, scratch + 1040);
+    bikel5_kernel_product_27(scratch + 824, out + 216, scratch + 216, scratch + 1040);
+    bikel5_kernel_product_26(scratch, x, y, scratch + 1040);
+    bikel5_kernel_product_24(scratch + 208, x + 208, y + 208, scratch + 1040);
     /* interpolate bernstein5 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 208);
-    const word v3 = load64(scratch + 416);
-    const word v4 = load64(scratch + 632);
-    const word v5 = load64(scratch + 848);
+    const word v2 = load64(scratch + 400);
+    const word v3 = load64(scratch + 608);
+    const word v4 = load64(scratch + 824);
+    const word v5 = load64(scratch + 208);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v2) ^ v6;
@@ -3202,10 +3202,10 @@ static NO_INLINE void bikel5_kernel_product_76(uint8_t *restrict out, const uint
     word v21 = v13;
     for (size_t i = 0; i < 12; i++) {
         const word v22 = load64(scratch + 8 + 8 * i);
-        const word v23 = load64(scratch + 216 + 8 * i);
-        const word v24 = load64(scratch + 424 + 8 * i);
-        const word v25 = load64(scratch + 640 + 8 * i);
-        const word v26 = load64(scratch + 856 + 8 * i);
+        const word v23 = load64(scratch + 408 + 8 * i);
+        const word v24 = load64(scratch + 616 + 8 * i);
+        const word v25 = load64(scratch + 832 + 8 * i);
+        const word v26 = load64(scratch + 216 + 8 * i);
         const word v27 = v24 ^ v22;
         const word v28 = (v23 ^ v26) ^ v22;
         const word v29 = (v25 ^ v23) ^ v27;
@@ -3230,10 +3230,10 @@ static NO_INLINE void bikel5_kernel_product_76(uint8_t *restrict out, const uint
         v21 = v34;
     }
     const word v36 = load64(scratch + 104);
-    const word v37 = load64(scratch + 312);
-    const word v38 = load64(scratch + 520);
-    const word v39 = load64(scratch + 736);
-    const word v40 = load64(scratch + 952);
+    const word v37 = load64(scratch + 504);
+    const word v38 = load64(scratch + 712);
+    const word v39 = load64(scratch + 928);
+    const word v40 = load64(scratch + 312);
     const word v41 = v38 ^ v36;
     const word v42 = (v37 ^ v40) ^ v36;
     const word v43 = (v39 ^ v37) ^ v41;
@@ -3258,10 +3258,10 @@ static NO_INLINE void bikel5_kernel_product_76(uint8_t *restrict out, const uint
     word v57 = v48;
     for (size_t i = 0; i < 10; i++) {
         const word v58 = load64(scratch + 112 + 8 * i);
-        const word v59 = load64(scratch + 320 + 8 * i);
-        const word v60 = load64(scratch + 528 + 8 * i);
-        const word v61 = load64(scratch + 744 + 8 * i);
-        const word v62 = load64(scratch + 960 + 8 * i);
+        const word v59 = load64(scratch + 512 + 8 * i);
+        const word v60 = load64(scratch + 720 + 8 * i);
+        const word v61 = load64(scratch + 936 + 8 * i);
+        const word v62 = load64(scratch + 320 + 8 * i);
         const word v63 = v60 ^ v58;
         const word v64 = (v59 ^ v62) ^ v58;
         const word v65 = (v61 ^ v59) ^ v63;
@@ -3299,9 +3299,9 @@ static NO_INLINE void bikel5_kernel_product_76(uint8_t *restrict out, const uint
     word v83 = v57;
     for (size_t i = 0; i < 2; i++) {
         const word v84 = load64(scratch + 192 + 8 * i);
-        const word v85 = load64(scratch + 400 + 8 * i);
-        const word v86 = load64(scratch + 608 + 8 * i);
-        const word v87 = load64(scratch + 824 + 8 * i);
+        const word v85 = load64(scratch + 592 + 8 * i);
+        const word v86 = load64(scratch + 800 + 8 * i);
+        const word v87 = load64(scratch + 1016 + 8 * i);
         const word v88 = v86 ^ v84;
         const word v89 = v85 ^ v84;
         const word v90 = (v87 ^ v85) ^ v88;
@@ -3328,8 +3328,8 @@ static NO_INLINE void bikel5_kernel_product_76(uint8_t *restrict out, const uint
         v82 = v94;
         v83 = v95;
     }
-    const word v101 = load64(scratch + 624);
-    const word v102 = load64(scratch + 840);
+    const word v101 = load64(scratch + 816);
+    const word v102 = load64(scratch + 1032);
     const word v103 = v102 ^ v101;
     const word v104 = (v78 >> 32) ^ ((v103 ^ ((v79 >> 32) | (v103 << 32))) ^ v80);
     const word v105 = ((v101 ^ v80) ^ v77) ^ v104;
@@ -3346,22 +3346,22 @@ static NO_INLINE void bikel5_kernel_product_76(uint8_t *restrict out, const uint
  *   out        2576 bytes, out
  *   x          1288 bytes, in
  *   y          1288 bytes, in
- *   scratch   10960 bytes, scratch
+ *   scratch    6976 bytes, scratch
  *
  * Plan: 322 digits: toom4 with y = x^64 into 1 x 76 + 2 x 82 + 2 x 86 + 2 x 88 (7758 carry-less multiplies)
  * Size: 491 operations
  */
 static NO_INLINE void bikel5_kernel_product_322(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_322(scratch + 4704, x);
-    bikel5_kernel_evaluate_322(scratch + 6424, y);
-    bikel5_kernel_product_82(scratch, x, y, scratch + 8144);
-    bikel5_kernel_product_82(scratch + 656, scratch + 4704, scratch + 6424, scratch + 8144);
-    bikel5_kernel_product_86(scratch + 1312, scratch + 5032, scratch + 6752, scratch + 8144);
-    bikel5_kernel_product_88(scratch + 2000, scratch + 5376, scratch + 7096, scratch + 8144);
-    bikel5_kernel_product_86(scratch + 2704, scratch + 5728, scratch + 7448, scratch + 8144);
-    bikel5_kernel_product_88(scratch + 3392, scratch + 6072, scratch + 7792, scratch + 8144);
-    bikel5_kernel_product_76(scratch + 4096, x + 984, y + 984, scratch + 8144);
+    bikel5_kernel_evaluate_322(out, x);
+    bikel5_kernel_evaluate_322(scratch, y);
+    bikel5_kernel_product_82(scratch + 1720, out, scratch, scratch + 5160);
+    bikel5_kernel_product_86(scratch + 2376, out + 328, scratch + 328, scratch + 5160);
+    bikel5_kernel_product_88(scratch + 3064, out + 672, scratch + 672, scratch + 5160);
+    bikel5_kernel_product_86(scratch + 3768, out + 1024, scratch + 1024, scratch + 5160);
+    bikel5_kernel_product_88(scratch + 4456, out + 1368, scratch + 1368, scratch + 5160);
+    bikel5_kernel_product_82(scratch, x, y, scratch + 5160);
+    bikel5_kernel_product_76(scratch + 656, x + 984, y + 984, scratch + 5160);
     /* interpolate toom4 */
     word v1 = 0u;
     word v2 = 0u;
@@ -3402,12 +3402,12 @@ static NO_INLINE void bikel5_kernel_product_322(uint8_t *restrict out, const uin
     word v37 = 0u;
     for (size_t i = 0; i < 2; i++) {
         const word v38 = load64(scratch + 8 * i);
-        const word v39 = load64(scratch + 656 + 8 * i);
-        const word v40 = load64(scratch + 1312 + 8 * i);
-        const word v41 = load64(scratch + 2000 + 8 * i);
-        const word v42 = load64(scratch + 2704 + 8 * i);
-        const word v43 = load64(scratch + 3392 + 8 * i);
-        const word v44 = load64(scratch + 4096 + 8 * i);
+        const word v39 = load64(scratch + 1720 + 8 * i);
+        const word v40 = load64(scratch + 2376 + 8 * i);
+        const word v41 = load64(scratch + 3064 + 8 * i);
+        const word v42 = load64(scratch + 3768 + 8 * i);
+        const word v43 = load64(scratch + 4456 + 8 * i);
+        const word v44 = load64(scratch + 656 + 8 * i);
         const word v45 = (v40 ^ v12) ^ v38;
         const word v46 = (v42 ^ v39) ^ v45;
         const word v47 = (v39 ^ v38) ^ v44;
@@ -3487,12 +3487,12 @@ static NO_INLINE void bikel5_kernel_product_322(uint8_t *restrict out, const uin
         v37 = v82;
     }
     const word v83 = load64(scratch + 16);
-    const word v84 = load64(scratch + 672);
-    const word v85 = load64(scratch + 1328);
-    const word v86 = load64(scratch + 2016);
-    const word v87 = load64(scratch + 2720);
-    const word v88 = load64(scratch + 3408);
-    const word v89 = load64(scratch + 4112);
+    const word v84 = load64(scratch + 1736);
+    const word v85 = load64(scratch + 2392);
+    const word v86 = load64(scratch + 3080);
+    const word v87 = load64(scratch + 3784);
+    const word v88 = load64(scratch + 4472);
+    const word v89 = load64(scratch + 672);
     const word v90 = (v85 ^ v12) ^ v83;
     const word v91 = (v87 ^ v84) ^ v90;
     const word v92 = (v84 ^ v83) ^ v89;
@@ -3553,12 +3553,12 @@ static NO_INLINE void bikel5_kernel_product_322(uint8_t *restrict out, const uin
     word v142 = v104;
     for (size_t i = 0; i < 38; i++) {
         const word v143 = load64(scratch + 24 + 8 * i);
-        const word v144 = load64(scratch + 680 + 8 * i);
-        const word v145 = load64(scratch + 1336 + 8 * i);
-        const word v146 = load64(scratch + 2024 + 8 * i);
-        const word v147 = load64(scratch + 2728 + 8 * i);
-        const word v148 = load64(scratch + 3416 + 8 * i);
-        const word v149 = load64(scratch + 4120 + 8 * i);
+        const word v144 = load64(scratch + 1744 + 8 * i);
+        const word v145 = load64(scratch + 2400 + 8 * i);
+        const word v146 = load64(scratch + 3088 + 8 * i);
+        const word v147 = load64(scratch + 3792 + 8 * i);
+        const word v148 = load64(scratch + 4480 + 8 * i);
+        const word v149 = load64(scratch + 680 + 8 * i);
         const word v150 = (v145 ^ v116) ^ v143;
         const word v151 = (v147 ^ v144) ^ v150;
         const word v152 = (v144 ^ v143) ^ v149;
@@ -3684,12 +3684,12 @@ static NO_INLINE void bikel5_kernel_product_322(uint8_t *restrict out, const uin
     word v226 = v142;
     for (size_t i = 0; i < 2; i++) {
         const word v227 = load64(scratch + 328 + 8 * i);
-        const word v228 = load64(scratch + 984 + 8 * i);
-        const word v229 = load64(scratch + 1640 + 8 * i);
-        const word v230 = load64(scratch + 2328 + 8 * i);
-        const word v231 = load64(scratch + 3032 + 8 * i);
-        const word v232 = load64(scratch + 3720 + 8 * i);
-        const word v233 = load64(scratch + 4424 + 8 * i);
+        const word v228 = load64(scratch + 2048 + 8 * i);
+        const word v229 = load64(scratch + 2704 + 8 * i);
+        const word v230 = load64(scratch + 3392 + 8 * i);
+        const word v231 = load64(scratch + 4096 + 8 * i);
+        const word v232 = load64(scratch + 4784 + 8 * i);
+        const word v233 = load64(scratch + 984 + 8 * i);
         const word v234 = (v229 ^ v200) ^ v227;
         const word v235 = (v231 ^ v228) ^ v234;
         const word v236 = (v228 ^ v227) ^ v233;
@@ -3777,12 +3777,12 @@ static NO_INLINE void bikel5_kernel_product_322(uint8_t *restrict out, const uin
         v226 = v248;
     }
     const word v274 = load64(scratch + 344);
-    const word v275 = load64(scratch + 1000);
-    const word v276 = load64(scratch + 1656);
-    const word v277 = load64(scratch + 2344);
-    const word v278 = load64(scratch + 3048);
-    const word v279 = load64(scratch + 3736);
-    const word v280 = load64(scratch + 4440);
+    const word v275 = load64(scratch + 2064);
+    const word v276 = load64(scratch + 2720);
+    const word v277 = load64(scratch + 3408);
+    const word v278 = load64(scratch + 4112);
+    const word v279 = load64(scratch + 4800);
+    const word v280 = load64(scratch + 1000);
     const word v281 = (v276 ^ v200) ^ v274;
     const word v282 = (v278 ^ v275) ^ v281;
     const word v283 = (v275 ^ v274) ^ v280;
@@ -3849,12 +3849,12 @@ static NO_INLINE void bikel5_kernel_product_322(uint8_t *restrict out, const uin
     word v337 = v295;
     for (size_t i = 0; i < 32; i++) {
         const word v338 = load64(scratch + 352 + 8 * i);
-        const word v339 = load64(scratch + 1008 + 8 * i);
-        const word v340 = load64(scratch + 1664 + 8 * i);
-        const word v341 = load64(scratch + 2352 + 8 * i);
-        const word v342 = load64(scratch + 3056 + 8 * i);
-        const word v343 = load64(scratch + 3744 + 8 * i);
-        const word v344 = load64(scratch + 4448 + 8 * i);
+        const word v339 = load64(scratch + 2072 + 8 * i);
+        const word v340 = load64(scratch + 2728 + 8 * i);
+        const word v341 = load64(scratch + 3416 + 8 * i);
+        const word v342 = load64(scratch + 4120 + 8 * i);
+        const word v343 = load64(scratch + 4808 + 8 * i);
+        const word v344 = load64(scratch + 1008 + 8 * i);
         const word v345 = (v340 ^ v311) ^ v338;
         const word v346 = (v342 ^ v339) ^ v345;
         const word v347 = (v339 ^ v338) ^ v344;
@@ -3986,11 +3986,11 @@ static NO_INLINE void bikel5_kernel_product_322(uint8_t *restrict out, const uin
     word v427 = v337;
     for (size_t i = 0; i < 5; i++) {
         const word v428 = load64(scratch + 608 + 8 * i);
-        const word v429 = load64(scratch + 1264 + 8 * i);
-        const word v430 = load64(scratch + 1920 + 8 * i);
-        const word v431 = load64(scratch + 2608 + 8 * i);
-        const word v432 = load64(scratch + 3312 + 8 * i);
-        const word v433 = load64(scratch + 4000 + 8 * i);
+        const word v429 = load64(scratch + 2328 + 8 * i);
+        const word v430 = load64(scratch + 2984 + 8 * i);
+        const word v431 = load64(scratch + 3672 + 8 * i);
+        const word v432 = load64(scratch + 4376 + 8 * i);
+        const word v433 = load64(scratch + 5064 + 8 * i);
         const word v434 = v429 ^ v428;
         const word v435 = (v430 ^ v401) ^ v428;
         const word v436 = (v432 ^ v429) ^ v435;
@@ -4082,11 +4082,11 @@ static NO_INLINE void bikel5_kernel_product_322(uint8_t *restrict out, const uin
         v427 = v448;
     }
     const word v479 = load64(scratch + 648);
-    const word v480 = load64(scratch + 1304);
-    const word v481 = load64(scratch + 1960);
-    const word v482 = load64(scratch + 2648);
-    const word v483 = load64(scratch + 3352);
-    const word v484 = load64(scratch + 4040);
+    const word v480 = load64(scratch + 2368);
+    const word v481 = load64(scratch + 3024);
+    const word v482 = load64(scratch + 3712);
+    const word v483 = load64(scratch + 4416);
+    const word v484 = load64(scratch + 5104);
     const word v485 = v480 ^ v479;
     const word v486 = (v481 ^ v401) ^ v479;
     const word v487 = (v483 ^ v480) ^ v486;
@@ -4151,10 +4151,10 @@ static NO_INLINE void bikel5_kernel_product_322(uint8_t *restrict out, const uin
     word v541 = v425;
     word v542 = v499;
     for (size_t i = 0; i < 2; i++) {
-        const word v543 = load64(scratch + 1968 + 8 * i);
-        const word v544 = load64(scratch + 2656 + 8 * i);
-        const word v545 = load64(scratch + 3360 + 8 * i);
-        const word v546 = load64(scratch + 4048 + 8 * i);
+        const word v543 = load64(scratch + 3032 + 8 * i);
+        const word v544 = load64(scratch + 3720 + 8 * i);
+        const word v545 = load64(scratch + 4424 + 8 * i);
+        const word v546 = load64(scratch + 5112 + 8 * i);
         const word v547 = v543 ^ v516;
         const word v548 = v545 ^ v547;
         const word v549 = (v546 ^ v544) ^ v523;
@@ -4240,8 +4240,8 @@ static NO_INLINE void bikel5_kernel_product_322(uint8_t *restrict out, const uin
         v541 = v588;
         v542 = v560;
     }
-    const word v589 = load64(scratch + 2672);
-    const word v590 = load64(scratch + 4064);
+    const word v589 = load64(scratch + 3736);
+    const word v590 = load64(scratch + 5128);
     const word v591 = (v590 ^ v589) ^ v523;
     const word v592 = (v517 ^ v591) ^ v524;
     const word v593 = ((v591 ^ v592) ^ v527) ^ ((((v592 ^ v512) ^ v514) ^ v516) ^ v533);
@@ -4397,26 +4397,26 @@ static NO_INLINE void bikel5_kernel_evaluate_80(uint8_t *restrict values, const 
  *   out         640 bytes, out
  *   x           320 bytes, in
  *   y           320 bytes, in
- *   scratch    2464 bytes, scratch
+ *   scratch    1536 bytes, scratch
  *
  * Plan: 80 digits: bernstein5 with y = x^64 into 1 x 24 + 2 x 28 + 2 x 30 (1086 carry-less multiplies)
  * Size: 156 operations
  */
 static NO_INLINE void bikel5_kernel_product_80(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_80(scratch + 1120, x);
-    bikel5_kernel_evaluate_80(scratch + 1472, y);
-    bikel5_kernel_product_28(scratch, x, y, scratch + 1824);
-    bikel5_kernel_product_28(scratch + 224, scratch + 1120, scratch + 1472, scratch + 1824);
-    bikel5_kernel_product_30(scratch + 448, scratch + 1232, scratch + 1584, scratch + 1824);
-    bikel5_kernel_product_30(scratch + 688, scratch + 1352, scratch + 1704, scratch + 1824);
-    bikel5_kernel_product_24(scratch + 928, x + 224, y + 224, scratch + 1824);
+    bikel5_kernel_evaluate_80(out, x);
+    bikel5_kernel_evaluate_80(scratch, y);
+    bikel5_kernel_product_28(scratch + 416, out, scratch, scratch + 1120);
+    bikel5_kernel_product_30(scratch + 640, out + 112, scratch + 112, scratch + 1120);
+    bikel5_kernel_product_30(scratch + 880, out + 232, scratch + 232, scratch + 1120);
+    bikel5_kernel_product_28(scratch, x, y, scratch + 1120);
+    bikel5_kernel_product_24(scratch + 224, x + 224, y + 224, scratch + 1120);
     /* interpolate bernstein5 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 224);
-    const word v3 = load64(scratch + 448);
-    const word v4 = load64(scratch + 688);
-    const word v5 = load64(scratch + 928);
+    const word v2 = load64(scratch + 416);
+    const word v3 = load64(scratch + 640);
+    const word v4 = load64(scratch + 880);
+    const word v5 = load64(scratch + 224);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v2) ^ v6;
@@ -4433,10 +4433,10 @@ static NO_INLINE void bikel5_kernel_product_80(uint8_t *restrict out, const uint
     word v17 = v9;
     for (size_t i = 0; i < 13; i++) {
         const word v18 = load64(scratch + 8 + 8 * i);
-        const word v19 = load64(scratch + 232 + 8 * i);
-        const word v20 = load64(scratch + 456 + 8 * i);
-        const word v21 = load64(scratch + 696 + 8 * i);
-        const word v22 = load64(scratch + 936 + 8 * i);
+        const word v19 = load64(scratch + 424 + 8 * i);
+        const word v20 = load64(scratch + 648 + 8 * i);
+        const word v21 = load64(scratch + 888 + 8 * i);
+        const word v22 = load64(scratch + 232 + 8 * i);
         const word v23 = v20 ^ v18;
         const word v24 = (v19 ^ v22) ^ v18;
         const word v25 = ((v21 ^ v19) ^ v23) ^ v15;
@@ -4461,10 +4461,10 @@ static NO_INLINE void bikel5_kernel_product_80(uint8_t *restrict out, const uint
         v17 = v27;
     }
     const word v32 = load64(scratch + 112);
-    const word v33 = load64(scratch + 336);
-    const word v34 = load64(scratch + 560);
-    const word v35 = load64(scratch + 800);
-    const word v36 = load64(scratch + 1040);
+    const word v33 = load64(scratch + 528);
+    const word v34 = load64(scratch + 752);
+    const word v35 = load64(scratch + 992);
+    const word v36 = load64(scratch + 336);
     const word v37 = v34 ^ v32;
     const word v38 = (v33 ^ v36) ^ v32;
     const word v39 = ((v35 ^ v33) ^ v37) ^ v15;
@@ -4486,10 +4486,10 @@ static NO_INLINE void bikel5_kernel_product_80(uint8_t *restrict out, const uint
     word v50 = v41;
     for (size_t i = 0; i < 9; i++) {
         const word v51 = load64(scratch + 120 + 8 * i);
-        const word v52 = load64(scratch + 344 + 8 * i);
-        const word v53 = load64(scratch + 568 + 8 * i);
-        const word v54 = load64(scratch + 808 + 8 * i);
-        const word v55 = load64(scratch + 1048 + 8 * i);
+        const word v52 = load64(scratch + 536 + 8 * i);
+        const word v53 = load64(scratch + 760 + 8 * i);
+        const word v54 = load64(scratch + 1000 + 8 * i);
+        const word v55 = load64(scratch + 344 + 8 * i);
         const word v56 = v53 ^ v51;
         const word v57 = (v52 ^ v55) ^ v51;
         const word v58 = ((v54 ^ v52) ^ v56) ^ v48;
@@ -4527,9 +4527,9 @@ static NO_INLINE void bikel5_kernel_product_80(uint8_t *restrict out, const uint
     word v76 = v50;
     for (size_t i = 0; i < 3; i++) {
         const word v77 = load64(scratch + 192 + 8 * i);
-        const word v78 = load64(scratch + 416 + 8 * i);
-        const word v79 = load64(scratch + 640 + 8 * i);
-        const word v80 = load64(scratch + 880 + 8 * i);
+        const word v78 = load64(scratch + 608 + 8 * i);
+        const word v79 = load64(scratch + 832 + 8 * i);
+        const word v80 = load64(scratch + 1072 + 8 * i);
         const word v81 = v79 ^ v77;
         const word v82 = v78 ^ v77;
         const word v83 = ((v80 ^ v78) ^ v81) ^ v74;
@@ -4557,9 +4557,9 @@ static NO_INLINE void bikel5_kernel_product_80(uint8_t *restrict out, const uint
         v76 = v85;
     }
     const word v94 = load64(scratch + 216);
-    const word v95 = load64(scratch + 440);
-    const word v96 = load64(scratch + 664);
-    const word v97 = load64(scratch + 904);
+    const word v95 = load64(scratch + 632);
+    const word v96 = load64(scratch + 856);
+    const word v97 = load64(scratch + 1096);
     const word v98 = v96 ^ v94;
     const word v99 = ((v97 ^ v95) ^ v98) ^ v74;
     const word v100 = v73 ^ v99;
@@ -4570,8 +4570,8 @@ static NO_INLINE void bikel5_kernel_product_80(uint8_t *restrict out, const uint
     store64(out + 320, v103 ^ (v100 ^ v101));
     const word v104 = load64(out + 432);
     store64(out + 432, v104 ^ v101);
-    const word v105 = load64(scratch + 672);
-    const word v106 = load64(scratch + 912);
+    const word v105 = load64(scratch + 864);
+    const word v106 = load64(scratch + 1104);
     const word v107 = (v95 ^ v94) ^ ((v106 ^ v105) ^ v99);
     const word v108 = (((v105 ^ v74) ^ v71) ^ v107) ^ v101;
     const word v109 = load64(out + 328);
@@ -4586,22 +4586,22 @@ static NO_INLINE void bikel5_kernel_product_80(uint8_t *restrict out, const uint
  *   out        2608 bytes, out
  *   x          1304 bytes, in
  *   y          1304 bytes, in
- *   scratch   10992 bytes, scratch
+ *   scratch    6976 bytes, scratch
  *
  * Plan: 326 digits: toom4 with y = x^64 into 1 x 80 + 2 x 82 + 2 x 86 + 2 x 88 (7854 carry-less multiplies)
  * Size: 485 operations
  */
 static NO_INLINE void bikel5_kernel_product_326(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_326(scratch + 4736, x);
-    bikel5_kernel_evaluate_326(scratch + 6456, y);
-    bikel5_kernel_product_82(scratch, x, y, scratch + 8176);
-    bikel5_kernel_product_82(scratch + 656, scratch + 4736, scratch + 6456, scratch + 8176);
-    bikel5_kernel_product_86(scratch + 1312, scratch + 5064, scratch + 6784, scratch + 8176);
-    bikel5_kernel_product_88(scratch + 2000, scratch + 5408, scratch + 7128, scratch + 8176);
-    bikel5_kernel_product_86(scratch + 2704, scratch + 5760, scratch + 7480, scratch + 8176);
-    bikel5_kernel_product_88(scratch + 3392, scratch + 6104, scratch + 7824, scratch + 8176);
-    bikel5_kernel_product_80(scratch + 4096, x + 984, y + 984, scratch + 8176);
+    bikel5_kernel_evaluate_326(out, x);
+    bikel5_kernel_evaluate_326(scratch, y);
+    bikel5_kernel_product_82(scratch + 1720, out, scratch, scratch + 5160);
+    bikel5_kernel_product_86(scratch + 2376, out + 328, scratch + 328, scratch + 5160);
+    bikel5_kernel_product_88(scratch + 3064, out + 672, scratch + 672, scratch + 5160);
+    bikel5_kernel_product_86(scratch + 3768, out + 1024, scratch + 1024, scratch + 5160);
+    bikel5_kernel_product_88(scratch + 4456, out + 1368, scratch + 1368, scratch + 5160);
+    bikel5_kernel_product_82(scratch, x, y, scratch + 5160);
+    bikel5_kernel_product_80(scratch + 656, x + 984, y + 984, scratch + 5160);
     /* interpolate toom4 */
     word v1 = 0u;
     word v2 = 0u;
@@ -4642,12 +4642,12 @@ static NO_INLINE void bikel5_kernel_product_326(uint8_t *restrict out, const uin
     word v37 = 0u;
     for (size_t i = 0; i < 2; i++) {
         const word v38 = load64(scratch + 8 * i);
-        const word v39 = load64(scratch + 656 + 8 * i);
-        const word v40 = load64(scratch + 1312 + 8 * i);
-        const word v41 = load64(scratch + 2000 + 8 * i);
-        const word v42 = load64(scratch + 2704 + 8 * i);
-        const word v43 = load64(scratch + 3392 + 8 * i);
-        const word v44 = load64(scratch + 4096 + 8 * i);
+        const word v39 = load64(scratch + 1720 + 8 * i);
+        const word v40 = load64(scratch + 2376 + 8 * i);
+        const word v41 = load64(scratch + 3064 + 8 * i);
+        const word v42 = load64(scratch + 3768 + 8 * i);
+        const word v43 = load64(scratch + 4456 + 8 * i);
+        const word v44 = load64(scratch + 656 + 8 * i);
         const word v45 = (v40 ^ v12) ^ v38;
         const word v46 = (v42 ^ v39) ^ v45;
         const word v47 = (v39 ^ v38) ^ v44;
@@ -4727,12 +4727,12 @@ static NO_INLINE void bikel5_kernel_product_326(uint8_t *restrict out, const uin
         v37 = v82;
     }
     const word v83 = load64(scratch + 16);
-    const word v84 = load64(scratch + 672);
-    const word v85 = load64(scratch + 1328);
-    const word v86 = load64(scratch + 2016);
-    const word v87 = load64(scratch + 2720);
-    const word v88 = load64(scratch + 3408);
-    const word v89 = load64(scratch + 4112);
+    const word v84 = load64(scratch + 1736);
+    const word v85 = load64(scratch + 2392);
+    const word v86 = load64(scratch + 3080);
+    const word v87 = load64(scratch + 3784);
+    const word v88 = load64(scratch + 4472);
+    const word v89 = load64(scratch + 672);
     const word v90 = (v85 ^ v12) ^ v83;
     const word v91 = (v87 ^ v84) ^ v90;
     const word v92 = (v84 ^ v83) ^ v89;
@@ -4793,12 +4793,12 @@ static NO_INLINE void bikel5_kernel_product_326(uint8_t *restrict out, const uin
     word v142 = v104;
     for (size_t i = 0; i < 38; i++) {
         const word v143 = load64(scratch + 24 + 8 * i);
-        const word v144 = load64(scratch + 680 + 8 * i);
-        const word v145 = load64(scratch + 1336 + 8 * i);
-        const word v146 = load64(scratch + 2024 + 8 * i);
-        const word v147 = load64(scratch + 2728 + 8 * i);
-        const word v148 = load64(scratch + 3416 + 8 * i);
-        const word v149 = load64(scratch + 4120 + 8 * i);
+        const word v144 = load64(scratch + 1744 + 8 * i);
+        const word v145 = load64(scratch + 2400 + 8 * i);
+        const word v146 = load64(scratch + 3088 + 8 * i);
+        const word v147 = load64(scratch + 3792 + 8 * i);
+        const word v148 = load64(scratch + 4480 + 8 * i);
+        const word v149 = load64(scratch + 680 + 8 * i);
         const word v150 = (v145 ^ v116) ^ v143;
         const word v151 = (v147 ^ v144) ^ v150;
         const word v152 = (v144 ^ v143) ^ v149;
@@ -4924,12 +4924,12 @@ static NO_INLINE void bikel5_kernel_product_326(uint8_t *restrict out, const uin
     word v226 = v142;
     for (size_t i = 0; i < 2; i++) {
         const word v227 = load64(scratch + 328 + 8 * i);
-        const word v228 = load64(scratch + 984 + 8 * i);
-        const word v229 = load64(scratch + 1640 + 8 * i);
-        const word v230 = load64(scratch + 2328 + 8 * i);
-        const word v231 = load64(scratch + 3032 + 8 * i);
-        const word v232 = load64(scratch + 3720 + 8 * i);
-        const word v233 = load64(scratch + 4424 + 8 * i);
+        const word v228 = load64(scratch + 2048 + 8 * i);
+        const word v229 = load64(scratch + 2704 + 8 * i);
+        const word v230 = load64(scratch + 3392 + 8 * i);
+        const word v231 = load64(scratch + 4096 + 8 * i);
+        const word v232 = load64(scratch + 4784 + 8 * i);
+        const word v233 = load64(scratch + 984 + 8 * i);
         const word v234 = (v229 ^ v200) ^ v227;
         const word v235 = (v231 ^ v228) ^ v234;
         const word v236 = (v228 ^ v227) ^ v233;
@@ -5017,12 +5017,12 @@ static NO_INLINE void bikel5_kernel_product_326(uint8_t *restrict out, const uin
         v226 = v248;
     }
     const word v274 = load64(scratch + 344);
-    const word v275 = load64(scratch + 1000);
-    const word v276 = load64(scratch + 1656);
-    const word v277 = load64(scratch + 2344);
-    const word v278 = load64(scratch + 3048);
-    const word v279 = load64(scratch + 3736);
-    const word v280 = load64(scratch + 4440);
+    const word v275 = load64(scratch + 2064);
+    const word v276 = load64(scratch + 2720);
+    const word v277 = load64(scratch + 3408);
+    const word v278 = load64(scratch + 4112);
+    const word v279 = load64(scratch + 4800);
+    const word v280 = load64(scratch + 1000);
     const word v281 = (v276 ^ v200) ^ v274;
     const word v282 = (v278 ^ v275) ^ v281;
     const word v283 = (v275 ^ v274) ^ v280;
@@ -5089,12 +5089,12 @@ static NO_INLINE void bikel5_kernel_product_326(uint8_t *restrict out, const uin
     word v337 = v295;
     for (size_t i = 0; i < 36; i++) {
         const word v338 = load64(scratch + 352 + 8 * i);
-        const word v339 = load64(scratch + 1008 + 8 * i);
-        const word v340 = load64(scratch + 1664 + 8 * i);
-        const word v341 = load64(scratch + 2352 + 8 * i);
-        const word v342 = load64(scratch + 3056 + 8 * i);
-        const word v343 = load64(scratch + 3744 + 8 * i);
-        const word v344 = load64(scratch + 4448 + 8 * i);
+        const word v339 = load64(scratch + 2072 + 8 * i);
+        const word v340 = load64(scratch + 2728 + 8 * i);
+        const word v341 = load64(scratch + 3416 + 8 * i);
+        const word v342 = load64(scratch + 4120 + 8 * i);
+        const word v343 = load64(scratch + 4808 + 8 * i);
+        const word v344 = load64(scratch + 1008 + 8 * i);
         const word v345 = (v340 ^ v311) ^ v338;
         const word v346 = (v342 ^ v339) ^ v345;
         const word v347 = (v339 ^ v338) ^ v344;
@@ -5226,11 +5226,11 @@ static NO_INLINE void bikel5_kernel_product_326(uint8_t *restrict out, const uin
     word v427 = v337;
     for (size_t i = 0; i < 2; i++) {
         const word v428 = load64(scratch + 640 + 8 * i);
-        const word v429 = load64(scratch + 1296 + 8 * i);
-        const word v430 = load64(scratch + 1952 + 8 * i);
-        const word v431 = load64(scratch + 2640 + 8 * i);
-        const word v432 = load64(scratch + 3344 + 8 * i);
-        const word v433 = load64(scratch + 4032 + 8 * i);
+        const word v429 = load64(scratch + 2360 + 8 * i);
+        const word v430 = load64(scratch + 3016 + 8 * i);
+        const word v431 = load64(scratch + 3704 + 8 * i);
+        const word v432 = load64(scratch + 4408 + 8 * i);
+        const word v433 = load64(scratch + 5096 + 8 * i);
         const word v434 = v429 ^ v428;
         const word v435 = (v430 ^ v401) ^ v428;
         const word v436 = (v432 ^ v429) ^ v435;
@@ -5321,10 +5321,10 @@ static NO_INLINE void bikel5_kernel_product_326(uint8_t *restrict out, const uin
         v426 = v478;
         v427 = v448;
     }
-    const word v479 = load64(scratch + 1968);
-    const word v480 = load64(scratch + 2656);
-    const word v481 = load64(scratch + 3360);
-    const word v482 = load64(scratch + 4048);
+    const word v479 = load64(scratch + 3032);
+    const word v480 = load64(scratch + 3720);
+    const word v481 = load64(scratch + 4424);
+    const word v482 = load64(scratch + 5112);
     const word v483 = v479 ^ v401;
     const word v484 = (v482 ^ v480) ^ v408;
     const word v485 = (v402 ^ v484) ^ v409;
@@ -5345,10 +5345,10 @@ static NO_INLINE void bikel5_kernel_product_326(uint8_t *restrict out, const uin
     store64(out + 1944, v496 ^ v492);
     const word v497 = load64(out + 2280);
     store64(out + 2280, v497 ^ v490);
-    const word v498 = load64(scratch + 1976);
-    const word v499 = load64(scratch + 2664);
-    const word v500 = load64(scratch + 3368);
-    const word v501 = load64(scratch + 4056);
+    const word v498 = load64(scratch + 3040);
+    const word v499 = load64(scratch + 3728);
+    const word v500 = load64(scratch + 4432);
+    const word v501 = load64(scratch + 5120);
     const word v502 = v498 ^ v400;
     const word v503 = (v501 ^ v499) ^ v407;
     const word v504 = ((v481 ^ v483) ^ v503) ^ v485;
@@ -5367,8 +5367,8 @@ static NO_INLINE void bikel5_kernel_product_326(uint8_t *restrict out, const uin
     store64(out + 1632, v514 ^ v508);
     const word v515 = load64(out + 1952);
     store64(out + 1952, v515 ^ v511);
-    const word v516 = load64(scratch + 2672);
-    const word v517 = load64(scratch + 4064);
+    const word v516 = load64(scratch + 3736);
+    const word v517 = load64(scratch + 5128);
     const word v518 = (v517 ^ v516) ^ v406;
     const word v519 = ((v500 ^ v502) ^ v518) ^ v504;
     const word v520 = ((v518 ^ v519) ^ v410) ^ (((v519 ^ v397) ^ v399) ^ v489);
@@ -5535,7 +5535,7 @@ static NO_INLINE void bikel5_kernel_evaluate_85(uint8_t *restrict values, const 
  *   out         104 bytes, out
  *   x            56 bytes, in
  *   y            56 bytes, in
- *   scratch     184 bytes, scratch
+ *   scratch      88 bytes, scratch
  *
  * Plan: 13 digits: karatsuba into 1 x 6 + 2 x 7 (69 carry-less multiplies)
  * Size: 73 operations
@@ -5545,60 +5545,60 @@ static NO_INLINE void bikel5_kernel_product_13(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 24);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 24);
-    store64(scratch + 32, v3 ^ v4);
+    store64(out + 32, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 32);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 32);
-    store64(scratch + 40, v7 ^ v8);
+    store64(out + 40, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 40);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 40);
-    store64(scratch + 48, v11 ^ v12);
+    store64(out + 48, v11 ^ v12);
     const word v13 = load64(x + 48);
-    store64(scratch + 24, v13);
+    store64(out + 24, v13);
     const word v14 = load64(y + 48);
-    store64(scratch + 56, v14);
-    bikel5_kernel_product_6(out, x, y, scratch + 120);
-    bikel5_kernel_product_7(out + 48, x + 24, y + 24, scratch + 120);
-    bikel5_kernel_product_7(scratch + 64, scratch, scratch + 32, scratch + 120);
+    store64(out + 56, v14);
+    bikel5_kernel_product_7(scratch, out, out + 32, scratch + 56);
+    bikel5_kernel_product_6(out, x, y, scratch + 56);
+    bikel5_kernel_product_7(out + 48, x + 24, y + 24, scratch + 56);
     /* add the middle coefficient */
     const word v15 = load64(out + 24);
     const word v16 = load64(out + 48);
     const word v17 = v15 ^ v16;
     const word v18 = load64(out);
-    const word v19 = load64(scratch + 64);
+    const word v19 = load64(scratch);
     store64(out + 24, (v17 ^ v18) ^ v19);
     const word v20 = load64(out + 72);
-    const word v21 = load64(scratch + 88);
+    const word v21 = load64(scratch + 24);
     store64(out + 48, (v17 ^ v20) ^ v21);
     const word v22 = load64(out + 32);
     const word v23 = load64(out + 56);
     const word v24 = v22 ^ v23;
     const word v25 = load64(out + 8);
-    const word v26 = load64(scratch + 72);
+    const word v26 = load64(scratch + 8);
     store64(out + 32, (v24 ^ v25) ^ v26);
     const word v27 = load64(out + 80);
-    const word v28 = load64(scratch + 96);
+    const word v28 = load64(scratch + 32);
     store64(out + 56, (v24 ^ v27) ^ v28);
     const word v29 = load64(out + 40);
     const word v30 = load64(out + 64);
     const word v31 = v29 ^ v30;
     const word v32 = load64(out + 16);
-    const word v33 = load64(scratch + 80);
+    const word v33 = load64(scratch + 16);
     store64(out + 40, (v31 ^ v32) ^ v33);
     const word v34 = load64(out + 88);
-    const word v35 = load64(scratch + 104);
+    const word v35 = load64(scratch + 40);
     store64(out + 64, (v31 ^ v34) ^ v35);
     const word v36 = load64(out + 72);
     const word v37 = load64(out + 96);
-    const word v38 = load64(scratch + 112);
+    const word v38 = load64(scratch + 48);
     store64(out + 72, (v36 ^ v37) ^ v38);
 }
 
@@ -5608,7 +5608,7 @@ static NO_INLINE void bikel5_kernel_product_13(uint8_t *restrict out, const uint
  *   out         200 bytes, out
  *   x           104 bytes, in
  *   y           104 bytes, in
- *   scratch     504 bytes, scratch
+ *   scratch     296 bytes, scratch
  *
  * Plan: 25 digits: karatsuba into 1 x 12 + 2 x 13 (192 carry-less multiplies)
  * Size: 136 operations
@@ -5618,105 +5618,105 @@ static NO_INLINE void bikel5_kernel_product_25(uint8_t *restrict out, const uint
     /* add the halves */
     const word v1 = load64(x);
     const word v2 = load64(x + 48);
-    store64(scratch, v1 ^ v2);
+    store64(out, v1 ^ v2);
     const word v3 = load64(y);
     const word v4 = load64(y + 48);
-    store64(scratch + 56, v3 ^ v4);
+    store64(out + 56, v3 ^ v4);
     const word v5 = load64(x + 8);
     const word v6 = load64(x + 56);
-    store64(scratch + 8, v5 ^ v6);
+    store64(out + 8, v5 ^ v6);
     const word v7 = load64(y + 8);
     const word v8 = load64(y + 56);
-    store64(scratch + 64, v7 ^ v8);
+    store64(out + 64, v7 ^ v8);
     const word v9 = load64(x + 16);
     const word v10 = load64(x + 64);
-    store64(scratch + 16, v9 ^ v10);
+    store64(out + 16, v9 ^ v10);
     const word v11 = load64(y + 16);
     const word v12 = load64(y + 64);
-    store64(scratch + 72, v11 ^ v12);
+    store64(out + 72, v11 ^ v12);
     const word v13 = load64(x + 24);
     const word v14 = load64(x + 72);
-    store64(scratch + 24, v13 ^ v14);
+    store64(out + 24, v13 ^ v14);
     const word v15 = load64(y + 24);
     const word v16 = load64(y + 72);
-    store64(scratch + 80, v15 ^ v16);
+    store64(out + 80, v15 ^ v16);
     const word v17 = load64(x + 32);
     const word v18 = load64(x + 80);
-    store64(scratch + 32, v17 ^ v18);
+    store64(out + 32, v17 ^ v18);
     const word v19 = load64(y + 32);
     const word v20 = load64(y + 80);
-    store64(scratch + 88, v19 ^ v20);
+    store64(out + 88, v19 ^ v20);
     const word v21 = load64(x + 40);
     const word v22 = load64(x + 88);
-    store64(scratch + 40, v21 ^ v22);
+    store64(out + 40, v21 ^ v22);
     const word v23 = load64(y + 40);
     const word v24 = load64(y + 88);
-    store64(scratch + 96, v23 ^ v24);
+    store64(out + 96, v23 ^ v24);
     const word v25 = load64(x + 96);
-    store64(scratch + 48, v25);
+    store64(out + 48, v25);
     const word v26 = load64(y + 96);
-    store64(scratch + 104, v26);
-    bikel5_kernel_product_12(out, x, y, scratch + 216);
-    bikel5_kernel_product_13(out + 96, x + 48, y + 48, scratch + 216);
-    bikel5_kernel_product_13(scratch + 112, scratch, scratch + 56, scratch + 216);
+    store64(out + 104, v26);
+    bikel5_kernel_product_13(scratch, out, out + 56, scratch + 104);
+    bikel5_kernel_product_12(out, x, y, scratch + 104);
+    bikel5_kernel_product_13(out + 96, x + 48, y + 48, scratch + 104);
     /* add the middle coefficient */
     const word v27 = load64(out + 48);
     const word v28 = load64(out + 96);
     const word v29 = v27 ^ v28;
     const word v30 = load64(out);
-    const word v31 = load64(scratch + 112);
+    const word v31 = load64(scratch);
     store64(out + 48, (v29 ^ v30) ^ v31);
     const word v32 = load64(out + 144);
-    const word v33 = load64(scratch + 160);
+    const word v33 = load64(scratch + 48);
     store64(out + 96, (v29 ^ v32) ^ v33);
     const word v34 = load64(out + 56);
     const word v35 = load64(out + 104);
     const word v36 = v34 ^ v35;
     const word v37 = load64(out + 8);
-    const word v38 = load64(scratch + 120);
+    const word v38 = load64(scratch + 8);
     store64(out + 56, (v36 ^ v37) ^ v38);
     const word v39 = load64(out + 152);
-    const word v40 = load64(scratch + 168);
+    const word v40 = load64(scratch + 56);
     store64(out + 104, (v36 ^ v39) ^ v40);
     const word v41 = load64(out + 64);
     const word v42 = load64(out + 112);
     const word v43 = v41 ^ v42;
     const word v44 = load64(out + 16);
-    const word v45 = load64(scratch + 128);
+    const word v45 = load64(scratch + 16);
     store64(out + 64, (v43 ^ v44) ^ v45);
     const word v46 = load64(out + 160);
-    const word v47 = load64(scratch + 176);
+    const word v47 = load64(scratch + 64);
     store64(out + 112, (v43 ^ v46) ^ v47);
     const word v48 = load64(out + 72);
     const word v49 = load64(out + 120);
     const word v50 = v48 ^ v49;
     const word v51 = load64(out + 24);
-    const word v52 = load64(scratch + 136);
+    const word v52 = load64(scratch + 24);
     store64(out + 72, (v50 ^ v51) ^ v52);
     const word v53 = load64(out + 168);
-    const word v54 = load64(scratch + 184);
+    const word v54 = load64(scratch + 72);
     store64(out + 120, (v50 ^ v53) ^ v54);
     const word v55 = load64(out + 80);
     const word v56 = load64(out + 128);
     const word v57 = v55 ^ v56;
     const word v58 = load64(out + 32);
-    const word v59 = load64(scratch + 144);
+    const word v59 = load64(scratch + 32);
     store64(out + 80, (v57 ^ v58) ^ v59);
     const word v60 = load64(out + 176);
-    const word v61 = load64(scratch + 192);
+    const word v61 = load64(scratch + 80);
     store64(out + 128, (v57 ^ v60) ^ v61);
     const word v62 = load64(out + 88);
     const word v63 = load64(out + 136);
     const word v64 = v62 ^ v63;
     const word v65 = load64(out + 40);
-    const word v66 = load64(scratch + 152);
+    const word v66 = load64(scratch + 40);
     store64(out + 88, (v64 ^ v65) ^ v66);
     const word v67 = load64(out + 184);
-    const word v68 = load64(scratch + 200);
+    const word v68 = load64(scratch + 88);
     store64(out + 136, (v64 ^ v67) ^ v68);
     const word v69 = load64(out + 144);
     const word v70 = load64(out + 192);
-    const word v71 = load64(scratch + 208);
+    const word v71 = load64(scratch + 96);
     store64(out + 144, (v69 ^ v70) ^ v71);
 }
 
@@ -5726,26 +5726,26 @@ static NO_INLINE void bikel5_kernel_product_25(uint8_t *restrict out, const uint
  *   out         680 bytes, out
  *   x           344 bytes, in
  *   y           344 bytes, in
- *   scratch    2448 bytes, scratch
+ *   scratch    1488 bytes, scratch
  *
  * Plan: 85 digits: bernstein5 with y = x^64 into 1 x 25 + 2 x 30 + 2 x 32 (1152 carry-less multiplies)
  * Size: 156 operations
  */
 static NO_INLINE void bikel5_kernel_product_85(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_85(scratch + 1192, x);
-    bikel5_kernel_evaluate_85(scratch + 1568, y);
-    bikel5_kernel_product_30(scratch, x, y, scratch + 1944);
-    bikel5_kernel_product_30(scratch + 240, scratch + 1192, scratch + 1568, scratch + 1944);
-    bikel5_kernel_product_32(scratch + 480, scratch + 1312, scratch + 1688, scratch + 1944);
-    bikel5_kernel_product_32(scratch + 736, scratch + 1440, scratch + 1816, scratch + 1944);
-    bikel5_kernel_product_25(scratch + 992, x + 240, y + 240, scratch + 1944);
+    bikel5_kernel_evaluate_85(out, x);
+    bikel5_kernel_evaluate_85(scratch, y);
+    bikel5_kernel_product_30(scratch + 440, out, scratch, scratch + 1192);
+    bikel5_kernel_product_32(scratch + 680, out + 120, scratch + 120, scratch + 1192);
+    bikel5_kernel_product_32(scratch + 936, out + 248, scratch + 248, scratch + 1192);
+    bikel5_kernel_product_30(scratch, x, y, scratch + 1192);
+    bikel5_kernel_product_25(scratch + 240, x + 240, y + 240, scratch + 1192);
     /* interpolate bernstein5 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 240);
-    const word v3 = load64(scratch + 480);
-    const word v4 = load64(scratch + 736);
-    const word v5 = load64(scratch + 992);
+    const word v2 = load64(scratch + 440);
+    const word v3 = load64(scratch + 680);
+    const word v4 = load64(scratch + 936);
+    const word v5 = load64(scratch + 240);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v2) ^ v6;
@@ -5762,10 +5762,10 @@ static NO_INLINE void bikel5_kernel_product_85(uint8_t *restrict out, const uint
     word v17 = v9;
     for (size_t i = 0; i < 14; i++) {
         const word v18 = load64(scratch + 8 + 8 * i);
-        const word v19 = load64(scratch + 248 + 8 * i);
-        const word v20 = load64(scratch + 488 + 8 * i);
-        const word v21 = load64(scratch + 744 + 8 * i);
-        const word v22 = load64(scratch + 1000 + 8 * i);
+        const word v19 = load64(scratch + 448 + 8 * i);
+        const word v20 = load64(scratch + 688 + 8 * i);
+        const word v21 = load64(scratch + 944 + 8 * i);
+        const word v22 = load64(scratch + 248 + 8 * i);
         const word v23 = v20 ^ v18;
         const word v24 = (v19 ^ v22) ^ v18;
         const word v25 = ((v21 ^ v19) ^ v23) ^ v15;
@@ -5790,10 +5790,10 @@ static NO_INLINE void bikel5_kernel_product_85(uint8_t *restrict out, const uint
         v17 = v27;
     }
     const word v32 = load64(scratch + 120);
-    const word v33 = load64(scratch + 360);
-    const word v34 = load64(scratch + 600);
-    const word v35 = load64(scratch + 856);
-    const word v36 = load64(scratch + 1112);
+    const word v33 = load64(scratch + 560);
+    const word v34 = load64(scratch + 800);
+    const word v35 = load64(scratch + 1056);
+    const word v36 = load64(scratch + 360);
     const word v37 = v34 ^ v32;
     const word v38 = (v33 ^ v36) ^ v32;
     const word v39 = ((v35 ^ v33) ^ v37) ^ v15;
@@ -5815,10 +5815,10 @@ static NO_INLINE void bikel5_kernel_product_85(uint8_t *restrict out, const uint
     word v50 = v41;
     for (size_t i = 0; i < 9; i++) {
         const word v51 = load64(scratch + 128 + 8 * i);
-        const word v52 = load64(scratch + 368 + 8 * i);
-        const word v53 = load64(scratch + 608 + 8 * i);
-        const word v54 = load64(scratch + 864 + 8 * i);
-        const word v55 = load64(scratch + 1120 + 8 * i);
+        const word v52 = load64(scratch + 568 + 8 * i);
+        const word v53 = load64(scratch + 808 + 8 * i);
+        const word v54 = load64(scratch + 1064 + 8 * i);
+        const word v55 = load64(scratch + 368 + 8 * i);
         const word v56 = v53 ^ v51;
         const word v57 = (v52 ^ v55) ^ v51;
         const word v58 = ((v54 ^ v52) ^ v56) ^ v48;
@@ -5856,9 +5856,9 @@ static NO_INLINE void bikel5_kernel_product_85(uint8_t *restrict out, const uint
     word v76 = v50;
     for (size_t i = 0; i < 4; i++) {
         const word v77 = load64(scratch + 200 + 8 * i);
-        const word v78 = load64(scratch + 440 + 8 * i);
-        const word v79 = load64(scratch + 680 + 8 * i);
-        const word v80 = load64(scratch + 936 + 8 * i);
+        const word v78 = load64(scratch + 640 + 8 * i);
+        const word v79 = load64(scratch + 880 + 8 * i);
+        const word v80 = load64(scratch + 1136 + 8 * i);
         const word v81 = v79 ^ v77;
         const word v82 = v78 ^ v77;
         const word v83 = ((v80 ^ v78) ^ v81) ^ v74;
@@ -5886,9 +5886,9 @@ static NO_INLINE void bikel5_kernel_product_85(uint8_t *restrict out, const uint
         v76 = v85;
     }
     const word v94 = load64(scratch + 232);
-    const word v95 = load64(scratch + 472);
-    const word v96 = load64(scratch + 712);
-    const word v97 = load64(scratch + 968);
+    const word v95 = load64(scratch + 672);
+    const word v96 = load64(scratch + 912);
+    const word v97 = load64(scratch + 1168);
     const word v98 = v96 ^ v94;
     const word v99 = ((v97 ^ v95) ^ v98) ^ v74;
     const word v100 = v73 ^ v99;
@@ -5899,8 +5899,8 @@ static NO_INLINE void bikel5_kernel_product_85(uint8_t *restrict out, const uint
     store64(out + 344, v103 ^ (v100 ^ v101));
     const word v104 = load64(out + 464);
     store64(out + 464, v104 ^ v101);
-    const word v105 = load64(scratch + 720);
-    const word v106 = load64(scratch + 976);
+    const word v105 = load64(scratch + 920);
+    const word v106 = load64(scratch + 1176);
     const word v107 = (v95 ^ v94) ^ ((v106 ^ v105) ^ v99);
     const word v108 = (((v105 ^ v74) ^ v71) ^ v107) ^ v101;
     const word v109 = load64(out + 352);
@@ -5915,30 +5915,30 @@ static NO_INLINE void bikel5_kernel_product_85(uint8_t *restrict out, const uint
  *   out        2624 bytes, out
  *   x          1312 bytes, in
  *   y          1312 bytes, in
- *   scratch   10912 bytes, scratch
+ *   scratch    6896 bytes, scratch
  *
  * Plan: 328 digits: toom4 with y = x^32 into 3 x 82 + 4 x 85 (7713 carry-less multiplies)
  * Size: 627 operations
  */
 static NO_INLINE void bikel5_kernel_product_328(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_328(scratch + 4688, x);
-    bikel5_kernel_evaluate_328(scratch + 6392, y);
-    bikel5_kernel_product_82(scratch, x, y, scratch + 8096);
-    bikel5_kernel_product_82(scratch + 656, scratch + 4688, scratch + 6392, scratch + 8096);
-    bikel5_kernel_product_85(scratch + 1312, scratch + 5016, scratch + 6720, scratch + 8096);
-    bikel5_kernel_product_85(scratch + 1992, scratch + 5360, scratch + 7064, scratch + 8096);
-    bikel5_kernel_product_85(scratch + 2672, scratch + 5704, scratch + 7408, scratch + 8096);
-    bikel5_kernel_product_85(scratch + 3352, scratch + 6048, scratch + 7752, scratch + 8096);
-    bikel5_kernel_product_82(scratch + 4032, x + 984, y + 984, scratch + 8096);
+    bikel5_kernel_evaluate_328(out, x);
+    bikel5_kernel_evaluate_328(scratch, y);
+    bikel5_kernel_product_82(scratch + 1704, out, scratch, scratch + 5080);
+    bikel5_kernel_product_85(scratch + 2360, out + 328, scratch + 328, scratch + 5080);
+    bikel5_kernel_product_85(scratch + 3040, out + 672, scratch + 672, scratch + 5080);
+    bikel5_kernel_product_85(scratch + 3720, out + 1016, scratch + 1016, scratch + 5080);
+    bikel5_kernel_product_85(scratch + 4400, out + 1360, scratch + 1360, scratch + 5080);
+    bikel5_kernel_product_82(scratch, x, y, scratch + 5080);
+    bikel5_kernel_product_82(scratch + 656, x + 984, y + 984, scratch + 5080);
     /* interpolate toom4 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 656);
-    const word v3 = load64(scratch + 1312);
-    const word v4 = load64(scratch + 1992);
-    const word v5 = load64(scratch + 2672);
-    const word v6 = load64(scratch + 3352);
-    const word v7 = load64(scratch + 4032);
+    const word v2 = load64(scratch + 1704);
+    const word v3 = load64(scratch + 2360);
+    const word v4 = load64(scratch + 3040);
+    const word v5 = load64(scratch + 3720);
+    const word v6 = load64(scratch + 4400);
+    const word v7 = load64(scratch + 656);
     const word v8 = v6 ^ v4;
     const word v9 = v3 ^ v1;
     const word v10 = (v5 ^ v2) ^ v9;
@@ -5954,12 +5954,12 @@ static NO_INLINE void bikel5_kernel_product_328(uint8_t *restrict out, const uin
     store64(out, v1);
     store64(out + 1968, v7);
     const word v20 = load64(scratch + 8);
-    const word v21 = load64(scratch + 664);
-    const word v22 = load64(scratch + 1320);
-    const word v23 = load64(scratch + 2000);
-    const word v24 = load64(scratch + 2680);
-    const word v25 = load64(scratch + 3360);
-    const word v26 = load64(scratch + 4040);
+    const word v21 = load64(scratch + 1712);
+    const word v22 = load64(scratch + 2368);
+    const word v23 = load64(scratch + 3048);
+    const word v24 = load64(scratch + 3728);
+    const word v25 = load64(scratch + 4408);
+    const word v26 = load64(scratch + 664);
     const word v27 = v25 ^ v23;
     const word v28 = v22 ^ v20;
     const word v29 = (v24 ^ v21) ^ v28;
@@ -6016,12 +6016,12 @@ static NO_INLINE void bikel5_kernel_product_328(uint8_t *restrict out, const uin
     word v75 = v46;
     for (size_t i = 0; i < 39; i++) {
         const word v76 = load64(scratch + 16 + 8 * i);
-        const word v77 = load64(scratch + 672 + 8 * i);
-        const word v78 = load64(scratch + 1328 + 8 * i);
-        const word v79 = load64(scratch + 2008 + 8 * i);
-        const word v80 = load64(scratch + 2688 + 8 * i);
-        const word v81 = load64(scratch + 3368 + 8 * i);
-        const word v82 = load64(scratch + 4048 + 8 * i);
+        const word v77 = load64(scratch + 1720 + 8 * i);
+        const word v78 = load64(scratch + 2376 + 8 * i);
+        const word v79 = load64(scratch + 3056 + 8 * i);
+        const word v80 = load64(scratch + 3736 + 8 * i);
+        const word v81 = load64(scratch + 4416 + 8 * i);
+        const word v82 = load64(scratch + 672 + 8 * i);
         const word v83 = (v78 ^ v52) ^ v76;
         const word v84 = (v80 ^ v77) ^ v83;
         const word v85 = (v77 ^ v76) ^ v82;
@@ -6092,12 +6092,12 @@ static NO_INLINE void bikel5_kernel_product_328(uint8_t *restrict out, const uin
         v75 = v103;
     }
     const word v115 = load64(scratch + 328);
-    const word v116 = load64(scratch + 984);
-    const word v117 = load64(scratch + 1640);
-    const word v118 = load64(scratch + 2320);
-    const word v119 = load64(scratch + 3000);
-    const word v120 = load64(scratch + 3680);
-    const word v121 = load64(scratch + 4360);
+    const word v116 = load64(scratch + 2032);
+    const word v117 = load64(scratch + 2688);
+    const word v118 = load64(scratch + 3368);
+    const word v119 = load64(scratch + 4048);
+    const word v120 = load64(scratch + 4728);
+    const word v121 = load64(scratch + 984);
     const word v122 = (v117 ^ v52) ^ v115;
     const word v123 = (v119 ^ v116) ^ v122;
     const word v124 = (v116 ^ v115) ^ v121;
@@ -6128,12 +6128,12 @@ static NO_INLINE void bikel5_kernel_product_328(uint8_t *restrict out, const uin
     store64(out + 1960, v134);
     store64(out + 2296, v121);
     const word v144 = load64(scratch + 336);
-    const word v145 = load64(scratch + 992);
-    const word v146 = load64(scratch + 1648);
-    const word v147 = load64(scratch + 2328);
-    const word v148 = load64(scratch + 3008);
-    const word v149 = load64(scratch + 3688);
-    const word v150 = load64(scratch + 4368);
+    const word v145 = load64(scratch + 2040);
+    const word v146 = load64(scratch + 2696);
+    const word v147 = load64(scratch + 3376);
+    const word v148 = load64(scratch + 4056);
+    const word v149 = load64(scratch + 4736);
+    const word v150 = load64(scratch + 992);
     const word v151 = (v146 ^ v51) ^ v144;
     const word v152 = (v148 ^ v145) ^ v151;
     const word v153 = (v145 ^ v144) ^ v150;
@@ -6197,12 +6197,12 @@ static NO_INLINE void bikel5_kernel_product_328(uint8_t *restrict out, const uin
     word v204 = v171;
     for (size_t i = 0; i < 39; i++) {
         const word v205 = load64(scratch + 344 + 8 * i);
-        const word v206 = load64(scratch + 1000 + 8 * i);
-        const word v207 = load64(scratch + 1656 + 8 * i);
-        const word v208 = load64(scratch + 2336 + 8 * i);
-        const word v209 = load64(scratch + 3016 + 8 * i);
-        const word v210 = load64(scratch + 3696 + 8 * i);
-        const word v211 = load64(scratch + 4376 + 8 * i);
+        const word v206 = load64(scratch + 2048 + 8 * i);
+        const word v207 = load64(scratch + 2704 + 8 * i);
+        const word v208 = load64(scratch + 3384 + 8 * i);
+        const word v209 = load64(scratch + 4064 + 8 * i);
+        const word v210 = load64(scratch + 4744 + 8 * i);
+        const word v211 = load64(scratch + 1000 + 8 * i);
         const word v212 = (v207 ^ v181) ^ v205;
         const word v213 = (v209 ^ v206) ^ v212;
         const word v214 = (v206 ^ v205) ^ v211;
@@ -6278,10 +6278,10 @@ static NO_INLINE void bikel5_kernel_product_328(uint8_t *restrict out, const uin
         v203 = v231;
         v204 = v232;
     }
-    const word v250 = load64(scratch + 1968);
-    const word v251 = load64(scratch + 2648);
-    const word v252 = load64(scratch + 3328);
-    const word v253 = load64(scratch + 4008);
+    const word v250 = load64(scratch + 3016);
+    const word v251 = load64(scratch + 3696);
+    const word v252 = load64(scratch + 4376);
+    const word v253 = load64(scratch + 5056);
     const word v254 = v250 ^ v181;
     const word v255 = v252 ^ v254;
     const word v256 = (v253 ^ v251) ^ v185;
@@ -6312,10 +6312,10 @@ static NO_INLINE void bikel5_kernel_product_328(uint8_t *restrict out, const uin
     store64(out + 1952, v277 ^ ((v202 >> 32) | (v271 << 32)));
     const word v278 = load64(out + 2288);
     store64(out + 2288, v278 ^ v265);
-    const word v279 = load64(scratch + 1976);
-    const word v280 = load64(scratch + 2656);
-    const word v281 = load64(scratch + 3336);
-    const word v282 = load64(scratch + 4016);
+    const word v279 = load64(scratch + 3024);
+    const word v280 = load64(scratch + 3704);
+    const word v281 = load64(scratch + 4384);
+    const word v282 = load64(scratch + 5064);
     const word v283 = v279 ^ v180;
     const word v284 = (v282 ^ v280) ^ v184;
     const word v285 = ((v255 >> 32) | ((v281 ^ v283) << 32)) ^ v284;
@@ -6480,26 +6480,26 @@ static NO_INLINE void bikel5_kernel_evaluate_84(uint8_t *restrict values, const 
  *   out         672 bytes, out
  *   x           336 bytes, in
  *   y           336 bytes, in
- *   scratch    2304 bytes, scratch
+ *   scratch    1376 bytes, scratch
  *
  * Plan: 84 digits: toom3 with y = x^32 into 3 x 28 + 2 x 30 (1149 carry-less multiplies)
  * Size: 163 operations
  */
 static NO_INLINE void bikel5_kernel_product_84(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_84(scratch + 1152, x);
-    bikel5_kernel_evaluate_84(scratch + 1504, y);
-    bikel5_kernel_product_28(scratch, x, y, scratch + 1856);
-    bikel5_kernel_product_28(scratch + 224, scratch + 1152, scratch + 1504, scratch + 1856);
-    bikel5_kernel_product_30(scratch + 448, scratch + 1264, scratch + 1616, scratch + 1856);
-    bikel5_kernel_product_30(scratch + 688, scratch + 1384, scratch + 1736, scratch + 1856);
-    bikel5_kernel_product_28(scratch + 928, x + 224, y + 224, scratch + 1856);
+    bikel5_kernel_evaluate_84(out, x);
+    bikel5_kernel_evaluate_84(scratch, y);
+    bikel5_kernel_product_28(scratch + 448, out, scratch, scratch + 1152);
+    bikel5_kernel_product_30(scratch + 672, out + 112, scratch + 112, scratch + 1152);
+    bikel5_kernel_product_30(scratch + 912, out + 232, scratch + 232, scratch + 1152);
+    bikel5_kernel_product_28(scratch, x, y, scratch + 1152);
+    bikel5_kernel_product_28(scratch + 224, x + 224, y + 224, scratch + 1152);
     /* interpolate toom3 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 224);
-    const word v3 = load64(scratch + 448);
-    const word v4 = load64(scratch + 688);
-    const word v5 = load64(scratch + 928);
+    const word v2 = load64(scratch + 448);
+    const word v3 = load64(scratch + 672);
+    const word v4 = load64(scratch + 912);
+    const word v5 = load64(scratch + 224);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v6) ^ v5;
@@ -6519,10 +6519,10 @@ static NO_INLINE void bikel5_kernel_product_84(uint8_t *restrict out, const uint
     word v20 = v11;
     for (size_t i = 0; i < 13; i++) {
         const word v21 = load64(scratch + 8 + 8 * i);
-        const word v22 = load64(scratch + 232 + 8 * i);
-        const word v23 = load64(scratch + 456 + 8 * i);
-        const word v24 = load64(scratch + 696 + 8 * i);
-        const word v25 = load64(scratch + 936 + 8 * i);
+        const word v22 = load64(scratch + 456 + 8 * i);
+        const word v23 = load64(scratch + 680 + 8 * i);
+        const word v24 = load64(scratch + 920 + 8 * i);
+        const word v25 = load64(scratch + 232 + 8 * i);
         const word v26 = (v23 ^ v15) ^ v21;
         const word v27 = (v22 ^ v25) ^ v21;
         const word v28 = (((v24 ^ v26) ^ v13) ^ v25) ^ v17;
@@ -6548,10 +6548,10 @@ static NO_INLINE void bikel5_kernel_product_84(uint8_t *restrict out, const uint
         v20 = v32;
     }
     const word v35 = load64(scratch + 112);
-    const word v36 = load64(scratch + 336);
-    const word v37 = load64(scratch + 560);
-    const word v38 = load64(scratch + 800);
-    const word v39 = load64(scratch + 1040);
+    const word v36 = load64(scratch + 560);
+    const word v37 = load64(scratch + 784);
+    const word v38 = load64(scratch + 1024);
+    const word v39 = load64(scratch + 336);
     const word v40 = (v37 ^ v15) ^ v35;
     const word v41 = (v36 ^ v39) ^ v35;
     const word v42 = (((v38 ^ v40) ^ v13) ^ v39) ^ v17;
@@ -6576,10 +6576,10 @@ static NO_INLINE void bikel5_kernel_product_84(uint8_t *restrict out, const uint
     word v56 = v46;
     for (size_t i = 0; i < 13; i++) {
         const word v57 = load64(scratch + 120 + 8 * i);
-        const word v58 = load64(scratch + 344 + 8 * i);
-        const word v59 = load64(scratch + 568 + 8 * i);
-        const word v60 = load64(scratch + 808 + 8 * i);
-        const word v61 = load64(scratch + 1048 + 8 * i);
+        const word v58 = load64(scratch + 568 + 8 * i);
+        const word v59 = load64(scratch + 792 + 8 * i);
+        const word v60 = load64(scratch + 1032 + 8 * i);
+        const word v61 = load64(scratch + 344 + 8 * i);
         const word v62 = (v59 ^ v51) ^ v57;
         const word v63 = (v58 ^ v61) ^ v57;
         const word v64 = (((v60 ^ v62) ^ v49) ^ v61) ^ v53;
@@ -6608,8 +6608,8 @@ static NO_INLINE void bikel5_kernel_product_84(uint8_t *restrict out, const uint
         v55 = v67;
         v56 = v68;
     }
-    const word v75 = load64(scratch + 672);
-    const word v76 = load64(scratch + 912);
+    const word v75 = load64(scratch + 896);
+    const word v76 = load64(scratch + 1136);
     const word v77 = v75 ^ v51;
     const word v78 = ((v76 ^ v77) ^ v49) ^ v53;
     const word v79 = (v54 >> 32) | (((v52 >> 32) ^ v78) << 32);
@@ -6672,26 +6672,26 @@ static NO_INLINE void bikel5_kernel_evaluate_75(uint8_t *restrict values, const 
  *   out         600 bytes, out
  *   x           304 bytes, in
  *   y           304 bytes, in
- *   scratch    2320 bytes, scratch
+ *   scratch    1440 bytes, scratch
  *
  * Plan: 75 digits: bernstein5 with y = x^32 into 1 x 23 + 2 x 26 + 2 x 27 (987 carry-less multiplies)
  * Size: 234 operations
  */
 static NO_INLINE void bikel5_kernel_product_75(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_75(scratch + 1032, x);
-    bikel5_kernel_evaluate_75(scratch + 1360, y);
-    bikel5_kernel_product_26(scratch, x, y, scratch + 1688);
-    bikel5_kernel_product_26(scratch + 208, scratch + 1032, scratch + 1360, scratch + 1688);
-    bikel5_kernel_product_27(scratch + 416, scratch + 1136, scratch + 1464, scratch + 1688);
-    bikel5_kernel_product_27(scratch + 632, scratch + 1248, scratch + 1576, scratch + 1688);
-    bikel5_kernel_product_23(scratch + 848, x + 208, y + 208, scratch + 1688);
+    bikel5_kernel_evaluate_75(out, x);
+    bikel5_kernel_evaluate_75(scratch, y);
+    bikel5_kernel_product_26(scratch + 392, out, scratch, scratch + 1032);
+    bikel5_kernel_product_27(scratch + 600, out + 104, scratch + 104, scratch + 1032);
+    bikel5_kernel_product_27(scratch + 816, out + 216, scratch + 216, scratch + 1032);
+    bikel5_kernel_product_26(scratch, x, y, scratch + 1032);
+    bikel5_kernel_product_23(scratch + 208, x + 208, y + 208, scratch + 1032);
     /* interpolate bernstein5 */
     const word v1 = load64(scratch);
-    const word v2 = load64(scratch + 208);
-    const word v3 = load64(scratch + 416);
-    const word v4 = load64(scratch + 632);
-    const word v5 = load64(scratch + 848);
+    const word v2 = load64(scratch + 392);
+    const word v3 = load64(scratch + 600);
+    const word v4 = load64(scratch + 816);
+    const word v5 = load64(scratch + 208);
     const word v6 = v3 ^ v1;
     const word v7 = (v2 ^ v5) ^ v1;
     const word v8 = (v4 ^ v2) ^ v6;
@@ -6712,10 +6712,10 @@ static NO_INLINE void bikel5_kernel_product_75(uint8_t *restrict out, const uint
     word v21 = v13;
     for (size_t i = 0; i < 12; i++) {
         const word v22 = load64(scratch + 8 + 8 * i);
-        const word v23 = load64(scratch + 216 + 8 * i);
-        const word v24 = load64(scratch + 424 + 8 * i);
-        const word v25 = load64(scratch + 640 + 8 * i);
-        const word v26 = load64(scratch + 856 + 8 * i);
+        const word v23 = load64(scratch + 400 + 8 * i);
+        const word v24 = load64(scratch + 608 + 8 * i);
+        const word v25 = load64(scratch + 824 + 8 * i);
+        const word v26 = load64(scratch + 216 + 8 * i);
         const word v27 = v24 ^ v22;
         const word v28 = (v23 ^ v26) ^ v22;
         const word v29 = (v25 ^ v23) ^ v27;
@@ -6740,10 +6740,10 @@ static NO_INLINE void bikel5_kernel_product_75(uint8_t *restrict out, const uint
         v21 = v34;
     }
     const word v36 = load64(scratch + 104);
-    const word v37 = load64(scratch + 312);
-    const word v38 = load64(scratch + 520);
-    const word v39 = load64(scratch + 736);
-    const word v40 = load64(scratch + 952);
+    const word v37 = load64(scratch + 496);
+    const word v38 = load64(scratch + 704);
+    const word v39 = load64(scratch + 920);
+    const word v40 = load64(scratch + 312);
     const word v41 = v38 ^ v36;
     const word v42 = (v37 ^ v40) ^ v36;
     const word v43 = (v39 ^ v37) ^ v41;
@@ -6768,10 +6768,10 @@ static NO_INLINE void bikel5_kernel_product_75(uint8_t *restrict out, const uint
     word v57 = v48;
     for (size_t i = 0; i < 9; i++) {
         const word v58 = load64(scratch + 112 + 8 * i);
-        const word v59 = load64(scratch + 320 + 8 * i);
-        const word v60 = load64(scratch + 528 + 8 * i);
-        const word v61 = load64(scratch + 744 + 8 * i);
-        const word v62 = load64(scratch + 960 + 8 * i);
+        const word v59 = load64(scratch + 504 + 8 * i);
+        const word v60 = load64(scratch + 712 + 8 * i);
+        const word v61 = load64(scratch + 928 + 8 * i);
+        const word v62 = load64(scratch + 320 + 8 * i);
         const word v63 = v60 ^ v58;
         const word v64 = (v59 ^ v62) ^ v58;
         const word v65 = (v61 ^ v59) ^ v63;
@@ -6809,9 +6809,9 @@ static NO_INLINE void bikel5_kernel_product_75(uint8_t *restrict out, const uint
     word v83 = v57;
     for (size_t i = 0; i < 3; i++) {
         const word v84 = load64(scratch + 184 + 8 * i);
-        const word v85 = load64(scratch + 392 + 8 * i);
-        const word v86 = load64(scratch + 600 + 8 * i);
-        const word v87 = load64(scratch + 816 + 8 * i);
+        const word v85 = load64(scratch + 576 + 8 * i);
+        const word v86 = load64(scratch + 784 + 8 * i);
+        const word v87 = load64(scratch + 1000 + 8 * i);
         const word v88 = v86 ^ v84;
         const word v89 = v85 ^ v84;
         const word v90 = (v87 ^ v85) ^ v88;
@@ -6838,8 +6838,8 @@ static NO_INLINE void bikel5_kernel_product_75(uint8_t *restrict out, const uint
         v82 = v94;
         v83 = v95;
     }
-    const word v101 = load64(scratch + 624);
-    const word v102 = load64(scratch + 840);
+    const word v101 = load64(scratch + 808);
+    const word v102 = load64(scratch + 1024);
     const word v103 = v102 ^ v101;
     const word v104 = (v78 >> 32) ^ ((v103 ^ ((v79 >> 32) | (v103 << 32))) ^ v80);
     const word v105 = ((v101 ^ v80) ^ v77) ^ v104;
@@ -6856,22 +6856,22 @@ static NO_INLINE void bikel5_kernel_product_75(uint8_t *restrict out, const uint
  *   out        2520 bytes, out
  *   x          1264 bytes, in
  *   y          1264 bytes, in
- *   scratch   10424 bytes, scratch
+ *   scratch    6576 bytes, scratch
  *
  * Plan: 315 digits: toom4 with y = x^64 into 1 x 75 + 2 x 80 + 2 x 84 + 2 x 86 (7785 carry-less multiplies)
  * Size: 437 operations
  */
 static NO_INLINE void bikel5_kernel_product_315(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_315(scratch + 4600, x);
-    bikel5_kernel_evaluate_315(scratch + 6280, y);
-    bikel5_kernel_product_80(scratch, x, y, scratch + 7960);
-    bikel5_kernel_product_80(scratch + 640, scratch + 4600, scratch + 6280, scratch + 7960);
-    bikel5_kernel_product_84(scratch + 1280, scratch + 4920, scratch + 6600, scratch + 7960);
-    bikel5_kernel_product_86(scratch + 1952, scratch + 5256, scratch + 6936, scratch + 7960);
-    bikel5_kernel_product_84(scratch + 2640, scratch + 5600, scratch + 7280, scratch + 7960);
-    bikel5_kernel_product_86(scratch + 3312, scratch + 5936, scratch + 7616, scratch + 7960);
-    bikel5_kernel_product_75(scratch + 4000, x + 960, y + 960, scratch + 7960);
+    bikel5_kernel_evaluate_315(out, x);
+    bikel5_kernel_evaluate_315(scratch, y);
+    bikel5_kernel_product_80(scratch + 1680, out, scratch, scratch + 5040);
+    bikel5_kernel_product_84(scratch + 2320, out + 320, scratch + 320, scratch + 5040);
+    bikel5_kernel_product_86(scratch + 2992, out + 656, scratch + 656, scratch + 5040);
+    bikel5_kernel_product_84(scratch + 3680, out + 1000, scratch + 1000, scratch + 5040);
+    bikel5_kernel_product_86(scratch + 4352, out + 1336, scratch + 1336, scratch + 5040);
+    bikel5_kernel_product_80(scratch, x, y, scratch + 5040);
+    bikel5_kernel_product_75(scratch + 640, x + 960, y + 960, scratch + 5040);
     /* interpolate toom4 */
     word v1 = 0u;
     word v2 = 0u;
@@ -6912,12 +6912,12 @@ static NO_INLINE void bikel5_kernel_product_315(uint8_t *restrict out, const uin
     word v37 = 0u;
     for (size_t i = 0; i < 2; i++) {
         const word v38 = load64(scratch + 8 * i);
-        const word v39 = load64(scratch + 640 + 8 * i);
-        const word v40 = load64(scratch + 1280 + 8 * i);
-        const word v41 = load64(scratch + 1952 + 8 * i);
-        const word v42 = load64(scratch + 2640 + 8 * i);
-        const word v43 = load64(scratch + 3312 + 8 * i);
-        const word v44 = load64(scratch + 4000 + 8 * i);
+        const word v39 = load64(scratch + 1680 + 8 * i);
+        const word v40 = load64(scratch + 2320 + 8 * i);
+        const word v41 = load64(scratch + 2992 + 8 * i);
+        const word v42 = load64(scratch + 3680 + 8 * i);
+        const word v43 = load64(scratch + 4352 + 8 * i);
+        const word v44 = load64(scratch + 640 + 8 * i);
         const word v45 = (v40 ^ v12) ^ v38;
         const word v46 = (v42 ^ v39) ^ v45;
         const word v47 = (v39 ^ v38) ^ v44;
@@ -6997,12 +6997,12 @@ static NO_INLINE void bikel5_kernel_product_315(uint8_t *restrict out, const uin
         v37 = v82;
     }
     const word v83 = load64(scratch + 16);
-    const word v84 = load64(scratch + 656);
-    const word v85 = load64(scratch + 1296);
-    const word v86 = load64(scratch + 1968);
-    const word v87 = load64(scratch + 2656);
-    const word v88 = load64(scratch + 3328);
-    const word v89 = load64(scratch + 4016);
+    const word v84 = load64(scratch + 1696);
+    const word v85 = load64(scratch + 2336);
+    const word v86 = load64(scratch + 3008);
+    const word v87 = load64(scratch + 3696);
+    const word v88 = load64(scratch + 4368);
+    const word v89 = load64(scratch + 656);
     const word v90 = (v85 ^ v12) ^ v83;
     const word v91 = (v87 ^ v84) ^ v90;
     const word v92 = (v84 ^ v83) ^ v89;
@@ -7063,12 +7063,12 @@ static NO_INLINE void bikel5_kernel_product_315(uint8_t *restrict out, const uin
     word v142 = v104;
     for (size_t i = 0; i < 37; i++) {
         const word v143 = load64(scratch + 24 + 8 * i);
-        const word v144 = load64(scratch + 664 + 8 * i);
-        const word v145 = load64(scratch + 1304 + 8 * i);
-        const word v146 = load64(scratch + 1976 + 8 * i);
-        const word v147 = load64(scratch + 2664 + 8 * i);
-        const word v148 = load64(scratch + 3336 + 8 * i);
-        const word v149 = load64(scratch + 4024 + 8 * i);
+        const word v144 = load64(scratch + 1704 + 8 * i);
+        const word v145 = load64(scratch + 2344 + 8 * i);
+        const word v146 = load64(scratch + 3016 + 8 * i);
+        const word v147 = load64(scratch + 3704 + 8 * i);
+        const word v148 = load64(scratch + 4376 + 8 * i);
+        const word v149 = load64(scratch + 664 + 8 * i);
         const word v150 = (v145 ^ v116) ^ v143;
         const word v151 = (v147 ^ v144) ^ v150;
         const word v152 = (v144 ^ v143) ^ v149;
@@ -7194,12 +7194,12 @@ static NO_INLINE void bikel5_kernel_product_315(uint8_t *restrict out, const uin
     word v226 = v142;
     for (size_t i = 0; i < 2; i++) {
         const word v227 = load64(scratch + 320 + 8 * i);
-        const word v228 = load64(scratch + 960 + 8 * i);
-        const word v229 = load64(scratch + 1600 + 8 * i);
-        const word v230 = load64(scratch + 2272 + 8 * i);
-        const word v231 = load64(scratch + 2960 + 8 * i);
-        const word v232 = load64(scratch + 3632 + 8 * i);
-        const word v233 = load64(scratch + 4320 + 8 * i);
+        const word v228 = load64(scratch + 2000 + 8 * i);
+        const word v229 = load64(scratch + 2640 + 8 * i);
+        const word v230 = load64(scratch + 3312 + 8 * i);
+        const word v231 = load64(scratch + 4000 + 8 * i);
+        const word v232 = load64(scratch + 4672 + 8 * i);
+        const word v233 = load64(scratch + 960 + 8 * i);
         const word v234 = (v229 ^ v200) ^ v227;
         const word v235 = (v231 ^ v228) ^ v234;
         const word v236 = (v228 ^ v227) ^ v233;
@@ -7287,12 +7287,12 @@ static NO_INLINE void bikel5_kernel_product_315(uint8_t *restrict out, const uin
         v226 = v248;
     }
     const word v274 = load64(scratch + 336);
-    const word v275 = load64(scratch + 976);
-    const word v276 = load64(scratch + 1616);
-    const word v277 = load64(scratch + 2288);
-    const word v278 = load64(scratch + 2976);
-    const word v279 = load64(scratch + 3648);
-    const word v280 = load64(scratch + 4336);
+    const word v275 = load64(scratch + 2016);
+    const word v276 = load64(scratch + 2656);
+    const word v277 = load64(scratch + 3328);
+    const word v278 = load64(scratch + 4016);
+    const word v279 = load64(scratch + 4688);
+    const word v280 = load64(scratch + 976);
     const word v281 = (v276 ^ v200) ^ v274;
     const word v282 = (v278 ^ v275) ^ v281;
     const word v283 = (v275 ^ v274) ^ v280;
@@ -7359,12 +7359,12 @@ static NO_INLINE void bikel5_kernel_product_315(uint8_t *restrict out, const uin
     word v337 = v295;
     for (size_t i = 0; i < 32; i++) {
         const word v338 = load64(scratch + 344 + 8 * i);
-        const word v339 = load64(scratch + 984 + 8 * i);
-        const word v340 = load64(scratch + 1624 + 8 * i);
-        const word v341 = load64(scratch + 2296 + 8 * i);
-        const word v342 = load64(scratch + 2984 + 8 * i);
-        const word v343 = load64(scratch + 3656 + 8 * i);
-        const word v344 = load64(scratch + 4344 + 8 * i);
+        const word v339 = load64(scratch + 2024 + 8 * i);
+        const word v340 = load64(scratch + 2664 + 8 * i);
+        const word v341 = load64(scratch + 3336 + 8 * i);
+        const word v342 = load64(scratch + 4024 + 8 * i);
+        const word v343 = load64(scratch + 4696 + 8 * i);
+        const word v344 = load64(scratch + 984 + 8 * i);
         const word v345 = (v340 ^ v311) ^ v338;
         const word v346 = (v342 ^ v339) ^ v345;
         const word v347 = (v339 ^ v338) ^ v344;
@@ -7496,11 +7496,11 @@ static NO_INLINE void bikel5_kernel_product_315(uint8_t *restrict out, const uin
     word v427 = v337;
     for (size_t i = 0; i < 5; i++) {
         const word v428 = load64(scratch + 600 + 8 * i);
-        const word v429 = load64(scratch + 1240 + 8 * i);
-        const word v430 = load64(scratch + 1880 + 8 * i);
-        const word v431 = load64(scratch + 2552 + 8 * i);
-        const word v432 = load64(scratch + 3240 + 8 * i);
-        const word v433 = load64(scratch + 3912 + 8 * i);
+        const word v429 = load64(scratch + 2280 + 8 * i);
+        const word v430 = load64(scratch + 2920 + 8 * i);
+        const word v431 = load64(scratch + 3592 + 8 * i);
+        const word v432 = load64(scratch + 4280 + 8 * i);
+        const word v433 = load64(scratch + 4952 + 8 * i);
         const word v434 = v429 ^ v428;
         const word v435 = (v430 ^ v401) ^ v428;
         const word v436 = (v432 ^ v429) ^ v435;
@@ -7630,10 +7630,10 @@ static NO_INLINE void bikel5_kernel_product_315(uint8_t *restrict out, const uin
     word v515 = v426;
     word v516 = v427;
     for (size_t i = 0; i < 2; i++) {
-        const word v517 = load64(scratch + 1920 + 8 * i);
-        const word v518 = load64(scratch + 2592 + 8 * i);
-        const word v519 = load64(scratch + 3280 + 8 * i);
-        const word v520 = load64(scratch + 3952 + 8 * i);
+        const word v517 = load64(scratch + 2960 + 8 * i);
+        const word v518 = load64(scratch + 3632 + 8 * i);
+        const word v519 = load64(scratch + 4320 + 8 * i);
+        const word v520 = load64(scratch + 4992 + 8 * i);
         const word v521 = v517 ^ v490;
         const word v522 = v519 ^ v521;
         const word v523 = (v520 ^ v518) ^ v497;
@@ -7719,8 +7719,8 @@ static NO_INLINE void bikel5_kernel_product_315(uint8_t *restrict out, const uin
         v515 = v562;
         v516 = v534;
     }
-    const word v563 = load64(scratch + 2608);
-    const word v564 = load64(scratch + 3968);
+    const word v563 = load64(scratch + 3648);
+    const word v564 = load64(scratch + 5008);
     const word v565 = (v564 ^ v563) ^ v497;
     const word v566 = (v491 ^ v565) ^ v498;
     const word v567 = ((v565 ^ v566) ^ v501) ^ ((((v566 ^ v486) ^ v488) ^ v490) ^ v507);
@@ -7738,22 +7738,22 @@ static NO_INLINE void bikel5_kernel_product_315(uint8_t *restrict out, const uin
  *   out       10248 bytes, out
  *   x          5128 bytes, in
  *   y          5128 bytes, in
- *   scratch   42168 bytes, scratch
+ *   scratch   26536 bytes, scratch
  *
  * Plan: 1281 digits: toom4 with y = x^64 into 1 x 315 + 2 x 322 + 2 x 326 + 2 x 328 (54435 carry-less multiplies)
  * Size: 491 operations
  */
 static NO_INLINE void bikel5_kernel_product_1281(uint8_t *restrict out, const uint8_t *restrict x, const uint8_t *restrict y, uint8_t *restrict scratch)
 {
-    bikel5_kernel_evaluate_1281(scratch + 18136, x);
-    bikel5_kernel_evaluate_1281(scratch + 24656, y);
-    bikel5_kernel_product_322(scratch, x, y, scratch + 31176);
-    bikel5_kernel_product_322(scratch + 2576, scratch + 18136, scratch + 24656, scratch + 31176);
-    bikel5_kernel_product_326(scratch + 5152, scratch + 19424, scratch + 25944, scratch + 31176);
-    bikel5_kernel_product_328(scratch + 7760, scratch + 20728, scratch + 27248, scratch + 31176);
-    bikel5_kernel_product_326(scratch + 10384, scratch + 22040, scratch + 28560, scratch + 31176);
-    bikel5_kernel_product_328(scratch + 12992, scratch + 23344, scratch + 29864, scratch + 31176);
-    bikel5_kernel_product_315(scratch + 15616, x + 3864, y + 3864, scratch + 31176);
+    bikel5_kernel_evaluate_1281(out, x);
+    bikel5_kernel_evaluate_1281(scratch, y);
+    bikel5_kernel_product_322(scratch + 6520, out, scratch, scratch + 19560);
+    bikel5_kernel_product_326(scratch + 9096, out + 1288, scratch + 1288, scratch + 19560);
+    bikel5_kernel_product_328(scratch + 11704, out + 2592, scratch + 2592, scratch + 19560);
+    bikel5_kernel_product_326(scratch + 14328, out + 3904, scratch + 3904, scratch + 19560);
+    bikel5_kernel_product_328(scratch + 16936, out + 5208, scratch + 5208, scratch + 19560);
+    bikel5_kernel_product_322(scratch, x, y, scratch + 19560);
+    bikel5_kernel_product_315(scratch + 2576, x + 3864, y + 3864, scratch + 19560);
     /* interpolate toom4 */
     word v1 = 0u;
     word v2 = 0u;
@@ -7794,12 +7794,12 @@ static NO_INLINE void bikel5_kernel_product_1281(uint8_t *restrict out, const ui
     word v37 = 0u;
     for (size_t i = 0; i < 2; i++) {
         const word v38 = load64(scratch + 8 * i);
-        const word v39 = load64(scratch + 2576 + 8 * i);
-        const word v40 = load64(scratch + 5152 + 8 * i);
-        const word v41 = load64(scratch + 7760 + 8 * i);
-        const word v42 = load64(scratch + 10384 + 8 * i);
-        const word v43 = load64(scratch + 12992 + 8 * i);
-        const word v44 = load64(scratch + 15616 + 8 * i);
+        const word v39 = load64(scratch + 6520 + 8 * i);
+        const word v40 = load64(scratch + 9096 + 8 * i);
+        const word v41 = load64(scratch + 11704 + 8 * i);
+        const word v42 = load64(scratch + 14328 + 8 * i);
+        const word v43 = load64(scratch + 16936 + 8 * i);
+        const word v44 = load64(scratch + 2576 + 8 * i);
         const word v45 = (v40 ^ v12) ^ v38;
         const word v46 = (v42 ^ v39) ^ v45;
         const word v47 = (v39 ^ v38) ^ v44;
@@ -7879,12 +7879,12 @@ static NO_INLINE void bikel5_kernel_product_1281(uint8_t *restrict out, const ui
         v37 = v82;
     }
     const word v83 = load64(scratch + 16);
-    const word v84 = load64(scratch + 2592);
-    const word v85 = load64(scratch + 5168);
-    const word v86 = load64(scratch + 7776);
-    const word v87 = load64(scratch + 10400);
-    const word v88 = load64(scratch + 13008);
-    const word v89 = load64(scratch + 15632);
+    const word v84 = load64(scratch + 6536);
+    const word v85 = load64(scratch + 9112);
+    const word v86 = load64(scratch + 11720);
+    const word v87 = load64(scratch + 14344);
+    const word v88 = load64(scratch + 16952);
+    const word v89 = load64(scratch + 2592);
     const word v90 = (v85 ^ v12) ^ v83;
     const word v91 = (v87 ^ v84) ^ v90;
     const word v92 = (v84 ^ v83) ^ v89;
@@ -7945,12 +7945,12 @@ static NO_INLINE void bikel5_kernel_product_1281(uint8_t *restrict out, const ui
     word v142 = v104;
     for (size_t i = 0; i < 158; i++) {
         const word v143 = load64(scratch + 24 + 8 * i);
-        const word v144 = load64(scratch + 2600 + 8 * i);
-        const word v145 = load64(scratch + 5176 + 8 * i);
-        const word v146 = load64(scratch + 7784 + 8 * i);
-        const word v147 = load64(scratch + 10408 + 8 * i);
-        const word v148 = load64(scratch + 13016 + 8 * i);
-        const word v149 = load64(scratch + 15640 + 8 * i);
+        const word v144 = load64(scratch + 6544 + 8 * i);
+        const word v145 = load64(scratch + 9120 + 8 * i);
+        const word v146 = load64(scratch + 11728 + 8 * i);
+        const word v147 = load64(scratch + 14352 + 8 * i);
+        const word v148 = load64(scratch + 16960 + 8 * i);
+        const word v149 = load64(scratch + 2600 + 8 * i);
         const word v150 = (v145 ^ v116) ^ v143;
         const word v151 = (v147 ^ v144) ^ v150;
         const word v152 = (v144 ^ v143) ^ v149;
@@ -8076,12 +8076,12 @@ static NO_INLINE void bikel5_kernel_product_1281(uint8_t *restrict out, const ui
     word v226 = v142;
     for (size_t i = 0; i < 2; i++) {
         const word v227 = load64(scratch + 1288 + 8 * i);
-        const word v228 = load64(scratch + 3864 + 8 * i);
-        const word v229 = load64(scratch + 6440 + 8 * i);
-        const word v230 = load64(scratch + 9048 + 8 * i);
-        const word v231 = load64(scratch + 11672 + 8 * i);
-        const word v232 = load64(scratch + 14280 + 8 * i);
-        const word v233 = load64(scratch + 16904 + 8 * i);
+        const word v228 = load64(scratch + 7808 + 8 * i);
+        const word v229 = load64(scratch + 10384 + 8 * i);
+        const word v230 = load64(scratch + 12992 + 8 * i);
+        const word v231 = load64(scratch + 15616 + 8 * i);
+        const word v232 = load64(scratch + 18224 + 8 * i);
+        const word v233 = load64(scratch + 3864 + 8 * i);
         const word v234 = (v229 ^ v200) ^ v227;
         const word v235 = (v231 ^ v228) ^ v234;
         const word v236 = (v228 ^ v227) ^ v233;
@@ -8169,12 +8169,12 @@ static NO_INLINE void bikel5_kernel_product_1281(uint8_t *restrict out, const ui
         v226 = v248;
     }
     const word v274 = load64(scratch + 1304);
-    const word v275 = load64(scratch + 3880);
-    const word v276 = load64(scratch + 6456);
-    const word v277 = load64(scratch + 9064);
-    const word v278 = load64(scratch + 11688);
-    const word v279 = load64(scratch + 14296);
-    const word v280 = load64(scratch + 16920);
+    const word v275 = load64(scratch + 7824);
+    const word v276 = load64(scratch + 10400);
+    const word v277 = load64(scratch + 13008);
+    const word v278 = load64(scratch + 15632);
+    const word v279 = load64(scratch + 18240);
+    const word v280 = load64(scratch + 3880);
     const word v281 = (v276 ^ v200) ^ v274;
     const word v282 = (v278 ^ v275) ^ v281;
     const word v283 = (v275 ^ v274) ^ v280;
@@ -8241,12 +8241,12 @@ static NO_INLINE void bikel5_kernel_product_1281(uint8_t *restrict out, const ui
     word v337 = v295;
     for (size_t i = 0; i < 151; i++) {
         const word v338 = load64(scratch + 1312 + 8 * i);
-        const word v339 = load64(scratch + 3888 + 8 * i);
-        const word v340 = load64(scratch + 6464 + 8 * i);
-        const word v341 = load64(scratch + 9072 + 8 * i);
-        const word v342 = load64(scratch + 11696 + 8 * i);
-        const word v343 = load64(scratch + 14304 + 8 * i);
-        const word v344 = load64(scratch + 16928 + 8 * i);
+        const word v339 = load64(scratch + 7832 + 8 * i);
+        const word v340 = load64(scratch + 10408 + 8 * i);
+        const word v341 = load64(scratch + 13016 + 8 * i);
+        const word v342 = load64(scratch + 15640 + 8 * i);
+        const word v343 = load64(scratch + 18248 + 8 * i);
+        const word v344 = load64(scratch + 3888 + 8 * i);
         const word v345 = (v340 ^ v311) ^ v338;
         const word v346 = (v342 ^ v339) ^ v345;
         const word v347 = (v339 ^ v338) ^ v344;
@@ -8378,11 +8378,11 @@ static NO_INLINE void bikel5_kernel_product_1281(uint8_t *restrict out, const ui
     word v427 = v337;
     for (size_t i = 0; i < 6; i++) {
         const word v428 = load64(scratch + 2520 + 8 * i);
-        const word v429 = load64(scratch + 5096 + 8 * i);
-        const word v430 = load64(scratch + 7672 + 8 * i);
-        const word v431 = load64(scratch + 10280 + 8 * i);
-        const word v432 = load64(scratch + 12904 + 8 * i);
-        const word v433 = load64(scratch + 15512 + 8 * i);
+        const word v429 = load64(scratch + 9040 + 8 * i);
+        const word v430 = load64(scratch + 11616 + 8 * i);
+        const word v431 = load64(scratch + 14224 + 8 * i);
+        const word v432 = load64(scratch + 16848 + 8 * i);
+        const word v433 = load64(scratch + 19456 + 8 * i);
         const word v434 = v429 ^ v428;
         const word v435 = (v430 ^ v401) ^ v428;
         const word v436 = (v432 ^ v429) ^ v435;
@@ -8474,11 +8474,11 @@ static NO_INLINE void bikel5_kernel_product_1281(uint8_t *restrict out, const ui
         v427 = v448;
     }
     const word v479 = load64(scratch + 2568);
-    const word v480 = load64(scratch + 5144);
-    const word v481 = load64(scratch + 7720);
-    const word v482 = load64(scratch + 10328);
-    const word v483 = load64(scratch + 12952);
-    const word v484 = load64(scratch + 15560);
+    const word v480 = load64(scratch + 9088);
+    const word v481 = load64(scratch + 11664);
+    const word v482 = load64(scratch + 14272);
+    const word v483 = load64(scratch + 16896);
+    const word v484 = load64(scratch + 19504);
     const word v485 = v480 ^ v479;
     const word v486 = (v481 ^ v401) ^ v479;
     const word v487 = (v483 ^ v480) ^ v486;
@@ -8543,10 +8543,10 @@ static NO_INLINE void bikel5_kernel_product_1281(uint8_t *restrict out, const ui
     word v541 = v425;
     word v542 = v499;
     for (size_t i = 0; i < 2; i++) {
-        const word v543 = load64(scratch + 7728 + 8 * i);
-        const word v544 = load64(scratch + 10336 + 8 * i);
-        const word v545 = load64(scratch + 12960 + 8 * i);
-        const word v546 = load64(scratch + 15568 + 8 * i);
+        const word v543 = load64(scratch + 11672 + 8 * i);
+        const word v544 = load64(scratch + 14280 + 8 * i);
+        const word v545 = load64(scratch + 16904 + 8 * i);
+        const word v546 = load64(scratch + 19512 + 8 * i);
         const word v547 = v543 ^ v516;
         const word v548 = v545 ^ v547;
         const word v549 = (v546 ^ v544) ^ v523;
@@ -8632,8 +8632,8 @@ static NO_INLINE void bikel5_kernel_product_1281(uint8_t *restrict out, const ui
         v541 = v588;
         v542 = v560;
     }
-    const word v589 = load64(scratch + 10352);
-    const word v590 = load64(scratch + 15584);
+    const word v589 = load64(scratch + 14296);
+    const word v590 = load64(scratch + 19528);
     const word v591 = (v590 ^ v589) ^ v523;
     const word v592 = (v517 ^ v591) ^ v524;
     const word v593 = ((v591 ^ v592) ^ v527) ^ ((((v592 ^ v512) ^ v514) ^ v516) ^ v533);
@@ -8651,7 +8651,7 @@ static NO_INLINE void bikel5_kernel_product_1281(uint8_t *restrict out, const ui
  *   out        5128 bytes, out
  *   x          5128 bytes, in
  *   y          5128 bytes, in
- *   scratch   52416 bytes, scratch
+ *   scratch   36784 bytes, scratch
  *
  * Plan: 1281 digits: toom4 with y = x^64 into 1 x 315 + 2 x 322 + 2 x 326 + 2 x 328 (54435 carry-less multiplies)
  * Size: 34 operations
