@@ -121,3 +121,7 @@ def test_bad_options(run, tmp_path, arguments, words):
 def test_a_ring_has_no_known_answers():
     with pytest.raises(InputError, match="a ring alone"):
         bikegen.kat(Ring(1019))
+
+
+def test_params_names_only_the_kernels_that_a_ring_has(run):
+    assert "strategies      mul=search\n" in run("params", "--ring", 1000)[1]

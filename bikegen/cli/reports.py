@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from ..choices import Choice
-from ..design import sizes_in_words
+from ..design import kernels_of, sizes_in_words
 from ..design_json import described, design_in
 from ..scheme import rules_of
 from ..threshold import Threshold
@@ -46,9 +46,10 @@ _XOR_COLUMNS = (
 
 
 def params_text(report: Report) -> str:
+    kernels = kernels_of(design_in(report)) if "ring" in report else report["strategies"]
     sections = {
         **(_of_the_kem(report) if "scheme" in report else {}),
-        "strategies": [", ".join(f"{k}={name}" for k, name in report["strategies"].items())],
+        "strategies": [", ".join(f"{k}={report['strategies'][k]}" for k in kernels)],
         **{
             "fixed point" if name == "threshold" else name.replace("_", " "): lines
             for name, lines in report["plans"].items()
