@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 from . import decoders
 from .decoders import Decoder, Rule
@@ -93,7 +94,7 @@ class Scheme:
                 _checked_threshold(rule.line, r, self.d)
         _ = key_words(self), error_words(self)  # they refuse what the profile cannot sample
 
-    @property
+    @cached_property  # every size comes from it, and making one checks its arguments
     def ring(self) -> Ring:
         return Ring(self.r)
 
