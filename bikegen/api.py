@@ -40,6 +40,15 @@ _MUL = Function("mul", "uint8_t *c, const uint8_t *a, const uint8_t *b", "void")
 _INV = Function("inv", "uint8_t *c, const uint8_t *a", "void")
 
 
+def all_functions(design: Design) -> list[Function]:
+    return coin_functions(design) + path_functions(design)
+
+
+def core_functions(design: Design) -> list[Function]:
+    """All but the key conversions."""
+    return [f for f in all_functions(design) if f not in key_conversions(design)]
+
+
 def path_functions(design: Design) -> list[Function]:
     """Those that each path defines."""
     if isinstance(design, Ring):

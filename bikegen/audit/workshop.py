@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ..api import coin_functions, path_functions
+from ..api import all_functions, path_functions
 from ..errors import InputError, ToolError
 from ..libraries import toolchain
 from ..rendering import data_directory
@@ -70,9 +70,7 @@ class Workshop:
             raise self._damaged("the tree does not link", error) from error
         binary = Binary(path)
         design = self.subject.design
-        wanted = [
-            f"{design.name}_{f.name}" for f in coin_functions(design) + path_functions(design)
-        ]
+        wanted = [f"{design.name}_{function.name}" for function in all_functions(design)]
         for code in self.subject.paths:
             wanted += [f"{code.prefix}_{function.name}" for function in path_functions(design)]
             wanted += [kernel.symbol for kernel in code.kernels.values()]

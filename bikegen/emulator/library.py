@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..api import coin_functions, key_conversions, path_functions
+from ..api import core_functions
 from ..libraries import toolchain
 from ..libraries.library import Implementation, Inputs
 from ..rendering import data_directory
@@ -16,8 +16,7 @@ def link_library(tree: Tree, directory: Path, keep_internals: bool = False) -> I
     """`directory` holds the compiled tree. Unless told, keep only what the KEM itself needs."""
     name = tree.name
     inputs = [directory / f"lib{name}.a", data_directory("runtime") / "emulator" / "randombytes.c"]
-    api = coin_functions(tree.design) + path_functions(tree.design)
-    kept = (function for function in api if function not in key_conversions(tree.design))
+    kept = core_functions(tree.design)
     roots = None if keep_internals else [f"{name}_{function.name}" for function in kept]
     return Image.read(toolchain.link(tree.target, inputs, directory / f"{name}.elf", roots))
 

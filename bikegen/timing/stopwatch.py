@@ -13,6 +13,7 @@ from ..emitted import Unit, prototype
 from ..ir import Kernel
 from ..libraries import toolchain
 from ..libraries.buffers import CACHE_LINE, Buffer, buffer
+from ..passes.costs import round_up
 from ..paths import kernel_symbol
 from ..rendering import Renderer, data_directory
 from ..targets import Target
@@ -41,7 +42,7 @@ def kernel_call(library: ctypes.CDLL, symbol: str, kernel: Kernel) -> NativeCall
 
     The buffers lie end to end, as in a workspace, so that caches treat them alike in every run.
     """
-    sizes = [p.size + -p.size % CACHE_LINE for p in kernel.parameters]
+    sizes = [round_up(p.size, CACHE_LINE) for p in kernel.parameters]
     memory = buffer(sum(sizes))
     memory[:] = np.frombuffer(random.Random(0).randbytes(len(memory)), np.uint8)
     return NativeCall(library, symbol, np.split(memory, np.cumsum(sizes[:-1], dtype=int)))

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from .. import known_answers, model, presets
-from ..api import coin_functions, key_conversions, path_functions
+from ..api import core_functions
 from ..choices import Tuning
 from ..design import Design, caveats
 from ..errors import InputError
@@ -117,8 +117,8 @@ def _implementation(scheme: Scheme, path: Path, names: _Names) -> dict[str, str]
         files["hash.c"] = render.runtime(FIPS202_OPTION)
         files["params.h"] = files["params.h"].replace("TWO_WAY_KECCAK 1", "TWO_WAY_KECCAK 0")
     files = {name: _moved(text, path.prefix, names.internal) for name, text in files.items()}
-    functions = {*coin_functions(scheme), *path_functions(scheme)} - {*key_conversions(scheme)}
-    header = partial(render, names=names, functions=sorted(functions, key=lambda f: f.name))
+    functions = sorted(core_functions(scheme), key=lambda function: function.name)
+    header = partial(render, names=names, functions=functions)
     files["namespace.h"] = header("folders/namespace.h")
     files["api.h"] = header(
         "folders/api.h",

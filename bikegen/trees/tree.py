@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from ..api import coin_functions, path_functions
+from ..api import all_functions, path_functions
 from ..choices import Tuning
 from ..design import Design, caveats, inverts, scheme_of, sizes_in_words
 from ..emit_x86.cpuid import required_bits
@@ -76,7 +76,7 @@ def compile_tree(
     )
     features = sorted(paths[-1].features)
     files = {name: text for path in paths for name, text in path.files.items()}
-    functions = coin_functions(design) + path_functions(design)
+    functions = all_functions(design)
     workspace = _workspace_bytes(design, paths)
     files[f"{design.name}.h"] = render(
         "library.h",
